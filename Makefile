@@ -50,8 +50,9 @@ bench: build ## Time Longshore beside psql. BENCH takes flags and workloads, as 
 	hack/tools.sh postgres kubernetes
 	go run ./hack/bench $(BENCH)
 
-bench-cluster: cluster-images ## Measure start-up time and workers' memory on a real cluster. It needs root on Linux.
-	hack/cluster.sh run bin/bench-cluster bin/with-postgres hack/bench-cluster.sh
+bench-cluster: build cluster-images ## On a real cluster, measure start-up time and workers' memory, or the workloads in BENCH. It needs root on Linux.
+	go build -o bin/ ./hack/bench
+	hack/cluster.sh run bin/bench-cluster bin/with-postgres hack/bench-cluster.sh $(BENCH)
 
 demo: build ## Load the retail sample: on a real cluster as root on Linux, else from the command line.
 ifneq ($(REAL_CLUSTER),)

@@ -3,6 +3,8 @@
 #
 #   - the time from `kubectl apply` to Ready for 100 rows, beside a bare Job;
 #   - a worker's peak memory under its real limit, beside its request.
+#
+# Given the arguments of hack/bench, it runs those workloads instead, from the command line and through the operator.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 landing=$CLUSTER_DIR/landing
@@ -107,6 +109,12 @@ size() {
 }
 
 prepare
+if [ $# -gt 0 ]; then
+  # An export's pod writes there.
+  chmod 777 "$landing"
+  bin/bench -node "$NODE_IP" -keep "$landing" "$@"
+  exit
+fi
 values="n * 0.01 as price, date '2020-01-01' + n % 999 as day, md5(n::text) as name"
 shape small 100 "$values"
 shape narrow 2000000 "$values"

@@ -151,6 +151,9 @@ func (in input) generate(d dataset, dir string) error {
 	if write == nil {
 		write = writeCSV
 	}
+	if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(in.name)), 0o750); err != nil {
+		return err
+	}
 	for part, name := range names {
 		err := write(filepath.Join(dir, name), in.header(), func(yield func([]string) bool) {
 			for position := total * part / len(names); position < total*(part+1)/len(names); position++ {

@@ -20,7 +20,7 @@ func init() {
 		for _, format := range []struct {
 			name   string
 			slower float64
-		}{{"JSONL", 1.5}, {"Parquet", 1.5}, {"XLSX", 0}, {"XML", 0}} {
+		}{{"JSONL", 1.5}, {"Parquet", 1.5}, {"XLSX", 0}, {"XML", 0}, {"CSV.gz", 0}, {"CSV.zst", 0}} {
 			extension := strings.ToLower(format.name)
 			peer := input{name: "ids" + size.suffix + ".csv", divisor: size.divisor}
 			if format.name == "XLSX" {
@@ -50,15 +50,8 @@ func (b *bench) export(ctx context.Context, in input) error {
 	if _, err := b.sql(ctx, "work", "set role owner;"+bareTable+copyFrom("item_loc", in.exportOf)); err != nil {
 		return err
 	}
-	spec := "steps:\n- {name: file, export: {query: table item_loc, path: " + in.name + "}}"
-	commands, err := b.commands(ctx, "export", contender{kind: "ConversionRun", spec: spec})
-	if err != nil {
-		return err
-	}
-	if output, err := commands[0].CombinedOutput(); err != nil {
-		return fmt.Errorf("writing %s: %w\n%s", in.name, err, output)
-	}
-	return nil
+	_, err := b.contend(ctx, "work", "export", exportTo(in.name))
+	return err
 }
 
 // writeXML escapes nothing, since no generated cell needs it.

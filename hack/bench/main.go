@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
@@ -22,6 +23,8 @@ type options struct {
 	rows, runs, threads, pods int
 	seed                      uint64
 	binary, keep              string
+	// node is the address at which a cluster's pods reach this machine.
+	node string
 }
 
 func main() {
@@ -33,11 +36,16 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the data")
 	flag.StringVar(&o.binary, "binary", "bin/longshore", "the program to time")
 	flag.StringVar(&o.keep, "keep", "", "write the files, manifests, scripts and each run's output to this `folder`, and keep them")
+	flag.StringVar(&o.node, "node", "", "also run each manifest in a cluster, whose pods reach this `address` and mount the -keep folder; make bench-cluster sets it")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "Usage: bench [flags] [workload...]")
 		flag.PrintDefaults()
 		fmt.Fprintln(os.Stderr, "\nWorkloads:")
 		for _, w := range workloads {
+			fmt.Fprintf(os.Stderr, "  %-14s %s\n", w.name, w.about)
+		}
+		fmt.Fprintln(os.Stderr, "\nOnly when named, or all as \"features\":")
+		for _, w := range features {
 			fmt.Fprintf(os.Stderr, "  %-14s %s\n", w.name, w.about)
 		}
 		fmt.Fprintln(os.Stderr, "\nOnly when named, on Linux:")
@@ -63,12 +71,17 @@ func choose(names []string) ([]workload, error) {
 		return workloads, nil
 	}
 	var chosen []workload
+	all := slices.Concat(workloads, features)
 	for _, name := range names {
-		i := slices.IndexFunc(workloads, func(w workload) bool { return w.name == name })
+		if name == "features" {
+			chosen = append(chosen, features...)
+			continue
+		}
+		i := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("no workload is named %q: -help lists them", name)
 		}
-		chosen = append(chosen, workloads[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }
@@ -81,7 +94,7 @@ func run(ctx context.Context, o options, names []string, out io.Writer) (err err
 	if o.rows < 1 || o.runs < 1 {
 		return errors.New("-rows and -runs must be at least 1")
 	}
-	b := &bench{options: o, data: dataset{rows: o.rows, seed: o.seed}, written: map[string]bool{}}
+	b := &bench{options: o, data: dataset{rows: o.rows, seed: o.seed}, written: map[string]bool{}, password: rand.Text()}
 	if b.binary, err = filepath.Abs(o.binary); err != nil {
 		return err
 	}
@@ -96,16 +109,19 @@ func run(ctx context.Context, o options, names []string, out io.Writer) (err err
 	}
 	// Autovacuum would start at a different point of each run.
 	settings := map[string]string{"shared_buffers": "2GB", "max_wal_size": "16GB", "fsync": "on", "autovacuum": "off"}
-	if b.server, err = localpg.Start(ctx, localpg.Options{Settings: settings}); err != nil {
+	if b.server, err = localpg.Start(ctx, localpg.Options{Settings: settings, Listen: o.node, Password: b.password}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.server.Stop()) }()
-	version, err := b.sql(ctx, "postgres", roles+"show server_version;")
+	version, err := b.sql(ctx, "postgres", roles(b.password)+"show server_version;")
 	if err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "%d rows, median of %d; PostgreSQL %s; %d cores, %s/%s\n", o.rows, o.runs, version, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	for _, w := range chosen {
+		if o.node != "" {
+			w = w.alsoInCluster()
+		}
 		results, failure := b.measure(ctx, w)
 		if failure != nil {
 			fmt.Fprintf(out, "\n%s: failed\n", w.name)

@@ -3,11 +3,13 @@ package main
 import "fmt"
 
 // The owner has no special right. The loader is the owner, and may also set session_replication_role.
-const roles = `
-create role owner login;
-create role loader login in role owner;
+func roles(password string) string {
+	return fmt.Sprintf(`
+create role owner login password '%s';
+create role loader login password '%[1]s' in role owner;
 grant set on parameter session_replication_role to loader;
-`
+`, password)
+}
 
 func parents(d dataset) string {
 	return fmt.Sprintf(`
@@ -53,13 +55,15 @@ func copyFrom(table, file string) string {
 	return fmt.Sprintf("\\copy %s from '%s' (format csv, header)\n", table, file)
 }
 
-// fingerprint covers the rows, and the indexes and constraints that a contender may have set aside.
-const fingerprint = `
+// fingerprint covers a query's rows, and the indexes and constraints that a contender may have set aside.
+func fingerprint(query string) string {
+	return `
 select count(*) || ' rows, hash ' || coalesce(sum(hashtextextended(t::text, 0)), 0) || ', schema ' || (
 	select md5(coalesce(string_agg(definition, ';' order by definition), '')) from (
 		select pg_get_indexdef(indexrelid) || indisvalid from pg_index where indrelid = 'item_loc'::regclass
 		union all
 		select pg_get_constraintdef(oid) from pg_constraint where conrelid = 'item_loc'::regclass
 	) objects (definition))
-from item_loc t;
+from (` + query + `) t;
 `
+}

@@ -11,18 +11,26 @@ type workload struct {
 	// setup is a psql script that makes item_loc, beside item and location.
 	setup  string
 	inputs []input
+	// before runs once after setup, and is not timed.
+	before *contender
+	// proof is the query whose rows every contender must leave equal. It defaults to item_loc.
+	proof string
 	// contenders start with the one that is measured against the others.
 	contenders []contender
 	// within is a target for the first contender's own time.
 	within time.Duration
 }
 
-// contender is a manifest for `longshore run`, psql scripts that run at once, or a job for pgloader.
+// contender is a command of Longshore's, psql scripts that run at once, or a job for pgloader.
 type contender struct {
 	name string
 	// kind defaults to ImportBatch, whose spec is given a database and, if asked for, threads.
 	kind, spec string
-	scripts    []string
+	// args is the command, by default run. A spec is added to it as -f.
+	args string
+	// inCluster gives the spec to the operator instead.
+	inCluster bool
+	scripts   []string
 	// pgloader is a command file for that program.
 	pgloader string
 	// role defaults to owner.
@@ -121,10 +129,15 @@ var workloads = []workload{
 
 // load gathers no statistics, because no peer does.
 func load(in input) string {
-	return "source: {path: " + in.name + "}\ntarget: {table: item_loc}\nstatistics: {gather: Never}\n"
+	return loadInto("item_loc", in.name)
+}
+
+func loadInto(table, file string) string {
+	return "source: {" + landing + ", path: " + file + "}\ntarget: {table: " + table + "}\nstatistics: {gather: Never}\n"
 }
 
 const (
+	landing   = "volume: {claimName: landing}"
 	exclusive = "writeMode: Exclusive\n"
 	lookups   = `columns:
 - {name: item_id, lookup: {table: item, match: {item_no: sku}, select: id}}
