@@ -58,7 +58,7 @@ func dearerFirst(a, b *Statement) int {
 }
 
 // sentRows is how an import's rows stand in a statement. It says nothing about what the statement is for.
-var sentRows = regexp.MustCompile(`\(SELECT generate_series\(\?, \?\) AS _i(, unnest\(\$\d+\) AS \w+)*\) AS _u`)
+var sentRows = regexp.MustCompile(`\(SELECT generate_series\(\?, \?\) AS _i(, unnest\(\$\d+\) AS \w+)*( LIMIT \(SELECT \?\))?\) AS _u`)
 
 func (r *Recorder) costliest() (kept []Statement) {
 	all := slices.SortedFunc(maps.Values(r.statements), dearerFirst)

@@ -79,6 +79,9 @@ func AppendValue(dst, value []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(value))), value...)
 }
 
+// manyRows is enough that a tenth of them does not tempt the planner to scan a table once for each.
+const manyRows = 200
+
 // From is the relation as a FROM item. Add all columns first.
 func (a *Arrays) From() string {
 	var sql strings.Builder
@@ -86,6 +89,11 @@ func (a *Arrays) From() string {
 	fmt.Fprintf(&sql, "(SELECT generate_series(0, %d) AS _i", a.rows-1)
 	for i, name := range a.names {
 		fmt.Fprintf(&sql, ", unnest($%d) AS _%s", i+1, name)
+	}
+	if a.rows >= manyRows {
+		// The planner prices each index probe as a read from disk, and so would scan a million rows for each
+		// chunk. Under a limit that it cannot work out, it expects a tenth of the rows, which evens that.
+		fmt.Fprintf(&sql, " LIMIT (SELECT %d)", a.rows)
 	}
 	return sql.String() + ") AS _u"
 }

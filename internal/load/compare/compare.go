@@ -5,8 +5,10 @@ package compare
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -103,7 +105,19 @@ func (c *Comparison) nothingToCompare() bool {
 
 // mayReject reports whether a verdict can depend on more than whether the row is stored.
 func (c *Comparison) mayReject() bool {
-	return c.Plan.HasLate() || len(c.Plan.Claims)+len(c.Plan.Unsure) > 0
+	return c.mayRejectUpdates() || len(c.Plan.Unsure) > 0
+}
+
+// mayRejectUpdates is mayReject for stored rows, which keep their values in the required columns that the source lacks.
+func (c *Comparison) mayRejectUpdates() bool {
+	written := func(column *catalog.Column) bool { return c.Plan.Slot(column) != nil || c.Plan.May(row.Replace) }
+	return c.Plan.HasLate() || len(c.Plan.Claims) > 0 || slices.ContainsFunc(c.Plan.Unsure, written)
+}
+
+// mayRejectDeletes reports whether anything but the server's refusal can stand in a delete's way.
+func (c *Comparison) mayRejectDeletes() bool {
+	plan := c.Plan
+	return plan.HasLate() || len(plan.Claims)+len(plan.Table.ReferencedBy) > 0 || !plan.KeyIsUnique || plan.Cascades()
 }
 
 func (c *Comparison) worthScanning(rows int64) bool {

@@ -34,7 +34,8 @@ type merger struct {
 	duplicates      duplicates
 	// digestsDecide says that a row whose digest is the stored one's is unchanged.
 	digestsDecide bool
-	mayReject     bool
+	// The server must judge a new row, a change to a stored one, or a delete.
+	screensInserts, screensUpdates, screensDeletes bool
 }
 
 // walker is a cursor that stays on its first unused record.
@@ -64,8 +65,8 @@ func (c *Comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) er
 	plan := c.Plan
 	m := &merger{
 		Comparison: c, stored: walk(stored),
-		digestsDecide: !slices.ContainsFunc(plan.Columns, func(slot *mapping.Slot) bool { return slot.Compared() && slot.Late() }),
-		mayReject:     c.mayReject(),
+		digestsDecide:  !slices.ContainsFunc(plan.Columns, func(slot *mapping.Slot) bool { return slot.Compared() && slot.Late() }),
+		screensInserts: c.mayReject(), screensUpdates: c.mayRejectUpdates(), screensDeletes: c.mayRejectDeletes(),
 	}
 	if c.Applied != nil {
 		m.applied = walk(c.Applied.sorter)
@@ -155,9 +156,10 @@ func (m *merger) judge(key, encoded []byte, k known) error {
 		m.encoded = r.Append(m.encoded[:0])
 		encoded = m.encoded
 	}
-	inserts := fresh && r.Op != row.Update
-	updates := k.stored == 1 && r.Op != row.Insert
-	if (inserts || updates) && !r.Op.Removes() && !m.mayReject {
+	inserts := fresh && r.Op != row.Update && !m.screensInserts
+	updates := k.stored == 1 && r.Op != row.Insert && !m.screensUpdates
+	deletes := r.Op == row.Delete && !k.scanned && !fresh && !pending && !mapping.HasGaps(key) && !m.screensDeletes
+	if deletes || (inserts || updates) && !r.Op.Removes() {
 		return m.route(key, encoded, r.Op)
 	}
 	return m.unscreened.Add(key, encoded)
