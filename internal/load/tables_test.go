@@ -147,6 +147,24 @@ func TestRowSecurityAndRulesAreObeyed(t *testing.T) {
 	w.has("select count(*) from log", "3")
 }
 
+func TestARowThatPoliciesShowButProtectIsRejected(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int primary key, v int); insert into t values (1, 1), (2, 2); alter table t enable row level security;
+		create policy reads on t for select using (true); create policy writes on t using (id = 1)`)
+	w.as("grant all on t to $role")
+	const protected = `key id "2" is in public.t, but row security does not let this role lock it for an update or a delete`
+	w.csv("id,v", "1,7", "2,7")
+	w.load("{operation: Upsert, maxRejects: 1}").gives("1 updated, 1 rejected")
+	w.rejected("3: " + protected)
+	w.csv("id", "1", "2", "3")
+	w.load("{operation: Delete, maxRejects: 1}").gives("1 unchanged, 1 deleted, 1 rejected")
+	w.rejected("3: " + protected)
+	w.has("table t", "2|2")
+	w.csv("id,v", "1,1")
+	w.load("{operation: Upsert, missingRows: {action: Delete, maxRemoved: 100%}}").fails("policy on public.t kept rows that the snapshot lacks")
+	w.has("table t", "2|2")
+}
+
 func TestADeniedRightFailsTheImportAndRejectsNoRow(t *testing.T) {
 	w := newWorld(t, "create table t (id int primary key)")
 	w.as("grant select on t to $role")

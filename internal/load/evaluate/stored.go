@@ -35,7 +35,8 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 	var computed []*mapping.Slot
 	p.expressions, computed = selected(p.plan, true)
 	p.late, p.stored = true, true
-	if err := p.run(ctx, row.Where(rows, func(r *row.Row) bool { return !p.plan.IsNew(r) && mayBeStored(r) }), p.note); err != nil {
+	sought := row.Where(rows, func(r *row.Row) bool { return !p.plan.IsNew(r) && mayBeStored(r) })
+	if err := p.run(ctx, sought, p.note); err != nil {
 		return err
 	}
 	moved := row.Where(rows, func(r *row.Row) bool { return r.At != nil && r.Stored.Rows == 0 && !r.Stopped() })
@@ -43,6 +44,9 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 		r.At = nil
 	}
 	if err := p.run(ctx, moved, p.note); err != nil {
+		return err
+	}
+	if err := p.refuseUnlockable(ctx, sought); err != nil {
 		return err
 	}
 	if p.stored, p.lock = false, ""; len(p.expressions)+len(p.claims) > 0 {

@@ -148,6 +148,9 @@ func (a absentees) remove(ctx context.Context, db *postgres.DB, tx pgx.Tx) (writ
 		}
 	}
 	removed, err := arrays.Exec(ctx, tx, sql)
+	if err == nil && removed < int64(len(a.stored)) {
+		err = a.refuseKept(ctx, tx)
+	}
 	written.Counts = v1alpha1.Rows{Removed: removed}
 	for _, key := range a.keys {
 		if a.plan.Spec.ChangesOnly != nil {
@@ -155,6 +158,16 @@ func (a absentees) remove(ctx context.Context, db *postgres.DB, tx pgx.Tx) (writ
 		}
 	}
 	return written, err
+}
+
+// refuseKept tells rows that the server passed over in silence from those that another session has changed.
+func (a absentees) refuseKept(ctx context.Context, tx pgx.Tx) error {
+	arrays, unchanged := a.unchanged()
+	kept, err := arrays.Exec(ctx, tx, fmt.Sprintf("SELECT FROM %s JOIN %s AS _t ON %s", arrays.From(), a.plan.Table.Name, unchanged))
+	if err != nil || kept == 0 {
+		return err
+	}
+	return fault.New(fault.Refused, "a trigger, rule or policy on %s kept rows that the snapshot lacks: leave them out with missingRows.where", a.plan.Table.Name)
 }
 
 // cascade deletes what refers to the rows, and returns the statement that deletes them.
