@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/plan"
@@ -28,22 +27,21 @@ With no cluster, use "run --approve TOKEN".`,
 			if err != nil {
 				return err
 			}
-			var run v1alpha1.ConversionRun
-			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(resource.Object, &run); err != nil {
-				return err
-			}
-			step, err := awaitingStep(&run, args[1:])
+			step, err := awaitingStep(resource, args[1:])
 			if err != nil {
 				return err
 			}
-			// A step's older tokens are of no more use, and a nightly approval would pile them up.
-			tokens := slices.DeleteFunc(plan.Tokens(run.Annotations[v1alpha1.AnnotationApprovals]), func(token string) bool {
-				return len(token) == len(step.Token) && strings.HasPrefix(token, step.Name+"-")
+			err = resource.annotate(command.Context(), v1alpha1.AnnotationApprovals, func(given string) string {
+				// A step's older tokens are of no more use, and a nightly approval would pile them up.
+				tokens := slices.DeleteFunc(plan.Tokens(given), func(token string) bool {
+					return len(token) == len(step.Token) && strings.HasPrefix(token, step.Name+"-")
+				})
+				return strings.Join(append(tokens, step.Token), ",")
 			})
-			if err := resource.annotate(command.Context(), v1alpha1.AnnotationApprovals, strings.Join(append(tokens, step.Token), ",")); err != nil {
+			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "ConversionRun %s: step %s approved with %s\n", run.Name, step.Name, step.Token)
+			fmt.Fprintf(command.OutOrStdout(), "ConversionRun %s: step %s approved with %s\n", resource.GetName(), step.Name, step.Token)
 			return nil
 		},
 	}
@@ -52,21 +50,27 @@ With no cluster, use "run --approve TOKEN".`,
 }
 
 // awaitingStep returns the only step that waits for approval, or the one named.
-func awaitingStep(run *v1alpha1.ConversionRun, named []string) (v1alpha1.StepStatus, error) {
+func awaitingStep(run *clusterResource, named []string) (v1alpha1.StepStatus, error) {
+	status, err := run.status()
+	if err != nil {
+		return v1alpha1.StepStatus{}, err
+	}
 	var waiting []v1alpha1.StepStatus
 	var names []string
-	for _, step := range run.Status.Steps {
+	for _, step := range status.Steps {
 		if step.Phase == v1alpha1.PhaseAwaitingApproval && (len(named) == 0 || step.Name == named[0]) {
 			waiting, names = append(waiting, step), append(names, step.Name)
 		}
 	}
 	switch {
+	case len(waiting) > 0 && status.ObservedGeneration != run.GetGeneration():
+		return v1alpha1.StepStatus{}, fmt.Errorf("the operator has not yet seen the latest edit of %s, which may change the token; try again", run.GetName())
 	case len(waiting) == 1:
 		return waiting[0], nil
 	case len(waiting) > 1:
 		return v1alpha1.StepStatus{}, usagef("steps %s wait for approval: name one", strings.Join(names, " and "))
 	case len(named) > 0:
-		return v1alpha1.StepStatus{}, fmt.Errorf("%s has no step %s that waits for approval", run.Name, named[0])
+		return v1alpha1.StepStatus{}, fmt.Errorf("%s has no step %s that waits for approval", run.GetName(), named[0])
 	}
-	return v1alpha1.StepStatus{}, fmt.Errorf("no step of %s waits for approval", run.Name)
+	return v1alpha1.StepStatus{}, fmt.Errorf("no step of %s waits for approval", run.GetName())
 }

@@ -5,14 +5,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
 
 	"longshore.dev/longshore/api/v1alpha1"
 )
@@ -77,12 +81,38 @@ func (f *clusterFlags) find(ctx context.Context, name, instead string, kinds ...
 	return found, nil
 }
 
-// annotate sets one annotation and leaves the spec alone, so that GitOps sees no drift.
-func (r *clusterResource) annotate(ctx context.Context, key, value string) error {
-	patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {Annotations: map[string]string{key: value}}})
-	if err != nil {
-		return err
+// status is that of either kind: an ImportBatch's has no steps.
+func (r *clusterResource) status() (v1alpha1.ConversionRunStatus, error) {
+	var status v1alpha1.ConversionRunStatus
+	fields, _ := r.Object["status"].(map[string]any)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status)
+	return status, err
+}
+
+func (r *clusterResource) refresh(ctx context.Context) error {
+	latest, err := r.client.Get(ctx, r.GetName(), metav1.GetOptions{})
+	if err == nil {
+		r.Unstructured = latest
 	}
-	_, err = r.client.Patch(ctx, r.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "longshore"})
 	return err
+}
+
+// annotate changes one annotation and leaves the spec alone, so that GitOps sees no drift.
+// The patch holds only for the version that change saw, so it never overwrites another's.
+func (r *clusterResource) annotate(ctx context.Context, key string, change func(old string) string) error {
+	// Each write of status is a conflict too, and a busy run has many.
+	patience := wait.Backoff{Steps: 30, Duration: 20 * time.Millisecond, Jitter: 5}
+	return retry.RetryOnConflict(patience, func() error {
+		if err := r.refresh(ctx); err != nil {
+			return err
+		}
+		patch, err := json.Marshal(map[string]metav1.ObjectMeta{"metadata": {
+			ResourceVersion: r.GetResourceVersion(), Annotations: map[string]string{key: change(r.GetAnnotations()[key])},
+		}})
+		if err != nil {
+			return err
+		}
+		_, err = r.client.Patch(ctx, r.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "longshore"})
+		return err
+	})
 }

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"longshore.dev/longshore/api/v1alpha1"
 )
@@ -16,12 +18,13 @@ func init() { register(newRerunCommand) }
 func newRerunCommand() *cobra.Command {
 	var cluster clusterFlags
 	var kind string
+	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "rerun NAME",
 		Short: "Ask the operator for a run without editing the spec",
 		Long: `Ask the operator to run a resource again, after a file was corrected, say. Finished work
 is not repeated. A step that the ledger would refuse goes ahead, once; only a seal still holds.
-With no cluster, use "run --rerun".`,
+It returns once the run has started. With no cluster, use "run --rerun".`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			kinds := slices.DeleteFunc([]string{v1alpha1.KindImportBatch, v1alpha1.KindConversionRun},
@@ -33,14 +36,41 @@ With no cluster, use "run --rerun".`,
 			if err != nil {
 				return err
 			}
-			if err := resource.annotate(command.Context(), v1alpha1.AnnotationRerun, time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
+			request := time.Now().UTC().Format(time.RFC3339Nano)
+			if err := resource.annotate(command.Context(), v1alpha1.AnnotationRerun, func(string) string { return request }); err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "%s %s: rerun requested\n", resource.GetKind(), resource.GetName())
+			outcome := "requested"
+			if timeout > 0 {
+				if err := awaitRerun(command.Context(), resource, timeout); err != nil {
+					return err
+				}
+				outcome = "started"
+			}
+			fmt.Fprintf(command.OutOrStdout(), "%s %s: rerun %s\n", resource.GetKind(), resource.GetName(), outcome)
 			return nil
 		},
 	}
 	cluster.bind(command)
 	command.Flags().StringVar(&kind, "kind", "", "ImportBatch or ConversionRun, if both have that name")
+	command.Flags().DurationVar(&timeout, "timeout", 30*time.Second, "how long to wait for the run to start; 0 does not wait")
 	return command
+}
+
+// awaitRerun waits until status is of the new run. An annotation does not raise the generation,
+// so until then `kubectl wait` would take the last run's verdict for this one's.
+func awaitRerun(ctx context.Context, resource *clusterResource, timeout time.Duration) error {
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
+		if err := resource.refresh(ctx); err != nil {
+			return false, err
+		}
+		status, err := resource.status()
+		// A later request stands in for this one.
+		return status.ObservedRerun == resource.GetAnnotations()[v1alpha1.AnnotationRerun], err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("%s %s: the request stands, but no run has started; check that the manager runs and that the spec is valid",
+			resource.GetKind(), resource.GetName())
+	}
+	return err
 }
