@@ -10,13 +10,18 @@ import (
 	"longshore.dev/longshore/internal/plan"
 )
 
-// MaxResultBytes is how much of a termination message the kubelet keeps, in a pod of up to three containers.
-const MaxResultBytes = 4096
+// The kubelet keeps the start of a termination message: less of it, the more containers webhooks have added.
+const (
+	// MaxResultBytes is what it keeps in a pod of up to three containers.
+	MaxResultBytes = 4096
+	// briefResultBytes is what it keeps in a pod of twelve.
+	briefResultBytes = 1024
+)
 
 // mostSteps is more than can ever fit.
 const mostSteps = 64
 
-// result is a termination message. Phases and Rows are always whole; Steps holds what else fits.
+// result is one line of a termination message. Phases and Rows are always whole; Steps holds what else fits.
 type result struct {
 	// Phases has a letter for each of the task's steps.
 	Phases string                `json:"phases"`
@@ -37,6 +42,7 @@ type Result struct {
 }
 
 // EncodeResult writes the states of a task's steps in at most MaxResultBytes.
+// A long result follows a brief one, which stands in for it if it is cut short.
 func EncodeResult(steps plan.Graph, states plan.States) []byte {
 	var message result
 	for _, step := range steps {
@@ -53,9 +59,17 @@ func EncodeResult(steps plan.Graph, states plan.States) []byte {
 	slices.SortStableFunc(message.Steps, func(a, b v1alpha1.StepStatus) int { return interest(b) - interest(a) })
 
 	message.Steps = message.Steps[:min(mostSteps, len(message.Steps))]
+	if whole := message.encode(); len(whole) <= briefResultBytes {
+		return whole
+	}
+	brief := append(message.within(briefResultBytes), '\n')
+	return append(brief, message.within(MaxResultBytes-len(brief))...)
+}
 
-	// Shed detail before whole steps.
-	text := message.encode()
+// within sheds detail before whole steps, and the most interesting step last.
+func (r result) within(bytes int) []byte {
+	r.Steps = slices.Clone(r.Steps)
+	text := r.encode()
 	for _, shed := range []func(*v1alpha1.StepStatus){
 		func(s *v1alpha1.StepStatus) {
 			s.Statistics, s.Message = s.Statistics[:min(5, len(s.Statistics))], Clip(s.Message, 2000)
@@ -68,16 +82,19 @@ func EncodeResult(steps plan.Graph, states plan.States) []byte {
 		func(s *v1alpha1.StepStatus) { s.Statistics, s.Message = nil, Clip(s.Message, 400) },
 		func(s *v1alpha1.StepStatus) { s.RejectCauses = nil },
 	} {
-		if len(text) > MaxResultBytes {
-			for i := range message.Steps {
-				shed(&message.Steps[i])
+		if len(text) > bytes {
+			for i := range r.Steps {
+				shed(&r.Steps[i])
 			}
-			text = message.encode()
+			text = r.encode()
 		}
 	}
-	for len(text) > MaxResultBytes {
-		message.Steps = message.Steps[:len(message.Steps)-1]
-		text = message.encode()
+	for ; len(text) > bytes; text = r.encode() {
+		if last := &r.Steps[len(r.Steps)-1]; len(r.Steps) == 1 && len(last.Message) > 20 {
+			last.Message = Clip(last.Message, len(last.Message)/2)
+		} else {
+			r.Steps = r.Steps[:len(r.Steps)-1]
+		}
 	}
 	return text
 }
@@ -111,8 +128,12 @@ func (r result) encode() []byte {
 
 // DecodeResult reads the termination message of a worker that was given these steps.
 func DecodeResult(steps plan.Graph, text string) (Result, error) {
+	line, longer, _ := strings.Cut(text, "\n")
+	if json.Valid([]byte(longer)) {
+		line = longer
+	}
 	var message result
-	if err := json.Unmarshal([]byte(text), &message); err != nil {
+	if err := json.Unmarshal([]byte(line), &message); err != nil {
 		return Result{}, fmt.Errorf("the worker left no result: %w", err)
 	}
 	if len(message.Phases) != len(steps) {

@@ -62,3 +62,22 @@ func TestVerdictAndTotalsAlwaysFit(t *testing.T) {
 		}
 	})
 }
+
+// The kubelet shares 12 KiB among a pod's containers, those that webhooks add included.
+func TestAResultSurvivesAPodOfTwelveContainers(t *testing.T) {
+	steps, rows := plan.Graph{{}}, v1alpha1.Rows{Read: 9, Inserted: 6, Rejected: 3}
+	state := v1alpha1.StepStatus{Phase: v1alpha1.PhaseFailed, Outcome: v1alpha1.Outcome{
+		Reason: "TooManyRejects", Message: "3 rows " + strings.Repeat("<", 100) + strings.Repeat("a", 1800), Rows: &rows,
+	}}
+	text := handoff.EncodeResult(steps, plan.States{"": state})
+	for containers := 1; containers <= 12; containers++ {
+		result, err := handoff.DecodeResult(steps, string(text[:min(len(text), 12<<10/containers)]))
+		got := result.States[""]
+		if err != nil || got.Reason != state.Reason || *got.Rows != rows || !strings.HasPrefix(got.Message, "3 rows") {
+			t.Fatalf("%d containers: got %+v, %v", containers, got, err)
+		}
+		if containers <= 3 && got.Message != state.Message {
+			t.Errorf("%d containers: the message is cut to %d bytes", containers, len(got.Message))
+		}
+	}
+}
