@@ -103,15 +103,20 @@ func TestTheLongestNameRuns(t *testing.T) {
 func TestASpecThatCannotRunIsRefusedByName(t *testing.T) {
 	s := newSite(t)
 	for more, want := range map[string]string{
-		"database: {secretKey: uri}":                                  "database.secretName is required",
-		"source: {path: items.csv}":                                   `path "items.csv" needs a volume`,
-		"source: {volume: {claimName: a}, path: /items.csv}":          `path "/items.csv" leads out of its volume`,
-		"source: {volume: {claimName: a}, path: '*/../../b/*.csv'}":   `path "*/../../b/*.csv" leads out of its volume`,
-		"schedule: 61 * * * *":                                        `schedule "61 * * * *" is not a cron line`,
-		"schedule: '@daily'\ntimeZone: Mars":                          `timeZone "Mars"`,
-		"resources: {limits: {nvidia.com/gpu: 1}}":                    `not "nvidia.com/gpu"`,
-		"resources: {limits: {memory: 0}}":                            "memory must be above zero",
-		"resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}": "resources.requests.memory (2Gi) is above resources.limits.memory (1Gi)",
+		"database: {secretKey: uri}":                                   "database.secretName is required",
+		"source: {path: items.csv}":                                    `path "items.csv" needs a volume`,
+		"source: {volume: {claimName: a}, path: /items.csv}":           `path "/items.csv" leads out of its volume`,
+		"source: {volume: {claimName: a}, path: '*/../../b/*.csv'}":    `path "*/../../b/*.csv" leads out of its volume`,
+		"schedule: 61 * * * *":                                         `schedule "61 * * * *" is not a cron line`,
+		"schedule: '@daily'\ntimeZone: Mars":                           `timeZone "Mars"`,
+		"resources: {limits: {nvidia.com/gpu: 1}}":                     `not "nvidia.com/gpu"`,
+		"source: {volume: {claimName: ../database}, path: uri}":        `volume.claimName "../database" is not a name`,
+		"source: {volume: {configMapName: ''}, path: a.csv}":           `volume.configMapName "" is not a name`,
+		"source: {url: 's3://a/b.csv', credentialsSecretName: ../tls}": `credentialsSecretName "../tls" is not a name`,
+		"database: {secretName: erp, tlsSecretName: ERP_TLS}":          `database.tlsSecretName "ERP_TLS" is not a name`,
+		"resources: {limits: {memory: 512m}}":                          "memory is 512m, which is less than 1Ki",
+		"resources: {limits: {memory: 0}}":                             "memory must be above zero",
+		"resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}":  "resources.requests.memory (2Gi) is above resources.limits.memory (1Gi)",
 	} {
 		s.batch(more)
 		s.await("Failed/InvalidSpec [Stalled]", want)
@@ -126,4 +131,20 @@ func TestASpecThatCannotRunIsRefusedByName(t *testing.T) {
 	equal(s, "Jobs", len(s.jobs()), 0)
 	s.batch("")
 	s.await("run 1 Pending")
+}
+
+func TestAStepTooLargeForAJobIsFoundBeforeTheFirstStarts(t *testing.T) {
+	s := newSite(t)
+	steps := func(bytes int) string {
+		statement := strings.Repeat("x", bytes)
+		return "steps:\n- {name: reset, truncate: {tables: [item]}}\n- {name: a, sql: {run: " + statement + "}}\n- {name: b, sql: {run: " + statement + "}}\n"
+	}
+	s.run(steps(256 << 10))
+	s.await("Failed/InvalidSpec [Stalled] step a: it takes 257 KiB")
+	s.run(steps(239<<10) + "mode: Trial")
+	s.await("Failed/InvalidSpec [Stalled]", "longshore run --trial")
+	equal(s, "Jobs", len(s.jobs()), 0)
+	s.run(steps(239 << 10))
+	s.next("reset").succeed()
+	s.next("a").newPod()
 }

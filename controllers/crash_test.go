@@ -106,3 +106,14 @@ func TestAVerdictOutlastsItsPod(t *testing.T) {
 	s.next("").endJob(true, "")
 	s.await("Succeeded/ResultNotFound [Ready]")
 }
+
+func TestAnInitContainerThatFailsIsNamed(t *testing.T) {
+	s := newSite(t)
+	s.batch("retries: 0")
+	w := s.next("").newPod()
+	w.pod.Status.InitContainerStatuses = []corev1.ContainerStatus{
+		{Name: "vault", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}}},
+	}
+	w.set(corev1.PodStatus{Phase: corev1.PodFailed}).endJob(false, batchv1.JobReasonBackoffLimitExceeded)
+	s.await("Failed/Crashed [Stalled] the init container vault ended with exit code 1")
+}

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,6 +49,7 @@ retries: 2`)
 		"/mnt/longshore/database=secret/erp/url ", handoff.TLSDir + "=secret/erp-tls ", "=claim/landing ", handoff.ScratchDir + "=,rw ",
 	}), "")
 	equal(s, "writable mounts", strings.Count(w.mounts(), ",rw"), 1)
+	equal(s, "a foreground deletion waits for the Job", *cmp.Or(w.job.OwnerReferences[0].BlockOwnerDeletion, new(false)), true)
 	equal(s, "an API token", *pod.AutomountServiceAccountToken, false)
 	equal(s, "service links", *pod.EnableServiceLinks, false)
 	equal(s, "an fsGroup", pod.SecurityContext.FSGroup != nil, false)

@@ -100,6 +100,41 @@ func TestAJobThatLostTheRaceForAQuotaIsWithdrawn(t *testing.T) {
 	equal(s, "crashes", s.await("Succeeded").Worker.Crashes, 0)
 }
 
+// withSidecar offers the Job's pod as a webhook would leave it, and records a refusal as the Job controller would.
+func (p *placed) withSidecar(cpu string) (admitted bool) {
+	p.Helper()
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: "probe"}, Spec: *p.job.Spec.Template.Spec.DeepCopy()}
+	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{
+		Name: "proxy", Image: "proxy", SecurityContext: p.container().SecurityContext,
+		Resources: corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}},
+	})
+	err := api.Create(p.Context(), pod, client.DryRunAll)
+	if err != nil {
+		p.warn("Job", p.job, "FailedCreate", "Error creating: "+err.Error())
+	}
+	return err == nil
+}
+
+func TestTheLimitOnCPUMakesRoomForASidecar(t *testing.T) {
+	s := quotaSite(t, "limits.cpu: 4", "limits.cpu: 1")
+	s.batch("")
+	first := s.next("")
+	equal(s, "admitted with all that is free", first.withSidecar("500m"), false)
+	second := s.next("", first)
+	equal(s, "the limit", new(second.container()).Resources.Limits.Cpu().String(), "2500m")
+	equal(s, "admitted with less", second.withSidecar("500m"), true)
+}
+
+func TestAPodThatASidecarTakesPastTheQuotaStalls(t *testing.T) {
+	s := quotaSite(t, "requests.cpu: 1", "requests.cpu: 0")
+	s.batch("")
+	w := s.next("")
+	w.withSidecar("600m")
+	s.await("Waiting/OverQuota [Stalled]", "requested: requests.cpu=1100m")
+	w.start()
+	s.await("Running")
+}
+
 func TestFinishedJobsMakeRoomUnderACountOfJobs(t *testing.T) {
 	s := quotaSite(t, "count/jobs.batch: 1", "count/jobs.batch: 0")
 	s.run("steps:\n" + load("a", "") + load("b", "a"))

@@ -24,6 +24,7 @@ import (
 
 // +kubebuilder:rbac:groups=longshore.dev,resources=importbatches;conversionruns,verbs=get;list;watch
 // +kubebuilder:rbac:groups=longshore.dev,resources=importbatches/status;conversionruns/status,verbs=update
+// +kubebuilder:rbac:groups=longshore.dev,resources=importbatches/finalizers;conversionruns/finalizers,verbs=update
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:groups="",resources=pods;events;resourcequotas;limitranges,verbs=list;watch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch

@@ -79,6 +79,19 @@ func TestTheClockAloneStartsARun(t *testing.T) {
 	equal(s, "two runs share a tick", s.next("").task.Tick == first.task.Tick, false)
 }
 
+func TestAnEditDoesNotPutOffAnInterval(t *testing.T) {
+	s := newSite(t)
+	s.stop()
+	s.batch("schedule: '@every 6h'")
+	seen := s.observed()
+	for _, minutes := range []int{10, 350} {
+		seen.now = time.Date(2025, 3, 1, 6, minutes, 0, 0, time.UTC)
+		seen.object.SetGeneration(int64(minutes))
+		seen.status = decide(seen, s.options()).status
+		equal(s, "the next tick", seen.status.NextRunTime.UTC().Format(time.TimeOnly), "12:00:00")
+	}
+}
+
 func TestAChangeOfTheClocksNeitherSkipsNorRepeatsATick(t *testing.T) {
 	s := newSite(t)
 	s.stop()

@@ -42,6 +42,7 @@ func TestAPendingPodExplainsItself(t *testing.T) {
 			"0/3 nodes are available: 3 Insufficient memory. preemption: 0/3 nodes are available"),
 		`Waiting/ImagePullFailed [Stalled] the worker's image "longshore:test"`: unstarted("ErrImageNeverPull", "not present"),
 		"Waiting/ContainerNotStarted [Stalled]":                                 unstarted("CreateContainerConfigError", "image will run as root"),
+		"Waiting/ContainerNotStarted [Reconciling]":                             unstarted("CreateContainerError", "context deadline exceeded"),
 		"Pending/Starting [Reconciling]":                                        unstarted("ContainerCreating", ""),
 	} {
 		w.set(status)

@@ -15,6 +15,10 @@ const (
 // tickAfter returns a schedule's next tick. Where the schedule names its hours, each time on the
 // wall is one tick: the library alone skips one that summer time leaves out, and repeats one that comes twice.
 func tickAfter(schedule cron.Schedule, now time.Time) time.Time {
+	// The library counts an interval from now, so each edit would put the tick off.
+	if every, ok := schedule.(cron.ConstantDelaySchedule); ok {
+		return now.Truncate(every.Delay).Add(every.Delay)
+	}
 	zoned, ok := schedule.(*cron.SpecSchedule)
 	if !ok || zoned.Hour&everyHour == everyHour {
 		return schedule.Next(now)

@@ -9,6 +9,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/handoff"
@@ -45,7 +46,7 @@ func (d *decision) worker(step string, steps plan.Graph, before plan.States, rec
 }
 
 func (w *worker) record() *v1alpha1.Worker {
-	if w.Worker == (v1alpha1.Worker{}) {
+	if equality.Semantic.DeepEqual(w.Worker, v1alpha1.Worker{}) {
 		return nil
 	}
 	return &w.Worker
@@ -65,7 +66,7 @@ func (w *worker) order() job.Order {
 
 func (w *worker) fit(room job.Room) (job.Fitted, *job.Obstacle) {
 	demand := w.order().Demand()
-	demand.Doublings = w.OutOfMemory
+	demand.Doublings, room.Sidecars = w.OutOfMemory, w.SidecarLimits
 	return w.d.options.Policy.Sizing.Fit(demand, room)
 }
 
@@ -83,6 +84,7 @@ func (w *worker) follow(states plan.States) {
 
 	state := job.Inspect(current, seen.pods, seen.warnings, seen.now)
 	w.d.lacksPod = w.d.lacksPod || state.Pod == nil && job.Ending(current) != nil
+	w.SidecarLimits = job.SidecarLimits(w.SidecarLimits, current, seen.warnings)
 	outdated := w.order().Outdates(current)
 	switch {
 	case state.Stage == job.Succeeded, state.Stage == job.Failed && !outdated:

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Status is the state of a resource of either kind.
 type Status struct {
@@ -66,6 +69,9 @@ type Worker struct {
 	// How many of those ran out of memory. Each doubles the next one's.
 	// +optional
 	OutOfMemory int32 `json:"outOfMemory,omitempty"`
+	// The limits that admission added to a pod that a quota then refused. The next Job leaves room for them.
+	// +optional
+	SidecarLimits corev1.ResourceList `json:"sidecarLimits,omitempty"`
 }
 
 // RunHeading says which run this is, and why and when it ran.

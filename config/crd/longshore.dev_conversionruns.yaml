@@ -3450,6 +3450,16 @@ spec:
                           description: 'Its pods: `workers`, or fewer to fit a quota.'
                           format: int32
                           type: integer
+                        sidecarLimits:
+                          additionalProperties:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          description: The limits that admission added to a pod that
+                            a quota then refused. The next Job leaves room for them.
+                          type: object
                         threads:
                           description: The threads of each.
                           format: int32
@@ -3486,6 +3496,16 @@ spec:
                     description: 'Its pods: `workers`, or fewer to fit a quota.'
                     format: int32
                     type: integer
+                  sidecarLimits:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: The limits that admission added to a pod that a quota
+                      then refused. The next Job leaves room for them.
+                    type: object
                   threads:
                     description: The threads of each.
                     format: int32

@@ -50,7 +50,9 @@ rules:
   - apiGroups:
     - longshore.dev
     resources:
+    - conversionruns/finalizers
     - conversionruns/status
+    - importbatches/finalizers
     - importbatches/status
     verbs:
     - update

@@ -103,9 +103,7 @@ func (p Policy) Build(o Order, size Fitted) *batchv1.Job {
 				annotationImage: p.imageSettings(), annotationThreads: strconv.Itoa(int(size.Threads)),
 				annotationSize: v1alpha1.Fingerprint(size),
 			},
-			OwnerReferences: []metav1.OwnerReference{{
-				APIVersion: v1alpha1.GroupVersion.String(), Kind: o.Plan.Kind, Name: o.Plan.Name, UID: o.Owner.GetUID(), Controller: new(true),
-			}},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(o.Owner, v1alpha1.GroupVersion.WithKind(o.Plan.Kind))},
 		},
 		Spec: batchv1.JobSpec{
 			// Kueue lifts this when it admits the Job. The operator never changes a Job.

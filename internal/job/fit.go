@@ -99,7 +99,7 @@ func (s Sizing) adjusted(d Demand, room Room, bounds []bound) v1alpha1.Resources
 			request = greater(request, least)
 		}
 		if !ownLimit {
-			limit = greater(withoutSpare(name, limit, bounds), request)
+			limit = greater(withoutSpare(name, limit, room.Sidecars[name], bounds), request)
 		}
 		switch spread := limit.AsApproximateFloat64() / request.AsApproximateFloat64(); {
 		case spread <= ratio:
@@ -126,15 +126,19 @@ func doubled(amount resource.Quantity, times int32, entry corev1.ResourceName, b
 
 // withoutSpare lowers a limit on CPU or scratch space to what the bounds leave.
 // Both limits are mostly headroom, which is not worth waiting for; the limit on memory is not.
-func withoutSpare(name corev1.ResourceName, limit resource.Quantity, bounds []bound) resource.Quantity {
+func withoutSpare(name corev1.ResourceName, limit, sidecars resource.Quantity, bounds []bound) resource.Quantity {
 	for _, b := range bounds {
+		free := b.free()
+		if b.reason == ReasonOverQuota {
+			free.Sub(sidecars)
+		}
 		switch {
 		case b.entry != limitsOf(name):
 		case name == cpu:
-			limit = lesser(limit, b.free())
+			limit = lesser(limit, free)
 		case name == scratch:
 			// Too little of it fails a load, so a busy quota is waited for below this share.
-			limit = lesser(limit, greater(b.free(), scaled(scratch, b.hard, 0.25, math.Floor)))
+			limit = lesser(limit, greater(free, scaled(scratch, b.hard, 0.25, math.Floor)))
 		}
 	}
 	return limit

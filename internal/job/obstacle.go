@@ -57,10 +57,6 @@ var (
 	missingClaim     = regexp.MustCompile(`persistentvolumeclaim "([^"]+)" not found`)
 )
 
-func quotaInUse(text string) bool {
-	return strings.Contains(text, "exceeded quota") || strings.Contains(text, "status unknown for quota")
-}
-
 // Refused explains why the API server would not create a Job.
 func Refused(err error) *Obstacle {
 	switch {
@@ -79,6 +75,8 @@ func refusedPod(event *corev1.Event) *Obstacle {
 	// The pod's name differs with each try, and would change status for nothing.
 	text := podName.ReplaceAllString(event.Message, "")
 	switch {
+	case pastQuota(text):
+		return stalled(ReasonOverQuota, "the worker's pod, as admission leaves it, can never fit: %s", text)
 	case quotaInUse(text):
 		return waiting(ReasonQuotaInUse, "the worker's pod was refused: %s", text)
 	case strings.Contains(text, "violates PodSecurity"):
@@ -114,7 +112,10 @@ func pendingPod(pod *corev1.Pod, warning *corev1.Event, now time.Time) *Obstacle
 			failed.Stalled = state.Reason == "ErrImageNeverPull" || state.Reason == "InvalidImageName" || !now.Before(Overdue(pod))
 			return failed
 		default:
-			return stalled(ReasonContainerNotStarted, "the worker's container cannot start: %s: %s", state.Reason, state.Message)
+			failed := waiting(ReasonContainerNotStarted, "the worker's container cannot start: %s: %s", state.Reason, state.Message)
+			// A busy runtime fails a try or two as well; a fault in the configuration stays.
+			failed.Stalled = state.Reason == "CreateContainerConfigError" || !now.Before(Overdue(pod))
+			return failed
 		}
 	}
 	// A warning outlives its cause. This condition holds once the volumes are mounted and the sandbox is up.

@@ -26,6 +26,8 @@ type Room struct {
 	PriorityClass string
 	// HasJob says that the pod's Job exists, so that a quota on Jobs has counted it already.
 	HasJob bool
+	// Sidecars are the limits that admission is known to add to the pod's.
+	Sidecars corev1.ResourceList
 }
 
 // CountsFinished reports whether finished Jobs or their pods use up a quota.

@@ -13,12 +13,7 @@ import (
 
 // amounts reads "cpu=1 memory=2Gi".
 func amounts(text string) corev1.ResourceList {
-	list := corev1.ResourceList{}
-	for pair := range strings.FieldsSeq(text) {
-		name, amount, _ := strings.Cut(pair, "=")
-		list[corev1.ResourceName(name)] = resource.MustParse(amount)
-	}
-	return list
+	return entries(strings.ReplaceAll(text, " ", ","))
 }
 
 // describe writes request/limit for CPU, memory and scratch space.

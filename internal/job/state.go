@@ -151,11 +151,19 @@ func endedPod(job *batchv1.Job, pod *corev1.Pod) State {
 	case exit != nil && exit.Reason == "StartError":
 		return State{Stage: Crashed, Reason: ReasonCrashed, Message: "the worker's container could not be started: " + exit.Message}
 	case exit == nil:
-		return State{Stage: Crashed, Reason: ReasonCrashed,
-			Message: fmt.Sprintf("pod %s did not start: %s: %s", pod.Name, pod.Status.Reason, pod.Status.Message)}
+		return State{Stage: Crashed, Reason: ReasonCrashed, Message: neverStarted(pod)}
 	}
 	return State{Stage: Crashed, Reason: ReasonCrashed,
 		Message: fmt.Sprintf("the worker ended with exit code %d (%s); see `kubectl logs %s`", exit.ExitCode, cmp.Or(exit.Reason, "Error"), pod.Name)}
+}
+
+func neverStarted(pod *corev1.Pod) string {
+	for _, added := range pod.Status.InitContainerStatuses {
+		if exit := added.State.Terminated; exit != nil && exit.ExitCode != 0 {
+			return fmt.Sprintf("the init container %s ended with exit code %d; see `kubectl logs %s -c %[1]s`", added.Name, exit.ExitCode, pod.Name)
+		}
+	}
+	return fmt.Sprintf("pod %s did not start: %s: %s", pod.Name, pod.Status.Reason, pod.Status.Message)
 }
 
 func outOfScratch(job *batchv1.Job, pod *corev1.Pod) State {

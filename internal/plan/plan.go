@@ -98,6 +98,10 @@ func parseSchedule(line, zone string) (cron.Schedule, error) {
 	if err != nil {
 		return nil, fault.New(fault.InvalidSpec, "schedule %q is not a cron line such as \"30 2 * * *\": %v", line, err)
 	}
+	// The parser would take any shorter interval, or a negative one, for a second.
+	if interval, err := time.ParseDuration(strings.TrimPrefix(strings.TrimSpace(line), "@every ")); err == nil && interval < time.Second {
+		return nil, fault.New(fault.InvalidSpec, "schedule %q needs an interval of at least a second", line)
+	}
 	if schedule.Next(time.Unix(0, 0)).IsZero() {
 		return nil, fault.New(fault.InvalidSpec, "schedule %q names a day that never comes", line)
 	}

@@ -76,6 +76,7 @@ func TestRefusals(t *testing.T) {
 		`{schedule: "61 * * * *", ` + wait + `}`:                                                             `schedule "61 * * * *" is not a cron line`,
 		`{schedule: "TZ=UTC", ` + wait + `}`:                                                                 `is not a cron line`,
 		`{schedule: "0 0 30 2 *", ` + wait + `}`:                                                             "never comes",
+		`{schedule: "@every -5m", ` + wait + `}`:                                                             "an interval of at least a second",
 		`{schedule: "@daily", timeZone: Mars/Base, ` + wait + `}`:                                            `timeZone "Mars/Base"`,
 		`{schedule: "@daily", timeZone: Local, ` + wait + `}`:                                                `timeZone "Local"`,
 	} {

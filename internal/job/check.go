@@ -1,0 +1,139 @@
+package job
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/plan"
+)
+
+// ReasonNotAllowed is for a manifest that asks for more than the admin allows.
+const ReasonNotAllowed = "NotAllowed"
+
+// Check finds what would keep any of the plan's steps from getting a Job, so
+// that a run does not truncate its tables and only then find that it cannot load them.
+func (p Policy) Check(work *plan.Plan) error {
+	if work.Database.SecretName == "" {
+		return fault.New(fault.InvalidSpec, "database.secretName is required in a cluster: name a Secret that holds the connection URI")
+	}
+	database := work.Database
+	err := cmp.Or(checkName("database.secretName", database.SecretName), checkSecret("database.tlsSecretName", database.TLSSecretName), checkSize(work))
+	if err != nil {
+		return err
+	}
+	for _, step := range work.Steps {
+		files := step.Files()
+		if err := cmp.Or(checkFiles(files), checkSecret("credentialsSecretName", files.CredentialsSecretName)); err != nil {
+			return fmt.Errorf("%s%w", step.Label(), err)
+		}
+	}
+	if work.Resources != nil {
+		if err := checkResources(work.Resources); err != nil {
+			return err
+		}
+	}
+	if work.Pod != nil {
+		return p.checkPod(work.Pod)
+	}
+	return nil
+}
+
+func checkFiles(files plan.Files) error {
+	switch {
+	case files.Path == "":
+		return nil
+	case files.Volume == nil:
+		return fault.New(fault.InvalidSpec, "path %q needs a volume in a cluster: set volume.claimName or volume.configMapName beside it", files.Path)
+	case !filepath.IsLocal(files.Path):
+		return fault.New(fault.InvalidSpec, "path %q leads out of its volume: write it relative to the volume's root", files.Path)
+	case files.Volume.ClaimName != "":
+		return checkName("volume.claimName", files.Volume.ClaimName)
+	}
+	return checkName("volume.configMapName", files.Volume.ConfigMapName)
+}
+
+// checkName also keeps a name, which becomes part of a mount's path, from leading to another mount.
+func checkName(field, name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return fault.New(fault.InvalidSpec, "%s %q is not a name in Kubernetes: use lower-case letters, digits, - and .", field, name)
+	}
+	return nil
+}
+
+func checkSecret(field, name string) error {
+	if name == "" {
+		return nil
+	}
+	return checkName(field, name)
+}
+
+// maxStepsKiB is what a pod's annotations may hold, less some room for the rest of the task.
+const maxStepsKiB = 240
+
+func checkSize(work *plan.Plan) error {
+	const limit = "%d KiB as JSON, and a Job holds %d KiB"
+	total := 0
+	for _, step := range work.Steps {
+		text, err := json.Marshal(step)
+		if err != nil {
+			return err
+		}
+		if total += len(text); len(text) > maxStepsKiB<<10 {
+			return fault.New(fault.InvalidSpec, "%sit takes "+limit+": split it up", step.Label(), len(text)>>10+1, maxStepsKiB)
+		}
+	}
+	if work.IsTrial() && total > maxStepsKiB<<10 {
+		return fault.New(fault.InvalidSpec, "the steps of this trial take "+limit+": use `longshore run --trial`", total>>10+1, maxStepsKiB)
+	}
+	return nil
+}
+
+func checkResources(own *v1alpha1.Resources) error {
+	for _, list := range []corev1.ResourceList{own.Requests, own.Limits} {
+		for _, name := range slices.Sorted(maps.Keys(list)) {
+			amount := list[name]
+			if !slices.Contains(sized, name) {
+				return fault.New(fault.InvalidSpec, "resources may name only cpu, memory and ephemeral-storage, not %q", name)
+			}
+			if size := amount.AsApproximateFloat64(); size <= 0 || size >= 1<<50 {
+				return fault.New(fault.InvalidSpec, "resources: %s must be above zero and below 1Pi", name)
+			}
+			if name != cpu && amount.CmpInt64(1<<10) < 0 {
+				return fault.New(fault.InvalidSpec, "resources: %s is %s, which is less than 1Ki; write mebibytes as in 512Mi", name, &amount)
+			}
+		}
+	}
+	for _, name := range sized {
+		request := own.Requests[name]
+		if limit, set := own.Limits[name]; set && request.Cmp(limit) > 0 {
+			return fault.New(fault.InvalidSpec, "resources.requests.%s (%s) is above resources.limits.%[1]s (%[3]s)", name, &request, &limit)
+		}
+	}
+	return nil
+}
+
+func (p Policy) checkPod(pod *v1alpha1.Pod) error {
+	if name := pod.ServiceAccountName; name != "" && name != "default" && !matches(p.AllowedServiceAccounts, name) {
+		return fault.New(ReasonNotAllowed, "pod.serviceAccountName %q is not allowed; the operator's admin can add it to --allowed-service-accounts", name)
+	}
+	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
+		if !matches(p.AllowedAnnotations, key) {
+			return fault.New(ReasonNotAllowed, "pod.annotations: %q is not allowed; the operator's admin can add it to --allowed-pod-annotations", key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
+		if reserved(key) {
+			return fault.New(ReasonNotAllowed, "pod.labels: %q is set by Longshore or by Kubernetes; leave it out", key)
+		}
+	}
+	return nil
+}
