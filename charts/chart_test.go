@@ -112,12 +112,18 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"caps.maxMemory=2GB":            "maxMemory",
 		"sizing.memoryLimitPercent=50":  "memoryLimitPercent",
 		"workers.keepFinishedJobs=7d":   "keepFinishedJobs",
+		"workers.progressInterval=0s":   "progressInterval",
 		"watchNamespace=sales\\,stores": "watchNamespace",
 	} {
 		if text, err := template("--set", value).CombinedOutput(); err == nil || !strings.Contains(string(text), name) {
 			t.Errorf("%s: %v: %.200s", value, err, text)
 		}
 	}
+}
+
+// A key with nothing after it in a values file is null, and Helm then drops the default too.
+func TestAListOrMapMayBeLeftEmpty(t *testing.T) {
+	output(t, template("--set", "networkPolicy.enabled=true,networkPolicy.workerNamespaces=null,manager.podLabels=null,monitoring.labels=null"))
 }
 
 func TestAParentChartCanSwitchTheChartOn(t *testing.T) {

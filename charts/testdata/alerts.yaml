@@ -15,6 +15,9 @@ tests:
       - {series: 'longshore_phase{kind="ImportBatch", namespace="erp", name="busy", phase="Running"}', values: 1x90}
       - {series: 'longshore_progress_ratio{kind="ImportBatch", namespace="erp", name="busy"}', values: 0+0.01x90}
       - {series: 'longshore_rows{kind="ImportBatch", namespace="erp", name="busy", outcome="rejected"}', values: 2x90}
+      - {series: 'longshore_phase{kind="ConversionRun", namespace="erp", name="long-step", phase="Running"}', values: 1x90}
+      - {series: 'longshore_progress_ratio{kind="ConversionRun", namespace="erp", name="long-step"}', values: 0.5x90}
+      - {series: 'longshore_rows{kind="ConversionRun", namespace="erp", name="long-step", outcome="inserted"}', values: 0+1000x90}
       - {series: 'longshore_phase{kind="ImportBatch", namespace="erp", name="done", phase="Succeeded"}', values: 1x90}
       - {series: 'longshore_progress_ratio{kind="ImportBatch", namespace="erp", name="done"}', values: 1x90}
       - {series: 'longshore_rows{kind="ImportBatch", namespace="erp", name="done", outcome="rejected"}', values: 4x90}

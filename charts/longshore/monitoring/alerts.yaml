@@ -18,10 +18,12 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has waited for 30 minutes"
 
+      # In a run of many steps, a whole step is less than one percent.
       - alert: LongshoreNoProgress
         expr: |
           changes(longshore_progress_ratio[30m]) == 0
             and ignoring (phase) longshore_phase{phase="Running"}
+            unless ignoring (outcome) changes(longshore_rows[30m]) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -14,7 +14,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "longshore.labels" . | fromYaml) $manager.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "longshore.labels" . | fromYaml) (default dict $manager.podLabels) | toYaml | nindent 8 }}
       {{- with $manager.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

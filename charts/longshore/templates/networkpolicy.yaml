@@ -28,7 +28,7 @@ spec:
               {{- include "longshore.workerLabels" . | nindent 14 }}
       ports:
         - port: progress
-{{- range append $policy.workerNamespaces .Values.watchNamespace | compact | uniq }}
+{{- range append (default list $policy.workerNamespaces) .Values.watchNamespace | compact | uniq }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
