@@ -113,7 +113,10 @@ func TestTwoHundredStepsKeepStatusSmall(t *testing.T) {
 			for _, j := range s.unfinishedJobs() {
 				jobs = append(jobs, s.place(&j))
 			}
-			return map[bool]string{true: "no Job is under way"}[jobs == nil]
+			if jobs == nil {
+				return "no Job is under way"
+			}
+			return ""
 		})
 		if len(jobs) > 50 {
 			t.Fatalf("%d Jobs at once", len(jobs))

@@ -33,7 +33,7 @@ type placed struct {
 func (s *site) jobs() []batchv1.Job {
 	s.Helper()
 	var jobs batchv1.JobList
-	s.must(api.List(s.Context(), &jobs, client.InNamespace(s.namespace)))
+	s.must(api.List(s.Context(), &jobs, s.inNamespace()))
 	return jobs.Items
 }
 

@@ -5,24 +5,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"longshore.dev/longshore/api/v1alpha1"
 )
-
-// observed is what a manager with current caches would see.
-func (s *site) observed() *observation {
-	s.Helper()
-	object := s.object()
-	var pods corev1.PodList
-	s.must(api.List(s.Context(), &pods, s.inNamespace()))
-	p, err := s.kind.plan(object)
-	s.must(err)
-	return &observation{now: time.Now(), object: object, status: s.kind.status(object), plan: p, suspended: p.Suspend, jobs: s.jobs(), pods: pods.Items}
-}
 
 func TestTwoManagersMakeOneJobForEachStep(t *testing.T) {
 	s := newSite(t)

@@ -45,9 +45,7 @@ timeout: 90m
 retries: 2`)
 	w := s.next("").newPod()
 	pod := w.pod.Spec
-	equal(s, "missing", lacking(w.mounts(), []string{
-		"/mnt/longshore/database=secret/erp/url ", handoff.TLSDir + "=secret/erp-tls ", "=claim/landing ", handoff.ScratchDir + "=,rw ",
-	}), "")
+	s.mentions(w.mounts(), "/mnt/longshore/database=secret/erp/url ", handoff.TLSDir+"=secret/erp-tls ", "=claim/landing ", handoff.ScratchDir+"=,rw ")
 	equal(s, "writable mounts", strings.Count(w.mounts(), ",rw"), 1)
 	equal(s, "a foreground deletion waits for the Job", *cmp.Or(w.job.OwnerReferences[0].BlockOwnerDeletion, new(false)), true)
 	equal(s, "an API token", *pod.AutomountServiceAccountToken, false)
@@ -71,11 +69,11 @@ steps:
 - {name: in, import: {source: {volume: {claimName: landing}, path: a.csv}, target: {table: a}}}
 - {name: out, after: [], export: {query: select 1, volume: {claimName: landing}, path: b.csv}}
 - {name: bucket, after: [], export: {query: select 1, url: "s3://exports/b.csv", credentialsSecretName: s3}}`)
-	equal(s, "missing", lacking(s.next("in").mounts(), []string{"=claim/landing "}), "")
+	s.mentions(s.next("in").mounts(), "=claim/landing ")
 	out := s.next("out").newPod()
-	equal(s, "missing", lacking(out.mounts(), []string{"=claim/landing,rw "}), "")
+	s.mentions(out.mounts(), "=claim/landing,rw ")
 	equal(s, "fsGroup", *out.pod.Spec.SecurityContext.FSGroup, 65532)
-	equal(s, "missing", lacking(s.next("bucket").mounts(), []string{handoff.CredentialsDir("s3") + "=secret/s3 "}), "")
+	s.mentions(s.next("bucket").mounts(), handoff.CredentialsDir("s3")+"=secret/s3 ")
 }
 
 func TestPodSettingsPassWithinTheAdminsLists(t *testing.T) {

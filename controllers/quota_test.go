@@ -188,5 +188,3 @@ func TestALimitRangeAdmitsTheAdjustedPod(t *testing.T) {
 	s.next("").succeed()
 	s.await("Succeeded")
 }
-
-func (s *site) inNamespace() client.InNamespace { return client.InNamespace(s.namespace) }

@@ -77,6 +77,5 @@ func TestAnAssistantOnADeadNodeDoesNotHoldABatchOpen(t *testing.T) {
 			seen.pods[i].DeletionTimestamp = &metav1.Time{Time: seen.now}
 		}
 	}
-	seen.now = decide(seen, s.options()).wake
-	equal(s, "missing", lacking(summary(decide(seen, s.options()).status), []string{"Succeeded/Applied [Ready] 10 read"}), "")
+	s.mentions(s.onWaking(seen), "Succeeded/Applied [Ready] 10 read")
 }

@@ -81,9 +81,8 @@ func TestAPodThatIsSlowToStartSaysSo(t *testing.T) {
 	w.newPod()
 	s.await("Pending/Starting")
 	seen := s.observed()
-	seen.now = decide(seen, s.options()).wake
+	s.mentions(s.onWaking(seen), "Waiting/SlowStart", "kubectl describe pod "+w.pod.Name)
 	equal(s, "the wait", seen.now.Sub(w.pod.CreationTimestamp.Time), 2*time.Minute)
-	equal(s, "missing", lacking(summary(decide(seen, s.options()).status), []string{"Waiting/SlowStart", "kubectl describe pod " + w.pod.Name}), "")
 }
 
 func TestASidecarDoesNotHoldABatchOpen(t *testing.T) {
@@ -133,9 +132,8 @@ func TestAFailedPullStallsOnlyOnceItHasLasted(t *testing.T) {
 	w.set(unstarted("ErrImagePull", "pull QPS exceeded"))
 	s.await("Waiting/ImagePullFailed [Reconciling]")
 	seen := s.observed()
-	seen.now = decide(seen, s.options()).wake
+	s.mentions(s.onWaking(seen), "Waiting/ImagePullFailed [Stalled]")
 	equal(s, "the wait", seen.now.Sub(started), 2*time.Minute)
-	equal(s, "missing", lacking(summary(decide(seen, s.options()).status), []string{"Waiting/ImagePullFailed [Stalled]"}), "")
 }
 
 func TestAWebhookThatIsDownIsNamed(t *testing.T) {

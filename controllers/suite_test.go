@@ -180,6 +180,25 @@ func (s *site) object() client.Object {
 	return object
 }
 
+func (s *site) inNamespace() client.InNamespace { return client.InNamespace(s.namespace) }
+
+// observed is what a manager with current caches would see.
+func (s *site) observed() *observation {
+	s.Helper()
+	object := s.object()
+	var pods corev1.PodList
+	s.must(api.List(s.Context(), &pods, s.inNamespace()))
+	p, err := s.kind.plan(object)
+	s.must(err)
+	return &observation{now: time.Now(), object: object, status: s.kind.status(object), plan: p, suspended: p.Suspend, jobs: s.jobs(), pods: pods.Items}
+}
+
+// onWaking moves the observation's clock to when a manager would look again, and returns the summary of what it decides then.
+func (s *site) onWaking(seen *observation) string {
+	seen.now = decide(seen, s.options()).wake
+	return summary(decide(seen, s.options()).status)
+}
+
 // eventually waits until check has no complaint.
 func (s *site) eventually(check func() (complaint string)) {
 	s.Helper()
@@ -220,6 +239,13 @@ func lacking(text string, parts []string) string {
 	return ""
 }
 
+func (s *site) mentions(text string, parts ...string) {
+	s.Helper()
+	if complaint := lacking(text, parts); complaint != "" {
+		s.Error(complaint)
+	}
+}
+
 // summary reads "run 1 Waiting/QuotaInUse [Reconciling] message | step=Phase ...".
 func summary(status v1alpha1.ConversionRunStatus) string {
 	var holding []string
@@ -242,7 +268,7 @@ func (s *site) awaitEvents(parts ...string) {
 	s.Helper()
 	s.eventually(func() string {
 		var events eventsv1.EventList
-		s.must(api.List(s.Context(), &events, client.InNamespace(s.namespace)))
+		s.must(api.List(s.Context(), &events, s.inNamespace()))
 		var text strings.Builder
 		for _, e := range events.Items {
 			fmt.Fprintf(&text, "\n%s %s %s", e.Type, e.Reason, e.Note)

@@ -39,6 +39,7 @@ func TestMain(m *testing.M) {
 //	replace FILE OLD NEW   edits a file
 //	capture NAME REGEXP    sets a variable to the first group of a match in stdout
 //	recipe NAME            copies in a folder of the cookbook, and runs its schema.sql
+//	example PAGE           writes the first manifest on a page of the manual to example.yaml
 //	apiserver              starts a Kubernetes API server with the CRDs, and sets $KUBECONFIG
 func TestSessions(t *testing.T) {
 	self, err := os.Executable()
