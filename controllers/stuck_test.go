@@ -42,6 +42,7 @@ func TestAPendingPodExplainsItself(t *testing.T) {
 			"0/3 nodes are available: 3 Insufficient memory. preemption: 0/3 nodes are available"),
 		`Waiting/ImagePullFailed [Stalled] the worker's image "longshore:test"`: unstarted("ErrImageNeverPull", "not present"),
 		"Waiting/ContainerNotStarted [Stalled]":                                 unstarted("CreateContainerConfigError", "image will run as root"),
+		"Waiting/ContainerNotStarted [Reconciling]":                             unstarted("CreateContainerError", "context deadline exceeded"),
 		"Pending/Starting [Reconciling]":                                        unstarted("ContainerCreating", ""),
 	} {
 		w.set(status)
@@ -80,9 +81,8 @@ func TestAPodThatIsSlowToStartSaysSo(t *testing.T) {
 	w.newPod()
 	s.await("Pending/Starting")
 	seen := s.observed()
-	seen.now = decide(seen, s.options()).wake
+	s.mentions(s.onWaking(seen), "Waiting/SlowStart", "kubectl describe pod "+w.pod.Name)
 	equal(s, "the wait", seen.now.Sub(w.pod.CreationTimestamp.Time), 2*time.Minute)
-	equal(s, "missing", lacking(summary(decide(seen, s.options()).status), []string{"Waiting/SlowStart", "kubectl describe pod " + w.pod.Name}), "")
 }
 
 func TestASidecarDoesNotHoldABatchOpen(t *testing.T) {
@@ -132,9 +132,8 @@ func TestAFailedPullStallsOnlyOnceItHasLasted(t *testing.T) {
 	w.set(unstarted("ErrImagePull", "pull QPS exceeded"))
 	s.await("Waiting/ImagePullFailed [Reconciling]")
 	seen := s.observed()
-	seen.now = decide(seen, s.options()).wake
+	s.mentions(s.onWaking(seen), "Waiting/ImagePullFailed [Stalled]")
 	equal(s, "the wait", seen.now.Sub(started), 2*time.Minute)
-	equal(s, "missing", lacking(summary(decide(seen, s.options()).status), []string{"Waiting/ImagePullFailed [Stalled]"}), "")
 }
 
 func TestAWebhookThatIsDownIsNamed(t *testing.T) {
