@@ -44,7 +44,7 @@ spec:
 	before := s.db.Text(committed)
 
 	old := s.kubectl("get", "pods", "--output", "name")
-	s.kubectl("delete", "conversionrun", "cycle", "--cascade=foreground")
+	s.kubectl("delete", "conversionrun", "cycle")
 	s.apply(run)
 	// The old worker may still be at the gate, and any pod that has ended may still show as running.
 	var worker string

@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/handoff"
 )
 
 const (
@@ -53,7 +55,10 @@ func (s *scratchFile) reserve(size int) (int64, error) {
 			return 0, s.explain(err)
 		}
 		// Without a name, the rows leave the disk however the process ends. Windows refuses; see close.
-		_ = os.Remove(file.Name())
+		// A pod's scratch space goes with the pod, and the kubelet counts only named files against its limit.
+		if !strings.HasPrefix(s.dir, handoff.ScratchDir) {
+			_ = os.Remove(file.Name())
+		}
 		s.file = file
 	}
 	s.size += int64(size)
