@@ -93,6 +93,8 @@ type Batch struct {
 	scratch []byte
 	seeker  seeker
 	proven  evaluate.Proven
+	// forecast is set while the rows are those of a chain.
+	forecast *Forecast
 }
 
 // draft is a row being made.
@@ -113,31 +115,13 @@ func (c *Checker) Batch() *Batch {
 
 // Check returns one row for each record, good until the next call.
 func (b *Batch) Check(ctx context.Context, db *postgres.DB, records []row.Record, pass Pass) ([]*row.Row, error) {
-	b.db, b.pass = db, pass
+	b.db, b.pass, b.forecast = db, pass, nil
 	all, drafts := b.draft(records)
-	for _, found := range b.Plan.Lookups {
-		if err := b.resolve(ctx, found, drafts); err != nil {
-			return nil, err
-		}
-	}
-	for _, d := range drafts {
-		b.applyDefaults(d)
-	}
-	rows := b.freeze(drafts)
-	if err := evaluate.Early(ctx, db, b.Plan, rows, &b.proven); err != nil {
+	if err := b.fill(ctx, b.Plan.Lookups, drafts); err != nil {
 		return nil, err
 	}
-	for _, found := range b.Plan.References {
-		if err := b.resolve(ctx, found, drafts); err != nil {
-			return nil, err
-		}
-	}
-	if err := b.linkProviders(ctx, drafts); err != nil {
+	if err := b.judge(ctx, drafts); err != nil {
 		return nil, err
-	}
-	for _, d := range drafts {
-		b.require(d)
-		b.seal(d)
 	}
 	for i := range b.drafts {
 		if records[i].Filtered {
@@ -145,6 +129,44 @@ func (b *Batch) Check(ctx context.Context, db *postgres.DB, records []row.Record
 		}
 	}
 	return all, nil
+}
+
+func (b *Batch) resolveAll(ctx context.Context, lookups []*mapping.Lookup, drafts []*draft) error {
+	for _, found := range lookups {
+		if err := b.resolve(ctx, found, drafts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fill gives the drafts what lookups find, and then their defaults.
+func (b *Batch) fill(ctx context.Context, lookups []*mapping.Lookup, drafts []*draft) error {
+	if err := b.resolveAll(ctx, lookups, drafts); err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		b.applyDefaults(d)
+	}
+	return nil
+}
+
+// judge takes filled drafts through the SQL and the constraints, and seals them.
+func (b *Batch) judge(ctx context.Context, drafts []*draft) error {
+	if err := evaluate.Early(ctx, b.db, b.Plan, b.freeze(drafts), &b.proven); err != nil {
+		return err
+	}
+	if err := b.resolveAll(ctx, b.Plan.References, drafts); err != nil {
+		return err
+	}
+	if err := b.linkProviders(ctx, drafts); err != nil {
+		return err
+	}
+	for _, d := range drafts {
+		b.require(d)
+		b.seal(d)
+	}
+	return nil
 }
 
 // require leaves to the stored row's verdict the columns that an update need not supply, or that may hold NULL already.

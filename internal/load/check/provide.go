@@ -25,21 +25,43 @@ func (b *Batch) provided(ctx context.Context, search *mapping.Search, drafts []*
 	}
 	keys, values := make([][]byte, len(drafts)), make([][]byte, len(search.Match))
 	for i, d := range drafts {
-		if d.Op.Removes() || excluded[&d.Row] {
-			continue
+		if !d.Op.Removes() && !excluded[&d.Row] {
+			keys[i] = b.ownKey(d, search, values)
 		}
-		known := true
-		for m, slot := range search.Provider.Slots {
-			values[m], _ = b.recast(d.Values[slot.Index], slot, search.Match[m])
-			known = known && !d.Unknown.Has(slot.Index)
-		}
-		start := len(b.arena)
-		if known {
-			b.arena = search.AppendKey(b.arena, values)
-		}
-		keys[i] = b.since(start)
 	}
 	return keys, nil
+}
+
+// ownKey is provided for one draft, whatever the search's condition. values is scratch space.
+func (b *Batch) ownKey(d *draft, search *mapping.Search, values [][]byte) []byte {
+	known := true
+	for m, slot := range search.Provider.Slots {
+		values[m], _ = b.recast(d.Values[slot.Index], slot, search.Match[m])
+		known = known && !d.Unknown.Has(slot.Index)
+	}
+	start := len(b.arena)
+	if known {
+		b.arena = search.AppendKey(b.arena, values)
+	}
+	return b.since(start)
+}
+
+// findingThemselves returns the drafts that their own probes will find.
+func (b *Batch) findingThemselves(ctx context.Context, search *mapping.Search, drafts []*draft) (map[*draft]bool, error) {
+	b.probe(search, drafts)
+	var matching []*draft
+	values := make([][]byte, len(search.Match))
+	for i, d := range drafts {
+		if string(b.ownKey(d, search, values)) == string(b.seeker.probes[i].Key) {
+			matching = append(matching, d)
+		}
+	}
+	keys, err := b.provided(ctx, search, matching)
+	itself := map[*draft]bool{}
+	for i, key := range keys {
+		itself[matching[i]] = key != nil
+	}
+	return itself, err
 }
 
 // linkProviders notes under which values other rows of the source may seek each row.

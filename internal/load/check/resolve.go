@@ -29,11 +29,7 @@ func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*dr
 	}
 	misses := map[*draft]*miss{}
 	for _, search := range found.Searches {
-		find := b.finders[search].Find
-		if b.pass != First {
-			find = b.finders[search].FindNow
-		}
-		if err := find(ctx, b.db, b.probe(search, seeking)); err != nil {
+		if err := b.find(ctx, found, search, b.probe(search, seeking)); err != nil {
 			return err
 		}
 		var unanswered []*draft
@@ -59,6 +55,16 @@ func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*dr
 	return nil
 }
 
+func (b *Batch) find(ctx context.Context, found *mapping.Lookup, search *mapping.Search, probes []*lookup.Probe) error {
+	switch {
+	case b.pass == First:
+		return b.finders[search].Find(ctx, b.db, probes)
+	case b.forecast != nil && found.OnMissing != v1alpha1.ActionCreate:
+		return b.forecast.find(ctx, found, search, probes)
+	}
+	return b.finders[search].FindNow(ctx, b.db, probes)
+}
+
 // seekers returns the drafts to which a lookup applies.
 func (b *Batch) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
 	search := found.Searches[0]
@@ -66,19 +72,15 @@ func (b *Batch) seekers(ctx context.Context, found *mapping.Lookup, drafts []*dr
 	switch {
 	case found.Kind == mapping.SurvivorLookup:
 		return except(func(d *draft) bool { return d.Op != row.Merge }), nil
-	case found.Kind == mapping.ForeignKey && search.Provider != nil && b.pass != First:
+	case found.Kind == mapping.ForeignKey && (search.Provider != nil && b.pass != First || search.Table == b.Plan.Table && b.forecast != nil):
 		return nil, nil // The parent may be in the same statement, so the server decides.
 	case found.Kind != mapping.ColumnLookup && search.Provider != nil:
 		if found.Kind == mapping.Inheritance {
 			b.freeze(drafts)
 		}
-		provided, err := b.provided(ctx, search, drafts)
-		b.probe(search, drafts)
-		i := -1
-		return except(func(d *draft) bool { // A row neither inherits from itself nor waits for itself.
-			i++
-			return d.Op.Removes() || string(provided[i]) == string(b.seeker.probes[i].Key)
-		}), err
+		// A row neither inherits from itself nor waits for itself.
+		itself, err := b.findingThemselves(ctx, search, drafts)
+		return except(func(d *draft) bool { return d.Op.Removes() || itself[d] }), err
 	case found.Kind == mapping.ForeignKey && b.Plan.May(row.Delete, row.Merge):
 		return except(func(d *draft) bool { return d.Op.Removes() }), nil
 	}

@@ -141,3 +141,6 @@ func mergeDepths(merges map[string]string) map[string]uint32 {
 	}
 	return depths
 }
+
+// MergesAfter is how many merges follow one of that depth in its chain.
+func MergesAfter(depth uint32) uint32 { return Cyclic - 2 - depth }

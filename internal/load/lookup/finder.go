@@ -182,7 +182,7 @@ func (f *Finder) wholeRows() func(texts [][]byte) error {
 		key = f.AppendKey(key[:0], values)
 		var need int64
 		f.cache.update(key, func(result Result) Result {
-			result = result.with(texts[len(values):])
+			result = result.With(texts[len(values):])
 			need = cost(key, result)
 			return result
 		})

@@ -83,7 +83,8 @@ func (r Result) Texts(dst [][]byte) [][]byte {
 	return dst
 }
 
-func (r Result) with(selection [][]byte) Result {
+// With adds a selection, unless it is there. It may change r.
+func (r Result) With(selection [][]byte) Result {
 	if r.Len() == maxCandidates {
 		return r
 	}
@@ -186,7 +187,7 @@ func (q *Query) askAlike(ctx context.Context, db *postgres.DB, probes []*Probe) 
 	from, selected := q.relation()
 	sql := "SELECT _i" + selected + " FROM " + arrays.From() + " JOIN " + from + " ON " + strings.Join(conditions, " AND ")
 	err := arrays.Query(ctx, db, sql, func(i int, selection [][]byte) error {
-		probes[i].Result = probes[i].Result.with(selection)
+		probes[i].Result = probes[i].Result.With(selection)
 		return nil
 	})
 	if err == nil || q.native() || bulk.Refused(err) != nil {

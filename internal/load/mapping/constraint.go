@@ -95,14 +95,18 @@ func (b *builder) freezeIdentity(slot *Slot) error {
 
 func (b *builder) bindClaim(unique catalog.Unique) {
 	coversKey := len(b.Key) > 0 && !slices.ContainsFunc(b.Key, func(slot *Slot) bool { return !slices.Contains(unique.Columns, slot.Name()) })
+	claim := func(way uint64) *Claim {
+		sql := strings.Join(unique.Expressions, ", ") + " " + unique.Predicate
+		return &Claim{unique, way, b.overColumns(Fragment, "unique index "+unique.Name, sql)}
+	}
 	switch {
 	case coversKey || !slices.ContainsFunc(unique.Reads, b.written):
 	case slices.ContainsFunc(unique.Reads, b.setByTrigger):
-		b.Serial = true
+		// Its ways count down from the top, since they do not link rows until some have been refused.
+		b.Serial, b.Unclaimed = true, append(b.Unclaimed, claim(^uint64(len(b.Unclaimed))))
 	default:
 		b.Serial = b.Serial || slices.ContainsFunc(unique.Reads, b.foldsUnseen)
-		sql := strings.Join(unique.Expressions, ", ") + " " + unique.Predicate
-		b.Claims = append(b.Claims, &Claim{unique, b.newWay(), b.overColumns(Fragment, "unique index "+unique.Name, sql)})
+		b.Claims = append(b.Claims, claim(b.newWay()))
 	}
 }
 

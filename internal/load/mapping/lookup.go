@@ -249,16 +249,17 @@ func (b *builder) resolves(slot *Slot, key catalog.ForeignKey) bool {
 func (b *builder) bindProviders() error {
 	for _, found := range slices.Concat(b.Lookups, b.References) {
 		for _, search := range found.Searches {
-			if search.Table != b.Table || found.Kind == SurvivorLookup {
-				continue
+			if search.Table == b.Table && found.Kind != SurvivorLookup && !found.SeeksOwnRow(search) {
+				search.Provider = b.provider(found, search)
 			}
-			if found.Kind == ColumnLookup && search.Select[0] == found.Into[0].Column && found.Into[0].Generates {
-				continue // The row seeks itself, not another.
-			}
-			search.Provider = b.provider(found, search)
 		}
 	}
 	return nil
+}
+
+// SeeksOwnRow reports whether a search is for the row's own stored row, not for another.
+func (l *Lookup) SeeksOwnRow(search *Search) bool {
+	return l.Kind == ColumnLookup && search.Select[0] == l.Into[0].Column && l.Into[0].Generates
 }
 
 func (b *builder) provider(found *Lookup, search *Search) *Provider {

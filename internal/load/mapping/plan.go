@@ -39,9 +39,12 @@ type Plan struct {
 	// Lookups run in order, before defaults and SQL; References, the foreign keys, after them.
 	Lookups, References []*Lookup
 	Expressions         []*Expression
-	Claims              []*Claim
+	// Claims are judged before the write. Unclaimed are those that only the server can judge, since a trigger may set their values.
+	Claims, Unclaimed []*Claim
 	// Ways counts the ways in which rows of the source can depend on each other.
 	Ways uint64
+	// Chain is set if rows that look each other up need not be written a level at a time.
+	Chain *Chain
 	// Order ranks duplicates, if the manifest says how.
 	Order *Expression
 
@@ -92,7 +95,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 	}
 	for _, step := range []func() error{
 		b.bindOperation, b.bindColumns, b.bindLookups, b.bindInheritance, b.findVolatile, b.bindKey, b.bindSurvivor,
-		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
+		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindChain, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
 	} {
 		if err := step(); err != nil {
 			return nil, err

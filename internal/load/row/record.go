@@ -42,3 +42,12 @@ const ErrorCell = "is an error, not a value"
 func (c Cell) ErrorReason(field string) Reason {
 	return About(field, Quote(string(c.Text)), ErrorCell)
 }
+
+// Records unpacks the records of Pending rows.
+func Records(pending []*Row) []Record {
+	records := make([]Record, len(pending))
+	for i, r := range pending {
+		records[i].DecodeCells(r.Origin, r.Cells)
+	}
+	return records
+}

@@ -24,14 +24,21 @@ type thread struct {
 	// ordered says that rows may refer to others in the same chunk.
 	ordered bool
 
-	chunk    row.Chunk
+	chunk row.Chunk
+	// ends are where the chunk's levels end, but for the last.
+	ends []int
+	// levels counts those tried.
+	levels   int
 	batch    *check.Batch
 	arranger arranger
 	copier   copier
 }
 
 // Take cuts the next chunk.
-func (t *thread) Take() (bool, error) { return t.cutter.fill(&t.chunk) }
+func (t *thread) Take() (bool, error) {
+	t.ends = t.cutter.fill(&t.chunk, t.ends[:0])
+	return t.chunk.Len() > 0, t.cutter.rows.Err()
+}
 
 // Work writes the chunk.
 func (t *thread) Work(turn *bulk.Turn) error {
@@ -55,9 +62,10 @@ func (t *thread) write(rows []*row.Row) (int, error) {
 	var written Written
 	var tooMany error
 	// Most chunks go in at once, and need no savepoint.
-	attempt := func(write func(pgx.Tx, []*row.Row) error) error {
+	levels := cutAt(rows, t.ends)
+	attempt := func(write func(pgx.Tx, []level) error) error {
 		return t.transact(t.ctx, func(tx pgx.Tx) error {
-			if err := write(tx, rows); err != nil {
+			if err := write(tx, levels); err != nil {
 				return err
 			}
 			rejected := row.Where(rows, func(r *row.Row) bool { return r.Verdict() == row.Reject && !passing(r) })
@@ -69,9 +77,9 @@ func (t *thread) write(rows []*row.Row) (int, error) {
 			return t.Record(tx, written)
 		})
 	}
-	err := attempt(t.try)
+	err := attempt(t.tryLevels)
 	if bulk.Refused(err) != nil {
-		err = attempt(t.sift)
+		err = attempt(t.siftLevels)
 	}
 	if err != nil && tooMany == nil {
 		return 0, err

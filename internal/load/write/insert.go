@@ -52,6 +52,9 @@ func (t *thread) target(u *rowsql.Rows) (slots []*mapping.Slot, target string) {
 			slots, names = append(slots, slot), append(names, slot.Name())
 		}
 	}
+	for _, slot := range t.drawn(u.List[0]) {
+		slots, names = append(slots, slot), append(names, slot.Name())
+	}
 	if len(names) == 0 {
 		return nil, t.Plan.Table.Name
 	}

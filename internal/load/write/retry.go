@@ -37,16 +37,20 @@ func (q *retries) close() {
 	}
 }
 
-// retry tries the rows again, on one thread and in source order, until no more succeed.
+// Passes over refused rows go in source order. A chain may yield one row to each of those, so in every round of
+// passes one goes by what the rows seem to need, and one, for chains that nothing shows, goes backward.
+const passesInRound, passByNeeds, passBackward = 5, 2, 4
+
+// retry tries the rows again, on one thread, until no more succeed in source order.
 func (w *Writer) retry(ctx context.Context, waiting *retries) error {
 	defer func() { waiting.close() }()
-	for waiting.rows.Len() > 0 {
+	for pass := 0; waiting.rows.Len() > 0; pass = (pass + 1) % passesInRound {
 		if err := waiting.rows.Seal(); err != nil {
 			return err
 		}
 		next := newRetries(w.Scratch)
-		err := w.phase(ctx, waiting.rows.Read(), cutting{queued: true, large: true}, next)
-		stuck := next.rows.Len() == waiting.rows.Len()
+		err := w.pass(ctx, pass, waiting.rows, next)
+		stuck := next.rows.Len() == waiting.rows.Len() && pass != passByNeeds && pass != passBackward
 		waiting.close()
 		if waiting = next; err != nil {
 			return err
@@ -56,6 +60,24 @@ func (w *Writer) retry(ctx context.Context, waiting *retries) error {
 		}
 	}
 	return nil
+}
+
+func (w *Writer) pass(ctx context.Context, pass int, rows *compare.Queue, later *retries) (err error) {
+	how := cutting{queued: true, large: true}
+	switch pass {
+	case passByNeeds:
+		how.byDepth = w.Plan.SeeksItself()
+		rows, err = rows.ByNeeds(ctx, w.DB, w.Plan, w.Scratch)
+	case passBackward:
+		rows, err = rows.Backward(w.Scratch)
+	default:
+		return w.phase(ctx, rows.Read(), how, later)
+	}
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	return w.phase(ctx, rows.Read(), how, later)
 }
 
 func (w *Writer) giveUp(waiting *retries) error {

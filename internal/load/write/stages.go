@@ -31,7 +31,7 @@ func (w *Writer) removeFirst(ctx context.Context, work *compare.Work, later *ret
 	if err := w.phase(ctx, work.Deletes.Read(), cutting{parallel: !w.Plan.RefersToItself(), large: w.holdsBack}, later); err != nil {
 		return held, err
 	}
-	if err := w.phase(ctx, work.Merges.Read(), cutting{queued: true, byDepth: true}, later); err != nil || w.holdsBack {
+	if err := w.phase(ctx, work.Merges.Read(), cutting{queued: true, byDepth: true, merges: true}, later); err != nil || w.holdsBack {
 		return held, err
 	}
 	return held, w.retry(ctx, later)
