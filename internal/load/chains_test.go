@@ -63,6 +63,11 @@ func TestADeepChainTakesRoundTripsByTheChunk(t *testing.T) {
 			schema: versions + "create table p (id serial, k int)", holds: "depth is not null",
 			columns: seeksPrev + ", {name: depth, lookup: {table: p, match: {k: code}, select: id, onMissing: Create}}",
 		},
+		"within a created parent": {
+			schema: versions + "create table p (id serial, k int)", more: "fields: [{name: owner, sql: '1'}]",
+			columns: "{name: depth, lookup: {table: p, match: {k: owner}, select: id, onMissing: Create}}, " +
+				"{name: prev, lookup: {table: t, match: {code: up, depth: new.depth}, select: id}}",
+		},
 		"a trigger that reads the parent": {
 			schema: versions + onRows("before insert", "new.depth := coalesce((select depth from t where id = new.prev), 0) + 1"), holds: "depth = code",
 		},

@@ -93,6 +93,8 @@ type Batch struct {
 	scratch []byte
 	seeker  seeker
 	proven  evaluate.Proven
+	// uncached says that the tables have changed since the First pass began.
+	uncached bool
 	// forecast is set while the rows are those of a chain.
 	forecast *Forecast
 }

@@ -44,20 +44,30 @@ func (b *Batch) Foresee(ctx context.Context, db *postgres.DB, levels [][]*row.Ro
 	finding := slices.DeleteFunc(slices.Clone(b.Plan.Lookups), creates)
 	creating := slices.DeleteFunc(slices.Clone(b.Plan.Lookups), func(found *mapping.Lookup) bool { return !creates(found) })
 
-	// A first round, over all levels at once, only gathers what the tables hold.
 	_, drafts := b.draft(records)
-	if err := b.resolveAll(ctx, finding, drafts); err != nil {
-		return nil, err
-	}
-	clear(f.given)
-	_, drafts = b.draft(records)
 	if err := b.resolveAll(ctx, creating, drafts); err != nil {
 		return nil, err
 	}
+	// A first round, over all levels at once, only gathers what the tables hold.
+	if err := b.resolveAll(ctx, finding, scraps(drafts)); err != nil {
+		return nil, err
+	}
+	clear(f.given)
 	if err := f.descend(ctx, finding, levels, drafts, newDrawer(b, rows)); err != nil {
 		return nil, err
 	}
 	return f, b.judge(ctx, drafts)
+}
+
+// scraps returns copies of drafts, to be spoilt.
+func scraps(drafts []*draft) []*draft {
+	copies := make([]*draft, len(drafts))
+	for i, d := range drafts {
+		scrap := *d
+		scrap.Values, scrap.states, scrap.Reasons, scrap.reference = slices.Clone(d.Values), slices.Clone(d.states), nil, nil
+		copies[i] = &scrap
+	}
+	return copies
 }
 
 // descend fills one level after another. drafts are those of the pending rows.

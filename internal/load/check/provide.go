@@ -7,6 +7,7 @@ import (
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
 )
 
 // provided returns, for each draft, the key of the probe that will find it once
@@ -88,4 +89,15 @@ func (b *Batch) linkProviders(ctx context.Context, drafts []*draft) error {
 		}
 	}
 	return nil
+}
+
+// Relink gives pending rows the links that they would have if the import began now. More of their values may be known.
+func (b *Batch) Relink(ctx context.Context, db *postgres.DB, pending []*row.Row) error {
+	b.uncached = true
+	defer func() { b.uncached = false }()
+	remade, err := b.Check(ctx, db, row.Records(pending), First)
+	for i, r := range remade {
+		pending[i].Links = r.Links
+	}
+	return err
 }

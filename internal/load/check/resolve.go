@@ -57,7 +57,7 @@ func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*dr
 
 func (b *Batch) find(ctx context.Context, found *mapping.Lookup, search *mapping.Search, probes []*lookup.Probe) error {
 	switch {
-	case b.pass == First:
+	case b.pass == First && !b.uncached:
 		return b.finders[search].Find(ctx, b.db, probes)
 	case b.forecast != nil && found.OnMissing != v1alpha1.ActionCreate:
 		return b.forecast.find(ctx, found, search, probes)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"longshore.dev/longshore/internal/catalog"
+	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -19,25 +20,31 @@ func (q *Queue) Backward(scratch string) (*Queue, error) {
 
 // ByNeeds returns a queue of refused rows with each after those that it seems to need. That takes in the keys left to
 // the server, as if no trigger changed a value. A wrong guess costs only time, since nothing here judges a row.
-func (q *Queue) ByNeeds(ctx context.Context, db *postgres.DB, plan *mapping.Plan, scratch string) (*Queue, error) {
+func (q *Queue) ByNeeds(ctx context.Context, db *postgres.DB, checker *check.Checker, scratch string) (*Queue, error) {
+	relinked := NewQueue(scratch)
+	defer relinked.Close()
+	plan, batch := checker.Plan, checker.Batch()
 	var linked []row.Row
-	var chunk row.Chunk
-	for rows, more := q.Read(), true; more; {
-		for chunk.Reset(); more && !chunk.Full(screenAtOnce, len(plan.Slots)); {
-			if more = rows.Next(); more {
-				chunk.Add(rows.Key[queuePrefix:], rows.Value)
+	err := q.inChunks(len(plan.Slots), func(rows []*row.Row) error {
+		if err := batch.Relink(ctx, db, row.Where(rows, func(r *row.Row) bool { return r.Is(row.Pending) })); err != nil {
+			return err
+		}
+		for _, r := range rows {
+			if err := relinked.Add(0, r.Position, r.Key, r.Append(nil)); err != nil {
+				return err
 			}
 		}
-		batch := chunk.Rows(len(plan.Slots))
-		if err := cmp.Or(rows.Err(), guessLinks(ctx, db, plan, batch)); err != nil {
-			return nil, err
-		}
-		for _, r := range batch {
+		err := guessLinks(ctx, db, plan, rows)
+		for _, r := range rows {
 			for i := range r.Links {
 				r.Links[i].Unmet = row.Reason{}
 			}
 			linked = append(linked, row.Row{Origin: r.Origin, Op: r.Op, Links: r.Links})
 		}
+		return err
+	})
+	if err = cmp.Or(err, relinked.Seal()); err != nil {
+		return nil, err
 	}
 	g := newGraph()
 	for i := range linked {
@@ -47,7 +54,21 @@ func (q *Queue) ByNeeds(ctx context.Context, db *postgres.DB, plan *mapping.Plan
 		g.addProvides(&linked[i])
 	}
 	g.solve()
-	return q.at(scratch, func(position uint32) uint32 { return g.place(&row.Row{Origin: row.Origin{Position: position}}) })
+	return relinked.at(scratch, func(position uint32) uint32 { return g.place(&row.Row{Origin: row.Origin{Position: position}}) })
+}
+
+func (q *Queue) inChunks(slots int, do func([]*row.Row) error) error {
+	var chunk row.Chunk
+	rows := q.Read()
+	for more := rows.Next(); more; {
+		for chunk.Reset(); more && !chunk.Full(screenAtOnce, slots); more = rows.Next() {
+			chunk.Add(rows.Key[queuePrefix:], rows.Value)
+		}
+		if err := do(chunk.Rows(slots)); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
 }
 
 // at returns a queue with the same rows at other depths.
@@ -65,12 +86,13 @@ func (q *Queue) at(scratch string, depth func(position uint32) uint32) (*Queue, 
 	return moved, nil
 }
 
-// guessLinks adds to the rows' links those through unique indexes and foreign keys that the checks could not take over.
+// guessLinks adds to the rows' links those through every unique index, and every foreign key to the table itself.
 func guessLinks(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) error {
 	rows = row.Where(rows, func(r *row.Row) bool { return !r.Op.Removes() && plan.KeyKnown(r) })
 	guessing := *plan
-	guessing.Claims = plan.Unclaimed
-	if err := evaluate.Screen(ctx, db, &guessing, rows, false); err != nil {
+	guessing.Claims = slices.Concat(plan.Claims, plan.Unclaimed)
+	// A role that may only insert gets no guess from the stored rows.
+	if err := evaluate.Screen(ctx, db, &guessing, rows, false); err != nil && postgres.Code(err) != postgres.InsufficientPrivilege {
 		return err
 	}
 	for _, key := range plan.Table.ForeignKeys {

@@ -67,7 +67,7 @@ func (w *Writer) pass(ctx context.Context, pass int, rows *compare.Queue, later 
 	switch pass {
 	case passByNeeds:
 		how.byDepth = w.Plan.SeeksItself()
-		rows, err = rows.ByNeeds(ctx, w.DB, w.Plan, w.Scratch)
+		rows, err = rows.ByNeeds(ctx, w.DB, w.Checker, w.Scratch)
 	case passBackward:
 		rows, err = rows.Backward(w.Scratch)
 	default:
