@@ -16,7 +16,7 @@ func (w *world) within(trips int64, spec string) result {
 	recorder.Restart()
 	got := w.loadUntil(profile.With(w.t.Context(), recorder), spec)
 	for _, statement := range recorder.Profile().Statements {
-		if int64(statement.Calls) > trips {
+		if statement.Calls > trips {
 			w.t.Errorf("%d round trips of %s", statement.Calls, statement.SQL)
 		}
 	}
