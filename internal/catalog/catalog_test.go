@@ -149,8 +149,9 @@ func TestSetByTrigger(t *testing.T) {
 		"insert into log values (new.a); update log set x = new.b; return new;":          "",
 		"if tg_op = 'DELETE' then return old; end if; new.note = 'it''s'; return (new);": all,
 		"new := jsonb_populate_record(new, '{}'); return new;":                           all,
-		"perform $q$it's$q$; new.a := 1; perform $q$it's$q$; return new;":                all,
-		"/* /* */ it's */ new.a := 1; /* it's */ return new;":                            all,
+		"perform $q$it's$q$; new.a := 1; perform $q$it's$q$; return new;":                "a",
+		"/* /* */ it's */ new.a := 1; /* it's */ return new;":                            "a",
+		"-- it's\r new.b := length($q$; new.a := 1; return 2 $q$); return new;":          "b",
 		"/* $q$ */ new.a := length('$q$ /* /*'); return new;":                            "a",
 		"select * into new from t; return new;":                                          all,
 	} {
@@ -161,6 +162,11 @@ func TestSetByTrigger(t *testing.T) {
 	db.Exec(`alter table t disable trigger g;
 		create trigger h after insert on t for each row execute function f();
 		create trigger i before update on t for each row execute function tsvector_update_trigger(words, 'pg_catalog.simple', note)`)
+	same(t, assigned(), "words")
+	db.Exec(`alter table t enable replica trigger i`)
+	same(t, assigned(), "")
+	db.DB = db.DB.Beginning("SET LOCAL session_replication_role = replica")
+	db.Admin("grant set on parameter session_replication_role to " + db.Role)
 	same(t, assigned(), "words")
 }
 
@@ -221,4 +227,38 @@ func TestMissingNamesSuggestTheNearest(t *testing.T) {
 			same(t, column.Name, want)
 		}
 	}
+}
+
+func TestAPartitionThatIsBeingDetachedTakesNoRows(t *testing.T) {
+	db := catalogtest.New(t, `
+		create table t (a int) partition by list (a);
+		create table t1 partition of t for values in (1);
+		create table t2 partition of t for values in (2);
+		set lock_timeout = '100ms'`)
+	db.Commit(func(tx pgx.Tx) error {
+		_, err := tx.Exec(t.Context(), "table t")
+		_, _ = db.Try("alter table t detach partition t2 concurrently") // It gives up waiting for tx.
+		return err
+	})
+	same(t, db.Text("select count(*) from pg_inherits where inhdetachpending"), "1")
+	same(t, db.Text("select a from generate_series(1, 2) a where "+db.Describe("t").Checks[0].Expression), "1")
+}
+
+func TestAnIndexWithACollationOfItsOwn(t *testing.T) {
+	db := catalogtest.New(t, `
+		create collation loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+		create table t (a text collate loose, b text);
+		create unique index exact on t (a collate "C");
+		create unique index folded on t (b collate loose);
+		create unique index plain on t (a, b collate "C")`)
+	same(t, db.Describe("t").Uniques, []catalog.Unique{
+		{Name: "exact", Expressions: []string{`a COLLATE pg_catalog."C"`}, Reads: []string{"a"}},
+		{Name: "folded", Columns: []string{"b"}, Expressions: []string{"b COLLATE public.loose"}, Reads: []string{"b"}},
+		{Name: "plain", Columns: []string{"a", "b"}, Expressions: []string{"a", "b"}, Reads: []string{"a", "b"}},
+	})
+}
+
+func TestStoredRowsMayBreakADomainsCheckThatIsNotValid(t *testing.T) {
+	db := catalogtest.New(t, `create domain d as int; create table t (a d); alter domain d add constraint positive check (value > 0) not valid`)
+	same(t, db.Describe("t").Checks, []catalog.Check{{Name: "positive", Expression: `("a" > 0)`, Reads: []string{"a"}, NotValid: true}})
 }

@@ -1,11 +1,12 @@
 package catalog
 
 import (
-	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/sqltoken"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -63,7 +64,7 @@ var columnsSQL = `
 	                 ON refclassid = 'pg_class'::regclass AND refobjid = root.attrelid AND refobjsubid = root.attnum
 	               WHERE root.attrelid = coalesce(pg_partition_root(a.attrelid), a.attrelid) AND root.attname = a.attname
 	                 AND classid = 'pg_class'::regclass AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S') END`) + `, ''),
-	       ARRAY(SELECT ARRAY[conname::text COLLATE "default", pg_get_expr(conbin, 0)] FROM pg_constraint
+	       ARRAY(SELECT ARRAY[conname::text COLLATE "default", pg_get_expr(conbin, 0), convalidated::text] FROM pg_constraint
 	             WHERE contypid = ANY (l.domains) AND contype = 'c' ORDER BY conname),
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
 	           WHERE oprname = '=' AND oprleft = l.type AND oprright = l.type AND oprnamespace = base.typnamespace)`) + `,
@@ -101,21 +102,21 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		}
 		d.Columns = append(d.Columns, &c)
 		for _, check := range domainChecks {
-			d.Checks = append(d.Checks, Check{Name: check[0], Expression: overColumn(check[1], c.Name), Reads: []string{c.Name}})
+			d.Checks = append(d.Checks, Check{Name: check[0], Expression: overColumn(check[1], c.Name), Reads: []string{c.Name}, NotValid: check[2] == "false"})
 		}
 	}
 	return rows.Err()
 }
 
-// The server writes a name in capitals only between quotes, so a bare VALUE is the domain's.
-var valueOrQuoted = regexp.MustCompile(`'[^']*'|"[^"]*"|\bVALUE\b`)
-
-// overColumn rewrites a domain's check as one on the column.
+// overColumn rewrites a domain's check as one on the column. The server
+// writes a name in capitals only between quotes, so a bare VALUE is the domain's.
 func overColumn(check, column string) string {
-	return valueOrQuoted.ReplaceAllStringFunc(check, func(token string) string {
-		if token == "VALUE" {
-			return postgres.Ident(column)
+	var rewritten strings.Builder
+	for token := range sqltoken.All(check) {
+		if token.SQL == "VALUE" {
+			token.SQL = postgres.Ident(column)
 		}
-		return token
-	})
+		rewritten.WriteString(token.SQL)
+	}
+	return rewritten.String()
 }

@@ -6,11 +6,11 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Unique is a valid unique index.
+// Unique is a valid unique index. A key WITHOUT OVERLAPS is one too, and forbids more: see Table.HasExclusion.
 type Unique struct {
 	Name                                  string
 	Primary, Deferrable, NullsNotDistinct bool
-	// Columns are the key's columns, or nil if a part of it is an expression.
+	// Columns are the key's columns, or nil if a part of it is an expression, or tells apart values that its column takes for equal.
 	Columns []string
 	// Expressions hold SQL for every part of the key. They and Predicate use bare column names.
 	Expressions []string
@@ -78,19 +78,29 @@ func columnNames(relation, numbers string) string {
 		JOIN pg_attribute ON attrelid = ` + relation + ` AND attnum = number ORDER BY place)`
 }
 
+// A part's collation matters only where it is not its column's, and one of the two is not deterministic.
 var uniquesSQL = `
 	SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid), indisprimary, NOT indimmediate, indnullsnotdistinct,
-	       CASE WHEN indexprs IS NULL THEN ` + columnNames("indrelid", "indkey[0:indnkeyatts - 1]") + ` END,
-	       ARRAY(SELECT pg_get_indexdef(indexrelid, part, false) FROM generate_series(1, indnkeyatts) part),
+	       CASE WHEN indexprs IS NULL AND NOT parts.stricter THEN ` + columnNames("indrelid", "indkey[0:indnkeyatts - 1]") + ` END,
+	       parts.expressions,
 	       coalesce(pg_get_expr(indpred, indrelid), ''),
 	       ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = indrelid AND attnum > 0 AND (
 	                 attnum = ANY (indkey[0:indnkeyatts - 1]) OR concat(indexprs, indpred) LIKE '%:varattno ' || attnum || ' %')
 	             ORDER BY attnum),
 	       ` + equality(`ARRAY(SELECT amopopr FROM unnest(indclass::oid[]) WITH ORDINALITY classes(class, part)
 	           JOIN pg_opclass k ON k.oid = class
-	           JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3) ORDER BY part)`) + `
-	FROM pg_index
-	WHERE indrelid = to_regclass($1) AND indisunique AND indisvalid AND NOT indisexclusion
+	           JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+	           WHERE NOT indisexclusion ORDER BY part)`) + `
+	FROM pg_index, LATERAL (
+		SELECT bool_or(own.oid IS NOT NULL AND NOT usual.collisdeterministic) AS stricter,
+		       array_agg(pg_get_indexdef(indexrelid, part, false) || CASE WHEN own.oid IS NULL THEN ''
+		           ELSE format(' COLLATE %s.%I', own.collnamespace::regnamespace, own.collname) END ORDER BY part) AS expressions
+		FROM generate_series(1, indnkeyatts) part
+		LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[part - 1]
+		LEFT JOIN pg_collation usual ON usual.oid = attcollation
+		LEFT JOIN pg_collation own ON own.oid = indcollation[part - 1] AND own.oid IS DISTINCT FROM usual.oid
+		                          AND NOT (own.collisdeterministic AND usual.collisdeterministic)) parts
+	WHERE indrelid = to_regclass($1) AND indisunique AND indisvalid
 	ORDER BY indisprimary DESC, 1`
 
 func (d *description) readUniques(rows pgx.Rows) (err error) {
@@ -117,7 +127,7 @@ var partitionCheckSQL = `
 	SELECT CASE WHEN NOT EXISTS (
 	           SELECT FROM pg_partitioned_table WHERE partrelid ` + inTree + ` AND partdefid = 0 AND 1 IS DISTINCT FROM (
 	               SELECT round(sum(1.0 / substring(pg_get_expr(relpartbound, oid), '^FOR VALUES WITH \(modulus (\d+)')::int), 9)
-	               FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE inhparent = partrelid))
+	               FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE inhparent = partrelid AND NOT inhdetachpending))
 	       THEN coalesce(pg_get_partition_constraintdef(to_regclass($1)), '')
 	       ELSE (SELECT '(' || coalesce(string_agg(coalesce(pg_get_partition_constraintdef(oid), 'true'), ' OR ' ORDER BY oid), 'false') || ')'
 	             FROM pg_class WHERE oid ` + inTree + ` AND relkind <> 'p') END,

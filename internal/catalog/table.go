@@ -67,13 +67,14 @@ func only(name string, hasChildren bool) string {
 
 // Tree is a query for the OIDs of the relation that the SQL expression names, and of all its partitions.
 // Unlike pg_partition_tree it locks nothing, and has a row for a plain table.
+// Like a statement on the table, it passes over a partition that is being detached.
 func Tree(relation string) string {
 	return `(WITH RECURSIVE tree(oid) AS (
 		SELECT (` + relation + `)::oid
 		UNION ALL
 		SELECT i.inhrelid FROM tree
 		JOIN pg_class parent ON parent.oid = tree.oid AND parent.relkind = 'p'
-		JOIN pg_inherits i ON i.inhparent = tree.oid
+		JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending
 	) SELECT oid FROM tree)`
 }
 

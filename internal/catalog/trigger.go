@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // Trigger is a user's trigger. One on a partitioned table appears again for each partition that has a copy.
@@ -32,12 +34,14 @@ const (
 // Enabled reports whether the trigger fires in an ordinary session.
 func (t Trigger) Enabled() bool { return t.Firing == FiresNormally || t.Firing == FiresAlways }
 
+// The fence of a half-done conversion is left out: it is no user's trigger, and no import may disable it.
 var triggersSQL = `
 	SELECT tgname, ` + QualifiedName("tgrelid") + `, tgenabled::text, tgtype & 1 > 0, tgtype & 2 > 0,
 	       tgtype & 4 > 0, tgtype & 16 > 0, tgtype & 8 > 0, tgtype & 32 > 0,
-	       (SELECT lanname FROM pg_language WHERE oid = prolang), prosrc, tgargs
+	       (SELECT lanname FROM pg_language WHERE oid = prolang), prosrc, tgargs,
+	       tgenabled = 'R' AND current_setting('session_replication_role') = 'replica'
 	FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
-	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal
+	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal AND (pronamespace::regnamespace::text, proname) <> ('longshore', 'fence')
 	ORDER BY tgname, tgrelid`
 
 func (d *description) readTriggers(rows pgx.Rows) error {
@@ -46,13 +50,14 @@ func (d *description) readTriggers(rows pgx.Rows) error {
 		var t Trigger
 		var function triggerFunction
 		var arguments []byte
+		var firesAsReplica bool
 		if err := rows.Scan(&t.Name, &t.Table, &t.Firing, &t.Row, &t.Before, &t.OnInsert, &t.OnUpdate, &t.OnDelete, &t.OnTruncate,
-			&function.language, &function.source, &arguments); err != nil {
+			&function.language, &function.source, &arguments, &firesAsReplica); err != nil {
 			return err
 		}
 		d.Triggers = append(d.Triggers, t)
 		function.arguments = string(arguments)
-		if !t.Enabled() || !t.Row || !t.Before || (!t.OnInsert && !t.OnUpdate) || judged[function] {
+		if !t.Enabled() && !firesAsReplica || !t.Row || !t.Before || (!t.OnInsert && !t.OnUpdate) || judged[function] {
 			continue
 		}
 		judged[function] = true
@@ -74,7 +79,6 @@ const (
 )
 
 var (
-	commentOrText = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|\$[\w[:^ascii:]]*\$`)
 	// assignments finds what follows INTO or FOR, and what precedes an assignment's sign.
 	assignments = regexp.MustCompile(`(?i)\b(?:into(?:\s+strict)?|for|foreach)\s+(` + target + `(?:\s*,\s*` + target + `)*)` +
 		`|` + statement + `(` + target + `)\s*(?:\[[^;]*?\]\s*)?=|(` + target + `)\s*(?:\[[^;]*?\]\s*)?:=`)
@@ -100,23 +104,8 @@ func (f triggerFunction) assigns() (columns []string, known bool) {
 	return nil, false
 }
 
-// hidesItsEnd reports whether a token opens a dollar quote or a nested comment. No regular
-// expression finds the end of those, and a quote within one could pass real code off as text.
-func hidesItsEnd(token string) bool {
-	comment, isComment := strings.CutPrefix(token, "/*")
-	return token[0] == '$' || isComment && strings.Contains(comment, "/*")
-}
-
 func assignedInPLpgSQL(source string) (columns []string, known bool) {
-	if slices.ContainsFunc(commentOrText.FindAllString(source, -1), hidesItsEnd) {
-		return nil, false
-	}
-	code := commentOrText.ReplaceAllStringFunc(source, func(token string) string {
-		if token[0] == '"' {
-			return token
-		}
-		return " "
-	})
+	code := sqltoken.Blanked(source, sqltoken.Comment, sqltoken.Text)
 	for _, returned := range returns.FindAllStringSubmatch(code, -1) {
 		if !returnsAsIs.MatchString(returned[1]) {
 			return nil, false
@@ -124,14 +113,10 @@ func assignedInPLpgSQL(source string) (columns []string, known bool) {
 	}
 	for _, assignment := range assignments.FindAllStringSubmatch(code, -1) {
 		for _, field := range newOrItsField.FindAllStringSubmatch(strings.Join(assignment[1:], ""), -1) {
-			switch name := field[1]; {
-			case name == "":
+			if field[1] == "" {
 				return nil, false
-			case name[0] == '"':
-				columns = append(columns, strings.ReplaceAll(name[1:len(name)-1], `""`, `"`))
-			default:
-				columns = append(columns, strings.ToLower(name))
 			}
+			columns = append(columns, sqltoken.Unquote(field[1]))
 		}
 	}
 	return columns, true

@@ -61,7 +61,7 @@ func skipFiller(script string, at int) int {
 		case rest[0] == '\\':
 			at = past(script, at, "\n")
 		case strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*"):
-			at = sqltoken.End(script, at)
+			at = sqltoken.At(script, at).End()
 		default:
 			return at
 		}
@@ -73,7 +73,7 @@ func skipFiller(script string, at int) int {
 func statementEnd(script string, at int) int {
 	brackets, blocks, previous := 0, 0, ""
 	for at < len(script) {
-		end := sqltoken.End(script, at)
+		end := sqltoken.At(script, at).End()
 		switch token := script[at:end]; {
 		case token == ";" && brackets <= 0 && blocks == 0:
 			return at

@@ -15,6 +15,7 @@ import (
 	"longshore.dev/longshore/internal/figure"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // blindness knows the tables whose rows are absent, and the functions that read them.
@@ -32,11 +33,17 @@ var (
 	fromList = regexp.MustCompile(`(?i)\b(?:from|join|update|using)[\s(]+((?:` + tableName + `(?:\s+(?:as\s+)?` + identifier + `)?\s*,\s*)*` + tableName + `)`)
 	listed   = regexp.MustCompile(`(?i)(?:^|,)\s*` + tableName)
 	called   = regexp.MustCompile(`(` + identifier + `)\s*\(`)
-	oldRow   = regexp.MustCompile(`(?i)\bold\.`)
+	// dynamic matches PL/pgSQL's EXECUTE.
+	dynamic = regexp.MustCompile(`(?i)(?:;|\b(?:begin|then|else|loop|in|for|query))\s*\bexecute\b`)
+	oldRow  = regexp.MustCompile(`(?i)\bold\.`)
 )
 
-// reads says whether SQL names such a table or function. It goes by the text, so it misses dynamic SQL.
+// reads says whether SQL names such a table or function, or builds a statement that might.
 func (b *blindness) reads(sql string) bool {
+	sql = sqltoken.Blanked(sql, sqltoken.Comment)
+	if len(b.tables) > 0 && dynamic.MatchString(sqltoken.Blanked(sql, sqltoken.Text)) {
+		return true
+	}
 	names := func(pattern *regexp.Regexp, text string, among map[string]bool) bool {
 		return slices.ContainsFunc(pattern.FindAllStringSubmatch(text, -1), func(m []string) bool {
 			return among[strings.ToLower(strings.Trim(m[1], `"`))]

@@ -19,6 +19,9 @@ func TestShapeKeepsNamesAndDropsConstants(t *testing.T) {
 	if want := `UPDATE "it's 1" SET a1 = ?, b = ?, c = ? WHERE type = $1`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+	if got := shapeOf("SELECT $$Ann's$$, $a$ $$ Bo $a$, a$b$, $2, E'x' -- it's\n '\\' Cy', 1.5e3::int"); got != "SELECT ?, ?, a$b$, $2, ?, ?::int" {
+		t.Errorf("got %s", got)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("a1'\\\"-\né"))).Draw(t, "text")
 		plain := strings.ReplaceAll(text, "'", "''")

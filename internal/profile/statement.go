@@ -79,32 +79,18 @@ func (r *Recorder) costliest() (kept []Statement) {
 // shapeOf drops a statement's constants, which may be a row's values, its comments and its layout.
 func shapeOf(sql string) string {
 	shape := make([]byte, 0, min(len(sql), longestShape))
-	for i := 0; i < len(sql) && len(shape) < longestShape; {
-		c, end := sql[i], i+1
+	for token := range sqltoken.All(sql) {
 		switch {
-		case c == '\'', (c == 'E' || c == 'e') && strings.HasPrefix(sql[end:], "'"):
-			shape, end = append(shape, '?'), sqltoken.End(sql, i)
-		case c == '"':
-			end = sqltoken.End(sql, i)
-			shape = append(shape, sql[i:end]...)
-		case sqltoken.InWord(c):
-			number := '0' <= c && c <= '9'
-			for end < len(sql) && (sqltoken.InWord(sql[end]) || number && sql[end] == '.') {
-				end++
-			}
-			if number {
-				shape = append(shape, '?')
-			} else {
-				shape = append(shape, sql[i:end]...)
-			}
-		case strings.HasPrefix(sql[i:], "--"), strings.HasPrefix(sql[i:], "/*"):
-			end = sqltoken.End(sql, i)
-		case c > ' ':
-			shape = append(shape, c)
+		case token.Kind == sqltoken.Text, token.Kind == sqltoken.Number:
+			shape = append(shape, '?')
+		case !token.Blank():
+			shape = append(shape, token.SQL...)
 		case len(shape) > 0 && shape[len(shape)-1] != ' ':
 			shape = append(shape, ' ')
 		}
-		i = end
+		if len(shape) >= longestShape {
+			break
+		}
 	}
 	return strings.TrimSpace(string(shape))
 }

@@ -3,7 +3,6 @@
 package sqltext
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,50 +20,27 @@ type Mention struct {
 	start, end int
 }
 
-var token = regexp.MustCompile(`(?s)^(?:\s+|--[^\n]*|/\*|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|` +
-	`(?P<name>"(?:[^"]|"")+"|[\pL_][\pL\pN_$]*)|(?P<dollars>\$(?:[\pL_][\pL\pN_]*)?\$)|\d[\w.]*|::|.)`)
-
 // Scan lists the names outside strings and comments. A qualifier is not listed apart.
 func Scan(sql string) []Mention {
 	var mentions []Mention
 	var previous string
 	named := false // whether the last token but a dot was a name
-	for at := 0; at < len(sql); {
-		found := token.FindStringSubmatchIndex(sql[at:])
-		text, isName := sql[at:at+found[1]], found[2] >= 0
-		start := at
-		at += len(text)
+	for token := range sqltoken.All(sql) {
+		text, isName := token.SQL, token.Kind == sqltoken.Name
 		switch {
-		case found[4] >= 0:
-			at = sqltoken.End(sql, start)
-		case text == "/*":
-			at = sqltoken.End(sql, start)
-			continue
-		case strings.TrimSpace(text) == "" || strings.HasPrefix(text, "--"):
+		case token.Blank():
 			continue
 		case named && previous == "." && (isName || text == "*"):
 			last := &mentions[len(mentions)-1]
-			last.Qualifier, last.Name, last.start, last.end = last.Name, unquote(text), start, at
+			last.Qualifier, last.Name, last.start, last.end = last.Name, sqltoken.Unquote(text), token.Start, token.End()
 		case isName:
-			mentions = append(mentions, Mention{Name: unquote(text), after: previous, start: start, end: at})
+			mentions = append(mentions, Mention{Name: sqltoken.Unquote(text), after: previous, start: token.Start, end: token.End()})
 		case named && text == "(":
 			mentions[len(mentions)-1].Call = true
 		}
 		previous, named = strings.ToLower(text), isName || named && text == "."
 	}
 	return mentions
-}
-
-func unquote(name string) string {
-	if quoted, ok := strings.CutPrefix(name, `"`); ok {
-		return strings.ReplaceAll(strings.TrimSuffix(quoted, `"`), `""`, `"`)
-	}
-	return strings.Map(func(r rune) rune { // PostgreSQL folds only ASCII.
-		if 'A' <= r && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, name)
 }
 
 // Bare reports whether the name may be a column of any relation in scope.
