@@ -104,7 +104,14 @@ type restorer struct {
 }
 
 func (r *restorer) run(ctx context.Context, url, script string) (err error) {
-	if r.conn, err = pgconn.Connect(ctx, url); err != nil {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return err
+	}
+	// The shell's PGTZ and PGOPTIONS must not change how the dump's values are read.
+	delete(config.RuntimeParams, "timezone")
+	delete(config.RuntimeParams, "options")
+	if r.conn, err = pgconn.ConnectConfig(ctx, config); err != nil {
 		return err
 	}
 	defer r.conn.Close(ctx)

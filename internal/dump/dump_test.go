@@ -94,3 +94,14 @@ func TestRefusesWhatIsNoDump(t *testing.T) {
 		}
 	}
 }
+
+func TestTheShellsTimeZoneDoesNotReachTheDump(t *testing.T) {
+	t.Setenv("PGTZ", "Asia/Tokyo")
+	restored, err := restore(t, `CREATE TABLE t (at timestamptz CHECK (at = '2025-01-01 00:00+00')); INSERT INTO t VALUES ('2025-01-01 00:00');`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(restored.Gaps) > 0 {
+		t.Errorf("got %q", restored.Gaps)
+	}
+}

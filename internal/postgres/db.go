@@ -16,18 +16,12 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"longshore.dev/longshore/internal/fault"
 )
 
-const (
-	oldestServer = 150000
-	// maxConnections only bounds the pool: it opens connections as threads ask for them.
-	maxConnections = 1024
-)
+const oldestServer = 150000
 
 // Config says how to reach the database.
 type Config struct {
@@ -47,6 +41,8 @@ type DB struct {
 	Version int
 	// Near says that a round trip takes so little that there is no need to save or overlap them.
 	Near bool
+	// Pinned names the settings that each transaction makes for itself.
+	Pinned []string
 
 	pool  *pgxpool.Pool
 	begin []string
@@ -60,17 +56,16 @@ type DB struct {
 
 // Open connects, and refuses a server that Longshore cannot or should not write.
 func Open(ctx context.Context, config Config) (*DB, error) {
-	poolConfig, err := pgxpool.ParseConfig(strings.TrimSpace(config.URL))
+	poolConfig, err := poolFor(config.URL)
 	if err != nil {
-		return nil, unparsable(err)
+		return nil, err
 	}
-	poolConfig.MaxConns = maxConnections
-	configure(poolConfig.ConnConfig)
 	pool, err := pgxpool.NewWithConfig(ctx, poolConfig)
 	if err != nil {
 		return nil, Explain(err)
 	}
-	db := &DB{pool: pool, begin: beginWith(config.Settings)}
+	db := &DB{pool: pool}
+	db.pin(config.Settings)
 	if err := db.Tx(ctx, func(tx pgx.Tx) error { return db.greet(ctx, tx, config.ExpectName) }); err != nil {
 		pool.Close()
 		return nil, err
@@ -78,35 +73,21 @@ func Open(ctx context.Context, config Config) (*DB, error) {
 	return db, nil
 }
 
-func configure(conn *pgx.ConnConfig) {
-	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	conn.Tracer = tracer{}
-	conn.RuntimeParams["client_encoding"] = "UTF8"
-	if conn.RuntimeParams["application_name"] == "" {
-		conn.RuntimeParams["application_name"] = "longshore"
-	}
-	if conn.ConnectTimeout == 0 {
-		conn.ConnectTimeout = 15 * time.Second
-	}
-	// Closing the socket alone would leave a long statement running, with its locks.
-	conn.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: 2 * time.Second}
-	}
-}
-
-// beginWith pins what text forms and row locks depend on, whatever the role's own defaults are.
-func beginWith(settings map[string]string) []string {
+// pin sets, in each transaction, what text forms and row locks depend on, whatever the role's own defaults are.
+func (db *DB) pin(settings map[string]string) {
 	// "ISO" alone sets how dates are written, and leaves how the user's SQL reads them.
 	all := map[string]string{
 		"jit": "off", "extra_float_digits": "3", "standard_conforming_strings": "on", "bytea_output": "hex",
 		"IntervalStyle": "postgres", "array_nulls": "on",
 	}
 	maps.Copy(all, settings)
+	names := slices.Sorted(maps.Keys(all))
 	var calls []string
-	for _, name := range slices.Sorted(maps.Keys(all)) {
+	for _, name := range names {
 		calls = append(calls, fmt.Sprintf("pg_catalog.set_config(%s, %s, true)", Literal(name), Literal(all[name])))
 	}
-	return []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT " + strings.Join(calls, ", "), "SET LOCAL DateStyle = ISO"}
+	db.Pinned = append(names, "DateStyle")
+	db.begin = []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT " + strings.Join(calls, ", "), "SET LOCAL DateStyle = ISO"}
 }
 
 func (db *DB) greet(ctx context.Context, tx pgx.Tx, expectName string) error {
