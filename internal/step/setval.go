@@ -17,22 +17,23 @@ import (
 // sequencesPerRead bounds the locks that are held at once.
 const sequencesPerRead = 500
 
-// position is where an ascending sequence stands. ALTER SEQUENCE, which a rollback does undo, gives it another file.
+// position is where a sequence stands. ALTER SEQUENCE, which a rollback does undo, gives it another file.
 type position struct {
-	name  string
-	file  uint32
-	last  int64
-	drawn bool
+	name     string
+	file     uint32
+	last     int64
+	drawn    bool
+	descends bool
 }
 
-// positionsAtRisk returns nothing unless the script, or a stored function that it names, calls setval.
+// positionsAtRisk returns nothing unless the script, or any stored function, calls setval: another function or a trigger may lead there.
 func positionsAtRisk(ctx context.Context, db *postgres.DB, script string) ([]position, error) {
 	var calls bool
 	err := db.Rehearse(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
 			SELECT $1 ~* '\msetval\M' OR EXISTS (
-				SELECT FROM pg_catalog.pg_proc WHERE CASE WHEN strpos(lower($1), lower(proname)) > 0
-				THEN coalesce(pg_get_function_sqlbody(oid), prosrc) ~* '\msetval\M' END)`, script).Scan(&calls)
+				SELECT FROM pg_catalog.pg_proc WHERE prosrc ~* '\msetval\M' OR prosqlbody::text LIKE ANY (ARRAY(
+					SELECT '%:funcid ' || oid || ' %' FROM pg_catalog.pg_proc WHERE proname = 'setval')))`, script).Scan(&calls)
 	})
 	if err != nil || !calls {
 		return nil, err
@@ -43,11 +44,11 @@ func positionsAtRisk(ctx context.Context, db *postgres.DB, script string) ([]pos
 func positions(ctx context.Context, db *postgres.DB) (all []position, err error) {
 	err = db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
-			SELECT `+catalog.QualifiedName("c.oid")+`, relfilenode FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
-			WHERE seqincrement > 0 AND NOT seqcycle AND relpersistence <> 't' AND has_schema_privilege(relnamespace, 'USAGE')
+			SELECT `+catalog.QualifiedName("c.oid")+`, relfilenode, seqincrement < 0 FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
+			WHERE NOT seqcycle AND relpersistence <> 't' AND has_schema_privilege(relnamespace, 'USAGE')
 			  AND has_sequence_privilege(seqrelid, 'SELECT') AND has_sequence_privilege(seqrelid, 'UPDATE')`)
 		all, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (p position, err error) {
-			err = row.Scan(&p.name, &p.file)
+			err = row.Scan(&p.name, &p.file, &p.descends)
 			return p, err
 		})
 		return err
@@ -98,5 +99,8 @@ func restorePositions(ctx context.Context, db *postgres.DB, earlier []position) 
 }
 
 func (p position) behind(other position) bool {
-	return p.last < other.last || p.last == other.last && other.drawn && !p.drawn
+	if p.last == other.last {
+		return other.drawn && !p.drawn
+	}
+	return (p.last < other.last) != p.descends
 }

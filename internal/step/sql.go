@@ -31,7 +31,7 @@ func SQL(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
 	}
 	var mayBeKept bool
 	outcome, err := r.once(ctx, "ran the SQL", func(tx pgx.Tx) error {
-		err := keepingSession(ctx, tx, script, func() error { return execute(ctx, tx, script) })
+		err := r.keepingSession(ctx, tx, script, func() error { return execute(ctx, tx, script) })
 		mayBeKept = err == nil && !r.DB.IsTrial()
 		return err
 	})

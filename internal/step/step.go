@@ -2,6 +2,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -159,7 +160,8 @@ func (r Request) readOnly(ctx context.Context, field string, work func(pgx.Tx) e
 		if _, err := tx.Exec(ctx, `SET LOCAL transaction_read_only = on`); err != nil {
 			return err
 		}
-		return work(tx)
+		failure := postgres.Savepoint(ctx, tx, func() error { return work(tx) })
+		return cmp.Or(failure, endLocksWith(ctx, tx))
 	})
 	if postgres.Code(err) == "25006" {
 		return fault.New(fault.InvalidSpec, "%s must not write (%s): use a sql step for that", field, postgres.ServerError(err).Message)
