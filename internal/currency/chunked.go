@@ -118,5 +118,12 @@ func (s *step) writeRest(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
+	if s.fenced {
+		for _, e := range s.entries {
+			if err := e.refuseLatecomers(ctx, tx); err != nil {
+				return err
+			}
+		}
+	}
 	return s.finish(ctx, tx)
 }

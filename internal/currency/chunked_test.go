@@ -140,3 +140,46 @@ func TestTwinsBothSucceed(t *testing.T) {
 		equal(t, "tables", b.contents(), clean.contents())
 	}
 }
+
+func TestPartitionsThatComeInMidConversion(t *testing.T) {
+	b := newBooks(t, `
+		CREATE TABLE t (id int, currency text, amount numeric, PRIMARY KEY (id, currency)) PARTITION BY LIST (currency);
+		CREATE TABLE kuna PARTITION OF t FOR VALUES IN ('HRK') PARTITION BY RANGE (id);
+		CREATE TABLE early PARTITION OF kuna FOR VALUES FROM (0) TO (10);
+		CREATE TABLE late (LIKE t);
+		INSERT INTO t VALUES (1, 'HRK', 75.345); INSERT INTO late VALUES (11, 'HRK', 753.45)`)
+	c := call{spec: "{from: HRK, to: EUR, writeMode: Chunked, tables: [{table: t, currencyColumn: currency, amounts: [{column: amount}]}]}"}
+	b.refuse(c, "DataError", "half converted") // No partition takes euros.
+	b.Exec("CREATE TABLE euro PARTITION OF t FOR VALUES IN ('EUR'); ALTER TABLE kuna ATTACH PARTITION late FOR VALUES FROM (10) TO (20)")
+	for _, write := range []string{
+		"INSERT INTO euro VALUES (2, 'EUR', 1)", "UPDATE late SET amount = 0", "RESET ROLE; SET LOCAL session_replication_role = replica; DELETE FROM late",
+	} {
+		if _, err := b.Try(write); err == nil || !strings.Contains(err.Error(), "closed to writes") {
+			t.Errorf("%s: got %v", write, err)
+		}
+	}
+	equal(t, "triggers that an import could disable", len(b.Describe("t").Triggers), 0)
+	if _, err := b.try(b.DB, c); err == nil || !strings.Contains(err.Error(), "public.late became a partition of public.t") {
+		t.Fatalf("with rows that were attached since: %v", err)
+	}
+	b.Exec("ALTER TABLE kuna DETACH PARTITION late")
+	b.succeed(c)
+	b.expect("TABLE t", "1|EUR|10.00")
+	b.expect("SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal", "0")
+}
+
+func TestKeysOfPostgreSQL18(t *testing.T) {
+	b := newBooks(t, "")
+	if b.DB.Version < 180000 {
+		t.Skip("these constraints came with PostgreSQL 18")
+	}
+	b.Exec(`
+		CREATE TABLE price (item int4range, valid daterange, amount numeric, PRIMARY KEY (item, valid WITHOUT OVERLAPS));
+		INSERT INTO price VALUES ('[1,2)', '[2022-01-01,2023-01-01)', 75.345), ('[1,2)', '[2023-01-01,)', 753.45);
+		CREATE TABLE fee (code text UNIQUE, amount numeric);
+		INSERT INTO fee VALUES (NULL, 75.345);
+		ALTER TABLE fee ADD NOT NULL code NOT VALID`)
+	b.convert("{from: HRK, to: EUR, tables: [{table: price, amounts: [{column: amount}]}]}")
+	b.expect("SELECT amount FROM price ORDER BY valid", "10.00 100.00")
+	b.refuse(call{name: "fees", spec: "{from: HRK, to: EUR, tables: [{table: fee, amounts: [{column: amount}]}]}"}, fault.InvalidSpec, "a unique key of NOT NULL columns")
+}

@@ -224,6 +224,10 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 			})
 		}
 	}
+	s.run.Outcome = s.outcome(readings)
+	if err := s.gatherStatistics(ctx, tx); err != nil {
+		return err
+	}
 	if err := s.conversion.SetState(ctx, tx, ledger.Converted); err != nil {
 		return err
 	}
@@ -235,7 +239,6 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 	}
-	s.run.Outcome = s.outcome(readings)
 	return s.Claim.With(ctx, tx, func(ledgerTx pgx.Tx) error {
 		for _, e := range s.entries {
 			if e.balance != nil {

@@ -198,7 +198,7 @@ func (e *entry) chooseKey() error {
 				key = slices.DeleteFunc(key, func(column *catalog.Column) bool { return column == e.label() })
 			}
 			unfit := func(column *catalog.Column) bool {
-				return !column.NotNull || column.Generated != "" || slices.Contains(e.columns, column)
+				return !column.NotNull || column.StoresNulls || column.Generated != "" || slices.Contains(e.columns, column)
 			}
 			if len(key) > 0 && unique.Predicate == "" && !slices.ContainsFunc(key, unfit) {
 				e.key, e.LabelInKey = key, withLabel

@@ -129,6 +129,6 @@ func (r *record) hasSideEffects() bool {
 	return r.table.HasRules ||
 		slices.ContainsFunc(r.table.ReferencedBy, func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) }) ||
 		slices.ContainsFunc(r.table.Triggers, func(trigger catalog.Trigger) bool {
-			return trigger.OnUpdate && trigger.Firing != catalog.FiresNever && trigger.Name != fenceName
+			return trigger.OnUpdate && trigger.Firing != catalog.FiresNever
 		})
 }

@@ -36,7 +36,7 @@ func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []R
 		if len(conversions) == 0 {
 			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: it has converted nothing, was undone, or a truncate step has emptied its tables", name)
 		}
-		var u undoing
+		u := undoing{db: db.Within(tx)}
 		for _, conversion := range slices.Backward(conversions) {
 			reversed, err := u.reverse(ctx, tx, conversion)
 			if err != nil {
@@ -54,6 +54,7 @@ func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []R
 
 // An undoing is the transaction that reverses conversions.
 type undoing struct {
+	db *postgres.DB
 	// rebuilt says that some table's indexes were set aside.
 	rebuilt bool
 }
@@ -95,6 +96,9 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	u.rebuilt = u.rebuilt || len(setAside) > 0
 	if _, err := verify(ctx, tx, records, oldSide); err != nil {
+		return nil, err
+	}
+	if _, _, err := gather(ctx, u.db, records); err != nil {
 		return nil, err
 	}
 	if err := conversion.SetState(ctx, tx, ledger.Undone); err != nil {
