@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/localpg"
@@ -125,6 +127,21 @@ func TestSlotsAndStandbys(t *testing.T) {
 	db.Exec(`SELECT pg_create_physical_replication_slot('idle', true)`)
 	newBatch(t, db, "target: {table: t}, database: {secretName: s, settings: {synchronous_commit: 'on'}}").
 		wants("Obstacle NoSynchronousStandby", "Warning IdleReplicationSlot")
+}
+
+func TestAsManyStandbysAsACommitWaitsFor(t *testing.T) {
+	server := pgtest.Start(t, localpg.Options{Settings: map[string]string{
+		"wal_level": "replica", "max_wal_senders": "3", "synchronous_standby_names": `ANY 2 (one, "Two", three)`, "synchronous_commit": "local",
+	}})
+	db := pgtest.NewOn(t, server, `CREATE ROLE loader LOGIN; CREATE TABLE t (id int, n int); ALTER TABLE t OWNER TO loader`)
+	b := newBatch(t, db, "target: {table: t}, database: {secretName: s, settings: {synchronous_commit: 'on'}}")
+	b.url = db.URLAs("loader")
+	for _, c := range [][2]string{{"one", "Obstacle NoSynchronousStandby"}, {"other", "Obstacle NoSynchronousStandby"}, {"two", "Warning SynchronousStandby"}} {
+		standby, err := pgconn.Connect(t.Context(), db.URL+"&replication=database&application_name="+c[0])
+		b.must(err)
+		defer standby.Close(t.Context())
+		b.wants(c[1])
+	}
 }
 
 func TestReservedConnectionsAreNotFree(t *testing.T) {

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/figure"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // checkPublications finds what logical replication would refuse. The server judges each partition by its own replica identity.
@@ -101,18 +104,40 @@ func (s *survey) checkSlots(ctx context.Context, tx pgx.Tx) error {
 }
 
 func (s *survey) checkStandbys(ctx context.Context, tx pgx.Tx) error {
-	var names string
-	var waits, connected bool
-	// A role without pg_read_all_stats sees that a standby is connected, but not whether it is synchronous.
-	err := tx.QueryRow(ctx, `
-		SELECT current_setting('synchronous_standby_names'), current_setting('synchronous_commit') NOT IN ('off', 'local'),
-		       EXISTS (SELECT FROM pg_stat_replication WHERE sync_state IS DISTINCT FROM 'async')`).Scan(&names, &waits, &connected)
+	var setting string
+	var waits bool
+	err := tx.QueryRow(ctx, `SELECT current_setting('synchronous_standby_names'), current_setting('synchronous_commit') NOT IN ('off', 'local')`).Scan(&setting, &waits)
+	if err != nil || setting == "" || !waits {
+		return err
+	}
+	needed, names := synchronousStandbys(setting)
+	var connected int
+	// A role without pg_read_all_stats sees a standby's name, but not whether it is synchronous.
+	err = tx.QueryRow(ctx, `
+		SELECT count(*) FROM pg_stat_replication
+		WHERE coalesce(sync_state <> 'async', ARRAY[lower(application_name), '*'] && $1::text[])`, names).Scan(&connected)
 	switch {
-	case err != nil || names == "" || !waits:
-	case connected:
-		s.forecast.Findings.add(Warning, "SynchronousStandby", "each commit waits for a synchronous standby (%s); a larger chunkSize waits less often", names)
+	case err != nil:
+	case connected >= needed:
+		s.forecast.Findings.add(Warning, "SynchronousStandby", "each commit waits for a synchronous standby (%s); a larger chunkSize waits less often", setting)
 	default:
-		s.forecast.Findings.add(Obstacle, "NoSynchronousStandby", "synchronous_standby_names is %q, and no such standby is connected, so the first commit would wait for ever", names)
+		s.forecast.Findings.add(Obstacle, "NoSynchronousStandby",
+			"synchronous_standby_names is %q, which needs %d connected and has %d, so the first commit would wait for ever", setting, needed, connected)
 	}
 	return err
+}
+
+// synchronousStandbys reads how many standbys a commit waits for, and their names in lower case.
+func synchronousStandbys(setting string) (needed int, names []string) {
+	needed = 1
+	for token := range sqltoken.All(setting) {
+		switch {
+		case token.SQL == "(" && len(names) > 0: // What came before was FIRST or ANY, and the number.
+			needed, _ = strconv.Atoi(names[len(names)-1])
+			names = nil
+		case token.Kind == sqltoken.Name, token.Kind == sqltoken.Number, token.SQL == "*":
+			names = append(names, strings.ToLower(sqltoken.Unquote(token.SQL)))
+		}
+	}
+	return needed, names
 }

@@ -109,15 +109,15 @@ func (l *look) checkSequences(ctx context.Context, tx pgx.Tx, p *mapping.Plan) e
 		if column.Sequence == "" || !p.May(row.Insert, row.Upsert, row.Replace) || slot == nil && !draws {
 			continue
 		}
-		var usable, readable, drawable bool
+		var usable, readable bool
 		var role string
 		err := tx.QueryRow(ctx, `
-			SELECT has_sequence_privilege($1, 'USAGE'), has_sequence_privilege($1, 'SELECT'), has_sequence_privilege($1, 'USAGE, UPDATE'), quote_ident(current_user)`,
-			column.Sequence).Scan(&usable, &readable, &drawable, &role)
+			SELECT has_sequence_privilege($1, 'USAGE, UPDATE'), has_sequence_privilege($1, 'SELECT'), quote_ident(current_user)`,
+			column.Sequence).Scan(&usable, &readable, &role)
 		switch {
 		case err != nil:
 			return err
-		case draws && !drawable, slot != nil && !usable && !readable:
+		case draws && !usable, slot != nil && !usable && !readable:
 			l.obstacle(l.granting(), fault.PermissionDenied, "a right is missing: GRANT USAGE ON SEQUENCE %s TO %s", column.Sequence, role)
 		case slot != nil && !usable:
 			l.Findings.add(Warning, fault.PermissionDenied, "the import fails if it loads a value of %s that its sequence has not passed: GRANT USAGE ON SEQUENCE %s TO %s",

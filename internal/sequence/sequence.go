@@ -44,17 +44,17 @@ type sequence struct {
 	highest int64
 	trial   bool
 
-	oid                     uint32
-	increment, max          int64
-	owned, readable, usable bool
+	oid                             uint32
+	increment, max                  int64
+	cached, owned, readable, usable bool
 }
 
 func (s *sequence) advance(ctx context.Context) error {
 	err := s.tx.QueryRow(ctx, `
-		SELECT oid, seqincrement, seqmax, pg_has_role(relowner, 'USAGE'),
-		       has_sequence_privilege(oid, 'SELECT'), has_sequence_privilege(oid, 'USAGE')
+		SELECT oid, seqincrement, seqmax, seqcache > 1, pg_has_role(relowner, 'USAGE'),
+		       has_sequence_privilege(oid, 'SELECT'), has_sequence_privilege(oid, 'USAGE, UPDATE')
 		FROM pg_sequence JOIN pg_class ON oid = seqrelid WHERE oid = $1::text::regclass`,
-		s.name).Scan(&s.oid, &s.increment, &s.max, &s.owned, &s.readable, &s.usable)
+		s.name).Scan(&s.oid, &s.increment, &s.max, &s.cached, &s.owned, &s.readable, &s.usable)
 	switch {
 	case err != nil || s.increment < 0:
 		return err
@@ -64,7 +64,8 @@ func (s *sequence) advance(ctx context.Context) error {
 		return nil
 	}
 	_, behind, err := s.position(ctx)
-	if err != nil || behind == 0 {
+	// Sessions may have cached values below the position, and only an ALTER makes them let go.
+	if err != nil || behind == 0 && (!s.cached || !s.owned || s.trial) {
 		return err
 	}
 	if s.owned {
@@ -96,7 +97,7 @@ func (s *sequence) position(ctx context.Context) (past int64, behind uint64, err
 	if s.readable {
 		err = s.tx.QueryRow(ctx, "SELECT last_value, is_called FROM "+s.name).Scan(&last, &drawn)
 	} else {
-		err = s.tx.QueryRow(ctx, "SELECT coalesce(pg_sequence_last_value($1::oid), nextval($1))", s.oid).Scan(&last)
+		err = s.tx.QueryRow(ctx, `SELECT coalesce(CASE WHEN has_sequence_privilege($1::oid, 'USAGE') THEN pg_sequence_last_value($1) END, nextval($1))`, s.oid).Scan(&last)
 	}
 	if err != nil || last > s.highest {
 		return 0, 0, err

@@ -132,3 +132,26 @@ func TestRefusalsNameTheWayForward(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRightToUpdateIsEnoughToDraw(t *testing.T) {
+	for _, rights := range []string{"update", "select, update"} {
+		db := catalogtest.New(t, "")
+		db.Admin("create sequence s; grant " + rights + " on s to " + db.Role)
+		if err := sequence.Advance(t.Context(), db.DB, column, 90); err != nil {
+			t.Fatal(err)
+		}
+		if got := db.Text("select n between 91 and 92 from nextval('s') n"); got != "t" {
+			t.Errorf("with %s, the next value is not just past 90", rights)
+		}
+	}
+}
+
+func TestValuesThatASessionHasCachedAreNotGivenOut(t *testing.T) {
+	db := catalogtest.New(t, "create sequence s cache 20; select nextval('s')")
+	if err := sequence.Advance(t.Context(), db.DB, column, 10); err != nil {
+		t.Fatal(err)
+	}
+	if got := db.Text("select nextval('s')"); got != "21" {
+		t.Errorf("next is %s", got)
+	}
+}
