@@ -79,3 +79,46 @@ func TestAClaimHoldsOnlyOnTheServerThatGaveIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAFrozenAssistantDoesNotHoldUpItsLeader(t *testing.T) {
+	for _, lapse := range []string{"DELETE FROM longshore.share", "UPDATE longshore.share SET touched = touched - interval '1 min'"} {
+		db := pgtest.New(t, "CREATE TABLE t ()")
+		leader := enter(t, db, Start{Token: "1"})
+		if err := leader.OfferShares(t.Context(), 2); err != nil {
+			t.Fatal(err)
+		}
+		share, _, err := leader.TakeShare(t.Context(), leader.Name, leader.Start, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lock := func(tx pgx.Tx) error {
+			_, err := tx.Exec(t.Context(), "LOCK t")
+			return err
+		}
+		ends := func(want int64) {
+			if ended, err := leader.EndStale(t.Context()); err != nil || ended != want {
+				t.Fatalf("%s: ended %d connections, not %d: %v", lapse, ended, want, err)
+			}
+		}
+		led := make(chan error, 1)
+		err = share.Mark(leader.db).Tx(t.Context(), func(tx pgx.Tx) error {
+			if err := lock(tx); err != nil {
+				return err
+			}
+			go func() { led <- leader.Mark(leader.db).Tx(t.Context(), lock) }()
+			for db.Text("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'") == "0" {
+				time.Sleep(10 * time.Millisecond)
+			}
+			ends(0)
+			db.Exec(lapse)
+			ends(1)
+			if err := <-led; err != nil {
+				t.Errorf("the leader's transaction gave %v", err)
+			}
+			return nil
+		})
+		if err == nil || !fault.Of(err).Passing {
+			t.Errorf("the assistant's commit gave %v", err)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,9 +25,18 @@ type Lease struct {
 }
 
 // Lease prepares a lease that lasts for term after each Take and Renew.
+// A trial's also has a name of its own, so that it shows signs of life even if it locks nothing.
 func (c *Claim) Lease(names map[string]bool, term time.Duration) *Lease {
-	return &Lease{claim: c, holder: rand.Text(), names: names, term: term}
+	lease := &Lease{claim: c, holder: rand.Text(), names: map[string]bool{}, term: term}
+	maps.Copy(lease.names, names)
+	if c.trial {
+		lease.names[lease.holder] = false
+	}
+	return lease
 }
+
+// Empty reports whether there is nothing to take or release.
+func (l *Lease) Empty() bool { return len(l.names) == 0 }
 
 // Obstacle is a name that another step holds.
 type Obstacle struct {
@@ -50,7 +60,10 @@ func (l *Lease) Take(ctx context.Context) (obstacle *Obstacle, err error) {
 		batch.Queue(`SELECT pg_advisory_xact_lock($1), `+limitSilence(), leaseLock)
 		// A holder frozen in mid-commit must not keep everyone from taking any lease.
 		batch.Queue(`SET LOCAL lock_timeout = '5s'`)
-		batch.Queue(`DELETE FROM longshore.lease WHERE step_id = $1 AND trial = $2 AND epoch <= $3`, c.stepID, c.trial, c.epoch)
+		// A trial keeps its own name while it lives, or twins would end each other in turn.
+		batch.Queue(`
+			DELETE FROM longshore.lease
+			WHERE step_id = $1 AND trial = $2 AND epoch <= $3 AND (name <> holder OR expires < clock_timestamp())`, c.stepID, c.trial, c.epoch)
 		batch.Queue(`
 			WITH expired AS (
 				UPDATE longshore.lease SET evicted = true
@@ -90,8 +103,8 @@ func (l *Lease) Renew(ctx context.Context) error {
 		// The epoch is read without a lock, so that a takeover never waits for a heartbeat.
 		err := tx.QueryRow(ctx, `
 			WITH renewed AS (UPDATE longshore.lease SET expires = clock_timestamp() + $2::interval WHERE holder = $1 RETURNING evicted)
-			SELECT EXISTS (SELECT FROM renewed WHERE evicted), EXISTS (SELECT FROM longshore.step WHERE id = $3 AND epoch = $4)`,
-			l.holder, l.term, c.stepID, c.epoch).Scan(&evicted, &current)
+			SELECT EXISTS (SELECT FROM renewed WHERE evicted), EXISTS (SELECT FROM longshore.step WHERE id = $3 AND epoch = $4), `+limitSilence(),
+			l.holder, l.term, c.stepID, c.epoch).Scan(&evicted, &current, nil)
 		switch {
 		case err != nil:
 			return err

@@ -60,9 +60,9 @@ func (l *Ledger) TakeShare(ctx context.Context, name Name, start Start, number i
 			FROM longshore.step s
 			WHERE (s.namespace, s.kind, s.name, s.step) = ($1, $2, $3, $4) AND h.step_id = s.id AND h.token = $5
 			  AND (h.number = 0 OR h.number = $6 AND h.epoch = s.epoch AND NOT h.done)
-			RETURNING h.number, h.step_id, h.epoch, pg_postmaster_start_time()`,
+			RETURNING h.number, h.step_id, h.epoch, pg_postmaster_start_time(), `+limitSilence(),
 			name.Namespace, name.Kind, name.Name, name.Step, start.Token, taken.Number, taken.holder,
-		).Scan(&number, &taken.Claim.stepID, &taken.Claim.epoch, &taken.Claim.serverStarted)
+		).Scan(&number, &taken.Claim.stepID, &taken.Claim.epoch, &taken.Claim.serverStarted, nil)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		}
@@ -82,7 +82,9 @@ func (s *Share) Touch(ctx context.Context, tx pgx.Tx) error { return s.update(ct
 func (s *Share) Finish(ctx context.Context, tx pgx.Tx) error { return s.update(ctx, tx, true) }
 
 func (s *Share) update(ctx context.Context, tx pgx.Tx, done bool) error {
-	tag, err := tx.Exec(ctx, `UPDATE longshore.share SET touched = clock_timestamp(), done = $4 WHERE (step_id, number, holder) = ($1, $2, $3) AND NOT done`,
+	tag, err := tx.Exec(ctx, `
+		UPDATE longshore.share SET touched = clock_timestamp(), done = $4
+		WHERE (step_id, number, holder) = ($1, $2, $3) AND NOT done RETURNING `+limitSilence(),
 		s.Claim.stepID, s.Number, s.holder, done)
 	if err == nil && tag.RowsAffected() == 0 {
 		return fault.New(fault.Superseded, "this pod's share of the rows was taken back")

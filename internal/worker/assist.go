@@ -27,7 +27,7 @@ func (w *Worker) Assist(ctx context.Context, task handoff.Task, number int) {
 			share, over, err = book.TakeShare(ctx, name, ledger.Start{Token: task.Token, Revision: task.Revision}, number)
 		}
 		if share != nil {
-			request := load.Request{DB: share.Claim.Mark(w.db), Claim: share.Claim, Spec: *step.Import, Scratch: w.Scratch, Progress: new(progress.Tracker), Assisted: true}
+			request := load.Request{DB: share.Mark(w.db), Claim: share.Claim, Spec: *step.Import, Scratch: w.Scratch, Progress: new(progress.Tracker), Assisted: true}
 			request.Dir, request.CredentialsDir = w.Locate(step.Files())
 			err = load.Assist(ctx, request, share)
 		}

@@ -35,7 +35,7 @@ func (a *attempt) holding(ctx context.Context, claim *ledger.Claim, steps plan.G
 		return err
 	}
 	lease := claim.Lease(names, leaseTerm)
-	if len(names) > 0 {
+	if !lease.Empty() {
 		defer func() {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTime)
 			defer cancel()
@@ -48,6 +48,7 @@ func (a *attempt) holding(ctx context.Context, claim *ledger.Claim, steps plan.G
 		}
 	}
 
+	a.db = lease.Mark(a.db)
 	held, lose := context.WithCancelCause(ctx)
 	// Beats go on through a cancelled ctx: the step writes until it has stopped.
 	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
@@ -84,7 +85,7 @@ func (a *attempt) holding(ctx context.Context, claim *ledger.Claim, steps plan.G
 func (a *attempt) endStale(ctx context.Context, claim *ledger.Claim) {
 	ended, err := claim.EndStale(ctx)
 	if ended > 0 {
-		a.log().Info("ended the transactions of a worker that was taken over", "connections", ended)
+		a.log().Info("ended the transactions of a worker that was taken over or fell silent", "connections", ended)
 	}
 	if postgres.Code(err) == postgres.InsufficientPrivilege {
 		a.get(a.step.Name).tracker.SetNote("waiting for an earlier worker's transaction, which this role may not end: use pg_terminate_backend")

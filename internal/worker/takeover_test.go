@@ -16,7 +16,7 @@ func TestAFrozenWorkersRowLocksDoNotHoldUpItsSuccessor(t *testing.T) {
 	db := pgtest.New(t, `CREATE TABLE total AS SELECT 0 AS n`)
 	const add = "UPDATE total SET n = n + 1"
 	p := resolve(t, "r", `steps: [{name: a, sql: {run: `+add+`}}]`)
-	connected, err := postgres.Open(t.Context(), postgres.Config{URL: db.URL})
+	connected, err := postgres.Open(t.Context(), postgres.Config{URL: db.URL + "&application_name=another"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,5 +59,21 @@ func TestAStepDoesNotBuildOnOneThatTheDatabaseLost(t *testing.T) {
 	w.Run(t.Context(), handoff.ForStep(p, p.Steps[2], start))
 	if b := w.States()["b"]; b.Reason != ledger.CommitsLost || !strings.HasPrefix(b.Message, "step a ") || db.Text(`SELECT count(*) FROM log`) != "0" {
 		t.Errorf("the last step ended as %s: %s", b.Reason, b.Message)
+	}
+}
+
+func TestAFrozenTrialDoesNotHoldUpItsSuccessor(t *testing.T) {
+	db := pgtest.New(t, `CREATE TABLE total AS SELECT 0 AS n`, `SELECT pg_advisory_lock(1)`)
+	const add = "UPDATE total SET n = n + 1"
+	trial := launch(t, newWorker(t, db),
+		resolve(t, "r", `{mode: Trial, retries: 0, steps: [{name: a, sql: {run: "`+add+`; SELECT pg_advisory_xact_lock(1)"}}]}`), handoff.Start{Token: "1"})
+	awaitBlocked(t, db)
+	// From now on its heartbeats count for nothing, as if it sent none.
+	db.Exec(`
+		CREATE FUNCTION silence() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.expires = '2000-01-01'; RETURN NEW; END $$;
+		CREATE TRIGGER silence BEFORE UPDATE ON longshore.lease FOR EACH ROW WHEN (OLD.trial) EXECUTE FUNCTION silence()`)
+	mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "r", `steps: [{name: a, sql: {run: `+add+`}}]`), handoff.Start{Token: "2"})())
+	if status := trial(); status.Reason != "DatabaseUnreachable" || db.Text(`TABLE total`) != "1" {
+		t.Errorf("the trial ended as %s: %s", status.Reason, status.Message)
 	}
 }

@@ -51,7 +51,7 @@ func (t *trial) attempt(ctx context.Context) error {
 		return err
 	}
 	err = first.holding(ctx, claim, t.task.Steps, func(ctx context.Context) error {
-		return t.db.Trial(ctx, func(db *postgres.DB) error { return t.runSteps(ctx, db, first.book) })
+		return first.db.Trial(ctx, func(db *postgres.DB) error { return t.runSteps(ctx, db, first.book) })
 	})
 	if err != nil || t.Unjudged != nil {
 		return err
