@@ -86,7 +86,7 @@ func (db *DB) pin(settings map[string]string) {
 	for _, name := range names {
 		calls = append(calls, fmt.Sprintf("pg_catalog.set_config(%s, %s, true)", Literal(name), Literal(all[name])))
 	}
-	db.Pinned = append(names, "DateStyle")
+	db.Pinned = append([]string{"DateStyle"}, names...)
 	db.begin = []string{"BEGIN ISOLATION LEVEL READ COMMITTED", "SELECT " + strings.Join(calls, ", "), "SET LOCAL DateStyle = ISO"}
 }
 
