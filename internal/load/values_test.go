@@ -189,3 +189,45 @@ func TestAnArrayOfNamesIsNotCut(t *testing.T) {
 	w.load("maxRejects: 2").gives("1 inserted, 2 rejected")
 	w.has("select id from t", "1")
 }
+
+func TestDatesWithinAValueFollowTheManifest(t *testing.T) {
+	w := newWorld(t, `create domain day as date; create type stay as (gone int, guest text, arrives timestamptz, nights daterange, paid day[], fee money);
+		alter type stay drop attribute gone; create type days as range (subtype = day);
+		create table t (id int primary key, one stay, many stay[], spans daterange[], own days, owns days_multirange, opens timetz)`)
+	const stay = `("01/02/2025, ""A""",01/02/2025 10:00,"[01/02/2025,03/02/2025)","{01/02/2025,NULL}",1.5)`
+	w.file("in.csv", "id|one|many|spans|own|owns|opens\n"+
+		`1|`+stay+`|{"(,01/02/2025,empty,,)"}|{"[01/02/2025,)",NULL}|[01/02/2025,]|{[01/02/2025,03/02/2025), empty}|10:00`+"\n")
+	w.load("source: {delimiter: '|'}").fails("dateFormat")
+	const spec = "{source: {delimiter: '|', dateFormat: DD/MM/YYYY, timeZone: Asia/Tokyo}, operation: Upsert}"
+	w.load(spec).gives("1 inserted")
+	w.has("select (one).guest, ((one).arrives at time zone 'UTC')::text, (one).nights::text, (one).paid::text, (one).fee::numeric::text from t",
+		`01/02/2025, "A"|2025-02-01 01:00:00|[2025-02-01,2025-02-03)|{2025-02-01,NULL}|1.50`)
+	w.has("select ((many[1]).arrives at time zone 'UTC')::text, spans::text, own::text, owns::text, opens::text from t",
+		`2025-01-31 15:00:00|{"[2025-02-01,)",NULL}|[2025-02-01,)|{[2025-02-01,2025-02-03)}|10:00:00+09`)
+	w.load("{source: {query: table t}, operation: Upsert}").gives("1 unchanged")
+}
+
+func TestATimeWithNoOffsetIsRejectedWhereTheZoneHasTwo(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, opens timetz)")
+	w.csv("id,opens", "1,10:00", "2,3:04 PM -3:30")
+	w.load("{source: {timeZone: Europe/Zagreb}, maxRejects: 1}").gives("1 inserted, 1 rejected")
+	w.has("select opens::text from t", "15:04:00-03:30")
+}
+
+func TestIntervalsWithinAValueKeepTheirUnits(t *testing.T) {
+	w := newWorld(t, `create type terms as (y interval year, ym interval year to month, d interval day, h interval day to hour, m interval minute, s interval day to second);
+		create table t (id int primary key, p terms)`)
+	w.file("in.csv", "id;p\n1;(14 mons,,,,,)\n2;(,1 day,,,,)\n3;(,,1.5 days,,,)\n4;(,,,1:30,,)\n5;(,,,,1:30:10,)\n"+
+		"6;(2,1 year 2 months,0,1 day 2:00,1:30,0:00:01.5)\n")
+	w.load("maxRejects: 5").gives("1 inserted, 5 rejected")
+	w.load("{source: {query: table t}, operation: Upsert}").gives("1 unchanged")
+}
+
+func TestFieldsOfACompositeAreNotCut(t *testing.T) {
+	w := newWorld(t, `create type part as (a name, b varchar(2), c date, d interval(0), e numeric(4,1), f text);
+		create table t (id int primary key, p part)`)
+	w.file("in.csv", "id;p\n1;("+strings.Repeat("x", 64)+",,,,,)\n2;(,ab ,,,,)\n3;(,,2025-01-31 10:00,,,)\n4;(,,,1.5 s,,)\n5;(,,,,125e-2,)\n"+
+		"6;(x,ab,2025-01-31,1.5 days,1.50,1.25)\n")
+	w.load("maxRejects: 5").gives("1 inserted, 5 rejected")
+	w.has("select p::text from t", `(x,ab,2025-01-31,"1 day 12:00:00",1.5,1.25)`)
+}

@@ -2,7 +2,6 @@ package value
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"time"
 
@@ -75,9 +74,9 @@ type Codec struct {
 	kind  kind
 	size  int // Bytes of a fixed-width value.
 	round bool
-	// inner is the kind of the dates or amounts within a text that the server casts, and money how it writes an amount.
-	inner kind
 	money *money
+	// parts is set for a container of which some part is read here.
+	parts []*Codec
 
 	// bounded says that the type has a modifier, or is an integer.
 	bounded bool
@@ -109,22 +108,22 @@ func New(typ Type, options Options) (*Codec, error) {
 	case typ.IsText():
 		c.kind = kindText
 	}
-	if element, ok := elements[typ.OID]; ok {
-		c.inner, c.size = native[element].kind, native[element].size
-	}
-	switch cmp.Or(c.inner, c.kind) {
+	switch c.kind {
 	case kindText, kindEnum:
 		c.limitText()
 	case kindInteger, kindNumeric, kindFloat:
-		if c.limitNumber(); c.inner == kindNumeric {
-			c.limitMoney()
-		}
+		c.limitNumber()
 	case kindDate, kindTime, kindTimestamp, kindTimestamptz:
 		c.limitMoment(options.TimeZone)
+	case kindOther:
+		c.limitOther(options)
 	}
 	canonical := *c
 	canonical.readings = canonicalReadings()
 	c.canonical = &canonical
+	if err := c.bindParts(options); err != nil {
+		return nil, err
+	}
 	if err := c.spell(options); err != nil {
 		return nil, err
 	}
@@ -169,9 +168,7 @@ func (c *Codec) Append(dst, cell []byte, seen *Evidence) (out []byte, null bool,
 	case kindJSONB:
 		out, problem = appendJSONB(dst, cell)
 	default:
-		if out, problem = c.appendOther(dst, cell); problem == "" && c.inner != kindOther {
-			out, problem = c.respell(dst, string(out[len(dst):]), seen)
-		}
+		out, problem = c.appendOther(dst, cell, seen)
 	}
 	if problem != "" {
 		return dst, false, problem

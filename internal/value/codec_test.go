@@ -16,6 +16,10 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func plain(oid uint32, name string) Type { return Type{OID: oid, Modifier: -1, Name: name} }
 
+func holding(form Form, parts ...Type) Type {
+	return Type{Modifier: -1, Name: "container", Form: form, Parts: parts}
+}
+
 func numericOf(precision, scale int32) int32 { return (precision<<16 | scale&0x7ff) + 4 }
 
 // types are named as in SQL.
@@ -49,8 +53,8 @@ var types = map[string]Type{
 	"jsonb":          plain(pgtype.JSONBOID, "jsonb"),
 	"status_t":       {OID: 20000, Modifier: -1, Name: "status_t", Labels: []string{"open", "closed"}},
 	"citext":         {OID: 20001, Modifier: -1, Name: "public.citext", Folded: true},
-	"text[]":         plain(pgtype.TextArrayOID, "text[]"),
-	"jsonb[]":        plain(pgtype.JSONBArrayOID, "jsonb[]"),
+	"text[]":         holding(Array, plain(pgtype.TextOID, "text")),
+	"jsonb[]":        holding(Array, plain(pgtype.JSONBOID, "jsonb")),
 	"interval":       plain(pgtype.IntervalOID, "interval"),
 }
 

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 )
@@ -203,17 +202,36 @@ func (c *Codec) Spelling() string {
 }
 
 func (c *Codec) judge(e *Evidence) (r readings, err error) {
-	switch cmp.Or(c.inner, c.kind) {
-	case kindInteger, kindNumeric, kindFloat:
+	switch {
+	case c.kind == kindInteger, c.kind == kindNumeric, c.kind == kindFloat, c.money != nil:
 		if r = c.readings; c.judged {
 			r, err = c.judgeNumbers(e)
 		}
 		judgeCurrency(e, &r)
-	case kindDate, kindTimestamp, kindTimestamptz:
+	case c.kind == kindDate, c.kind == kindTimestamp, c.kind == kindTimestamptz:
 		r, err = judgeDates(e)
+	case c.parts != nil:
+		r, err = c.judgeParts(e)
 	}
 	r[shapePlain] = asPoint
 	return r, err
+}
+
+// judgeParts joins the readings of a container's dates and of its money, whose shapes differ.
+func (c *Codec) judgeParts(e *Evidence) (r readings, _ error) {
+	for _, part := range c.parts {
+		if part == nil || part.canonical == nil {
+			continue
+		}
+		own, err := part.judge(e)
+		if err != nil {
+			return r, err
+		}
+		for s := range r {
+			r[s] = max(r[s], own[s])
+		}
+	}
+	return r, nil
 }
 
 // judgeNumbers gives the column to the separator that most cells show. Cells

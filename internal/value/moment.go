@@ -40,7 +40,7 @@ type clock struct {
 func (c *Codec) limitMoment(location *time.Location) {
 	c.zone = newZone(location)
 	if c.scale = 6; c.typ.Modifier >= 0 {
-		c.scale = min(int(c.typ.Modifier), 6)
+		c.scale = min(int(c.typ.Modifier&0xffff), 6) // An interval's fields are above these bits.
 	}
 	c.tooLarge = Problem("is out of range for " + c.typ.Name)
 	if c.tooPrecise = "has a fraction of a second"; c.scale > 0 {
@@ -220,7 +220,7 @@ func (t *clock) parseFraction(s []byte) (rest []byte) {
 	return rest
 }
 
-// parseOffset reads Z, UTC, GMT, ±H, ±HH, ±HHMM, ±HH:MM or ±HH:MM:SS.
+// parseOffset reads Z, UTC, GMT, ±H, ±HH, ±H:MM, ±HHMM, ±HH:MM or ±HH:MM:SS.
 func (t *clock) parseOffset(s []byte) bool {
 	t.zoned = true
 	if s[0] != '+' && s[0] != '-' {
@@ -232,6 +232,8 @@ func (t *clock) parseOffset(s []byte) bool {
 		hours = atoi(s[1:])
 	case n == 3:
 		hours = twoDigits(s, 1)
+	case n == 5 && isDigit(s[1]) && s[2] == ':':
+		hours, minutes = atoi(s[1:2]), twoDigits(s, 3)
 	case n == 5, n == 6 && s[3] == ':':
 		hours, minutes = twoDigits(s, 1), twoDigits(s, n-2)
 	case n == 9 && s[3] == ':' && s[6] == ':':
@@ -245,17 +247,23 @@ func (t *clock) parseOffset(s []byte) bool {
 	return hours < 16 && minutes < 60 && seconds < 60
 }
 
+const timeOfDay = "15:04:05.999999"
+
+func clockText(micros int64) string {
+	if micros == microsPerDay {
+		return "24:00:00"
+	}
+	return time.UnixMicro(micros).UTC().Format(timeOfDay)
+}
+
 func (c *Codec) momentText(n int64) string {
-	const timeOfDay = "15:04:05.999999"
 	switch largest := int64(1)<<(c.size*8-1) - 1; {
 	case n == largest:
 		return "infinity"
 	case n == ^largest:
 		return "-infinity"
-	case c.kind == kindTime && n == microsPerDay:
-		return "24:00:00"
 	case c.kind == kindTime:
-		return time.UnixMicro(n).UTC().Format(timeOfDay)
+		return clockText(n)
 	}
 	t, layout := time.Unix(n/microsPerSecond+epochSeconds, n%microsPerSecond*1000), "-01-02 "+timeOfDay
 	switch c.kind {

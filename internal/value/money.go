@@ -21,7 +21,7 @@ var thousand = regexp.MustCompile(`^(\D*)1(\D*)000(?:(\D)(0+))?(\D*)$`)
 
 func (c *Codec) limitMoney() {
 	c.money = &money{sign: "$", mark: ".", readings: pointReadings}
-	c.bounded, c.length, c.scale = true, 19, 2
+	c.bounded, c.length, c.scale, c.tooLarge = true, 19, 2, "is out of range for money"
 	if m := thousand.FindStringSubmatch(c.typ.Thousand); m != nil {
 		c.money.sign, c.money.mark, c.scale = strings.TrimSpace(m[1]+m[5]), cmp.Or(m[3], "."), len(m[4])
 		if m[2] == "." || m[3] == "," {
@@ -33,20 +33,22 @@ func (c *Codec) limitMoney() {
 	}
 }
 
-// amount reads money as a number, with a copy of the codec that it may change. Unless the
-// manifest names a separator, an amount with the server's own sign has the server's separators.
-func (c *Codec) amount(text string, seen *Evidence) (string, Problem) {
+// appendMoney reads money as a number. Unless the manifest names a separator,
+// an amount with the server's own sign has the server's separators.
+func (c *Codec) appendMoney(dst []byte, text string, seen *Evidence) ([]byte, Problem) {
+	number := *c
+	number.kind = kindNumeric
 	if before, after, signed := strings.Cut(text, c.money.sign); signed && c.money.sign != "" {
 		if text = before + after; c.judged || c.canonical == nil {
-			c.readings, c.canonical, seen = c.money.readings, c, nil
+			number.readings, number.canonical, seen = c.money.readings, c, nil
 		}
 	}
 	if strings.ContainsAny(text, "$€£¥") {
-		return "", otherCurrency
+		return dst, otherCurrency
 	}
-	binary, null, problem := c.Append(nil, []byte(text), seen)
+	binary, null, problem := number.Append(nil, []byte(text), seen)
 	if null || problem != "" {
-		return "", cmp.Or(problem, notNumber)
+		return dst, cmp.Or(problem, notNumber)
 	}
-	return strings.Replace(c.Text(binary), ".", c.money.mark, 1), ""
+	return append(dst, strings.Replace(number.Text(binary), ".", c.money.mark, 1)...), ""
 }

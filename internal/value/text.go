@@ -56,7 +56,7 @@ func (c *Codec) appendText(dst, cell []byte) ([]byte, Problem) {
 		return dst, problem
 	}
 	padded := c.typ.OID == pgtype.BPCharOID
-	if !c.bounded || c.kind != kindText || !padded && len(cell) <= c.length {
+	if !c.bounded || !padded && len(cell) <= c.length {
 		return append(dst, cell...), ""
 	}
 	if padded {

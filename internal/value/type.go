@@ -20,11 +20,24 @@ type Type struct {
 	Folded bool
 	// KeepsCase says that such a collation still tells capitals from small letters.
 	KeepsCase bool
-	// Nests says that the type is a composite, or holds composites or domains, whose parts may have modifiers of their own.
-	Nests bool
-	// Thousand is how the server writes 1000 as money, for that type and its array.
+	// Thousand is how the server writes 1000 as money, for that type.
 	Thousand string
+	// Parts are a composite's fields, an array's element, a range's bound or a multirange's range.
+	Form  Form
+	Parts []Type
 }
+
+// Form is how a type holds other types.
+type Form uint8
+
+// The forms.
+const (
+	Scalar Form = iota
+	Array
+	Composite
+	Range
+	Multirange
+)
 
 // IsText says whether the type holds any text, so that an empty cell is a value.
 func (t Type) IsText() bool {

@@ -63,6 +63,18 @@ func (z *zone) at(instant int64) int64 {
 	return int64(offset)
 }
 
+// constant returns the offset of a zone that has had only one since 2020. It does not depend on today's date.
+func (z *zone) constant() (offset int64, ok bool) {
+	const first, last, step = 50 * 365 * secondsPerDay, 67 * 365 * secondsPerDay, 20 * secondsPerDay
+	offset = z.offset(first)
+	for local := int64(first); local < last; local += step {
+		if z.offset(local) != offset {
+			return 0, false
+		}
+	}
+	return offset, true
+}
+
 // offset returns the offset of a local time. As in PostgreSQL, a time that was
 // skipped takes the offset before the change, and one that came twice the offset after it.
 func (z *zone) offset(local int64) int64 {

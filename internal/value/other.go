@@ -1,0 +1,83 @@
+package value
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"longshore.dev/longshore/internal/figure"
+)
+
+const moneyOID = 790
+
+func (c *Codec) limitOther(options Options) {
+	switch c.typ.OID {
+	case moneyOID:
+		c.limitMoney()
+	case pgtype.IntervalOID, pgtype.TimetzOID:
+		c.limitMoment(options.TimeZone)
+	case pgtype.NameOID, pgtype.QCharOID:
+		if c.bounded, c.length = true, 63; c.typ.OID == pgtype.QCharOID {
+			c.length = 1
+		}
+		c.tooLarge = Problem("is longer than " + figure.Of(c.length, "byte"))
+	}
+}
+
+// octet is how the server writes a "char" that is not ASCII.
+var octet = regexp.MustCompile(`^\\[0-3][0-7][0-7]$`)
+
+// appendOther passes on the text of a type that the server casts. It settles what the server
+// would read by its own settings, and refuses what it would round or cut without a word.
+func (c *Codec) appendOther(dst, cell []byte, seen *Evidence) ([]byte, Problem) {
+	if problem := checkText(cell); problem != "" {
+		return dst, problem
+	}
+	if c.typ.Form == Array && trim(cell)[0] == '[' && json.Valid(cell) {
+		if problem := checkEscapes(cell); problem != "" {
+			return dst, problem
+		}
+		element := c.typ.Parts[0].OID
+		cell = appendArray(nil, cell, element == pgtype.JSONOID || element == pgtype.JSONBOID, maxDimensions)
+	}
+	switch oid := c.typ.OID; {
+	case c.parts != nil:
+		return c.appendParts(dst, cell, seen)
+	case oid == moneyOID:
+		return c.appendMoney(dst, string(cell), seen)
+	case oid == pgtype.TimetzOID:
+		return c.appendZonedTime(dst, trim(cell))
+	case oid == pgtype.IntervalOID && !c.round && finerThan(c.scale, cell):
+		return dst, c.tooPrecise
+	case c.bounded && len(cell) > c.length && !octet.Match(cell):
+		return dst, c.tooLarge
+	}
+	return append(dst, cell...), ""
+}
+
+const needsOffset Problem = "has no offset, and with no date that of source.timeZone is not known (add the offset, or set a zone with no summer time)"
+
+// appendZonedTime always writes an offset. The server would take the one that its own zone has today.
+func (c *Codec) appendZonedTime(dst, cell []byte) ([]byte, Problem) {
+	var t clock
+	if !t.parse(cell) {
+		return dst, notTime
+	}
+	micros, problem := c.fitSeconds(t.micros, t.finer)
+	if !t.zoned {
+		var constant bool
+		if t.offset, constant = c.zone.constant(); c.zone.location == UnknownZone {
+			problem = cmp.Or(problem, needsZone)
+		} else if !constant {
+			problem = cmp.Or(problem, needsOffset)
+		}
+	}
+	sign, offset := '+', t.offset
+	if offset < 0 {
+		sign, offset = '-', -offset
+	}
+	return fmt.Appendf(dst, "%s%c%02d:%02d:%02d", clockText(micros), sign, offset/3600, offset/60%60, offset%60), problem
+}
