@@ -67,10 +67,8 @@ var columnsSQL = `
 	             WHERE contypid = ANY (l.domains) AND contype = 'c' ORDER BY conname),
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
 	           WHERE oprname = '=' AND oprleft = l.type AND oprright = l.type AND oprnamespace = base.typnamespace)`) + `,
-	       CASE WHEN l.type IN ('money'::regtype, 'money[]'::regtype) THEN 1000::money::text ELSE '' END,
+	       CASE WHEN l.type = 'money'::regtype THEN 1000::money::text ELSE '' END,
 	       coalesce(NOT co.collisdeterministic AND (icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
-	       EXISTS (SELECT FROM pg_type part WHERE part.typtype IN ('c', 'd') AND (part.oid IN (base.oid, base.typelem)
-	               OR part.oid IN (SELECT rngsubtype FROM pg_range WHERE base.oid IN (rngtypid, rngmultitypid)))),
 	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated)
 	FROM layers l
 	JOIN pg_type base ON base.oid = l.type AND base.typtype <> 'd'
@@ -93,7 +91,7 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		var domainChecks [][]string
 		if err := rows.Scan(&c.Name, &c.Type.OID, &c.Type.Modifier, &c.Type.Name, &c.Declared, &c.Type.Labels, &c.Type.Folded,
 			&c.Collation, &c.NotNull, &c.Default, &generated, &c.Identity, &c.ConstantDefault, &c.Sequence, &domainChecks,
-			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.Type.Nests, &c.StoresNulls); err != nil {
+			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.StoresNulls); err != nil {
 			return err
 		}
 		if generated {

@@ -91,6 +91,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name string) (*Table, error) {
 	var batch pgx.Batch
 	batch.Queue(tableSQL, name).Query(d.readTable)
 	batch.Queue(columnsSQL, name).Query(d.readColumns)
+	batch.Queue(partsSQL, name).Query(d.readParts)
 	batch.Queue(uniquesSQL, name).Query(d.readUniques)
 	batch.Queue(checksSQL, name).Query(d.readChecks)
 	batch.Queue(foreignKeysSQL, name).Query(d.readForeignKeys)

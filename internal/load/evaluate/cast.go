@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
-
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/mapping"
@@ -70,7 +67,7 @@ func castDistinct(ctx context.Context, db *postgres.DB, slot *mapping.Slot, all 
 		arrays, sql := query(castings)
 		return bulk.Casting(arrays.Query(ctx, db, sql, func(i int, values [][]byte) error {
 			castings[i].canonical = bytes.Clone(values[0])
-			if !bulk.True(values[1]) || column.Type.Nests && !slot.Round && losesDecimals(castings[i].text, values[0]) {
+			if !bulk.True(values[1]) {
 				castings[i].problem = "does not fit " + column.Declared + " without being rounded or cut"
 			}
 			return nil
@@ -81,36 +78,11 @@ func castDistinct(ctx context.Context, db *postgres.DB, slot *mapping.Slot, all 
 	})
 }
 
-var decimals = regexp.MustCompile(`\.(\d*[1-9])0*([eE][-+]?\d)?`)
-
-// losesDecimals reports whether a number's decimals are missing from the server's spelling of a text.
-// The parts of a composite are rounded as they are read, so there is no unrounded value to compare with.
-func losesDecimals(text, canonical []byte) bool {
-	kept := map[string]int{}
-	for _, number := range decimals.FindAllSubmatch(canonical, -1) {
-		kept[string(number[1])]++
-	}
-	for _, number := range decimals.FindAllSubmatch(text, -1) {
-		if digits, exponent := string(number[1]), number[2]; exponent == nil {
-			if kept[digits]--; kept[digits] < 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // intact is SQL for whether the column can hold all that the text says.
 func intact(slot *mapping.Slot, text string) string {
 	column := slot.Column
 	rounds := slot.Round && !strings.Contains(column.Declared, "char") && !strings.Contains(column.Declared, "bit")
-	switch {
-	case column.Type.OID == pgtype.NameOID, column.Type.OID == pgtype.QCharOID:
-		return fmt.Sprintf("%s::%s::text = %[1]s", text, column.Declared)
-	case column.Type.OID == pgtype.NameArrayOID, column.Type.OID == pgtype.QCharArrayOID:
-		return fmt.Sprintf("%s::%s::text[] = %[1]s::text[]", text, column.Declared)
-	case rounds:
-	case column.Type.Modifier >= 0:
+	if !rounds && column.Type.Modifier >= 0 {
 		return column.Equal(text+"::"+column.Declared, text+"::"+column.Type.Name)
 	}
 	return "true"
