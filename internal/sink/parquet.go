@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/big"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/parquet-go/parquet-go"
@@ -102,13 +103,13 @@ func parquetColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 		return parquet.TimestampAdjusted(parquet.Microsecond, false), func(cell []byte) (parquet.Value, bool) {
 			var t pgtype.Timestamp
 			err := t.Scan(string(cell))
-			return parquet.Int64Value(t.Time.UnixMicro()), err == nil && t.InfinityModifier == pgtype.Finite
+			return microseconds(t.Time, t.InfinityModifier, err)
 		}
 	case Timestamptz:
 		return parquet.TimestampAdjusted(parquet.Microsecond, true), func(cell []byte) (parquet.Value, bool) {
 			var t pgtype.Timestamptz
 			err := t.Scan(string(cell))
-			return parquet.Int64Value(t.Time.UnixMicro()), err == nil && t.InfinityModifier == pgtype.Finite
+			return microseconds(t.Time, t.InfinityModifier, err)
 		}
 	case Bytes:
 		return parquet.Leaf(parquet.ByteArrayType), func(cell []byte) (parquet.Value, bool) {
@@ -119,6 +120,11 @@ func parquetColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 		return parquet.JSON(), asIs
 	}
 	return parquet.String(), asIs
+}
+
+// microseconds counts from 1970, and so ends 30 years before PostgreSQL's timestamps do.
+func microseconds(t time.Time, infinity pgtype.InfinityModifier, err error) (parquet.Value, bool) {
+	return parquet.Int64Value(t.UnixMicro()), err == nil && infinity == pgtype.Finite && time.UnixMicro(t.UnixMicro()).Equal(t)
 }
 
 func decimalColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool)) {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -109,7 +110,8 @@ func (f *File) start(ctx context.Context) (err error) {
 		out = f.compressor
 	}
 	f.buffer = bufio.NewWriterSize(out, 128<<10)
-	switch cmp.Or(o.Layout.Format, source.FormatOf(f.name), source.CSV) {
+	o.Layout.Format = cmp.Or(o.Layout.Format, source.FormatOf(f.name), source.CSV)
+	switch o.Layout.Format {
 	case source.CSV:
 		f.encoder, err = newCSV(f.buffer, o)
 	case source.XLSX:
@@ -155,8 +157,13 @@ func (f *File) Write(cells [][]byte) error { return f.write(cells, f.types) }
 
 func (f *File) write(cells [][]byte, types []Type) error {
 	f.rows++
-	if _, workbook := f.encoder.(*xlsxEncoder); !workbook && slices.Contains(types, errorValue) {
+	format := f.options.Layout.Format
+	if format != source.XLSX && slices.Contains(types, errorValue) {
 		return f.describe(&unfit{slices.Index(types, errorValue), "is a spreadsheet's error, which would load as text from this format: correct it, or write .xlsx"})
+	}
+	if (format == source.CSV || format == source.XLSX) && source.EmptyRow(cells) {
+		return f.describe(fmt.Errorf("row %d has no value, so %s would give it as an empty line, which a load passes over: "+
+			"leave it out, add a column that has a value, or write JSONL or Parquet", f.rows, format))
 	}
 	if err := f.encoder.row(cells, types); err != nil {
 		return f.describe(err)
@@ -181,9 +188,6 @@ func (f *File) commit(ctx context.Context) error {
 	case err != nil || f.temporary == nil:
 		return err
 	case f.remote != nil:
-		if _, err := f.temporary.Seek(0, io.SeekStart); err != nil {
-			return err
-		}
 		return f.remote.Upload(ctx, f.temporary)
 	}
 	if err := errors.Join(f.temporary.Sync(), f.temporary.Close()); err != nil {

@@ -241,3 +241,31 @@ func TestCompressedTSVHasTabs(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestEmptyRowIsNotWrittenWhereItWouldBeLost(t *testing.T) {
+	for _, name := range names {
+		for _, row := range [][]string{{null}, {null, null}, {"", " "}, {""}, {" "}} {
+			header, path := []string{"id", "name"}[:len(row)], filepath.Join(t.TempDir(), name)
+			err := export(t, path, []sink.Field{{Name: "id"}, {Name: "name"}}[:len(row)], [][]string{row})
+			grid := name != "a.jsonl.zst" && name != "a.parquet"
+			if grid && (len(row) > 1 || row[0] == null) {
+				if err == nil || !strings.Contains(err.Error(), "row 1 has no value") {
+					t.Errorf("%s, %q: got %v", name, row, err)
+				}
+				continue
+			}
+			must(t, err)
+			if got, _ := load(t, path, v1alpha1.Reading{}); !cmp.Equal(got, [][]string{header, row}) {
+				t.Errorf("%s, %q: got %q", name, row, got)
+			}
+		}
+	}
+}
+
+func TestTimestampPastParquetsLastIsRefused(t *testing.T) {
+	for typ, cell := range map[sink.Type]string{sink.Timestamp: "294276-12-31 00:00:00", sink.Timestamptz: "294276-12-31 00:00:00+00"} {
+		if err := export(t, filepath.Join(t.TempDir(), "a.parquet"), []sink.Field{{Name: "at", Type: typ}}, [][]string{{cell}}); err == nil {
+			t.Errorf("%s was written", cell)
+		}
+	}
+}

@@ -116,7 +116,8 @@ func (b bucket) Write(ctx context.Context, key string, content io.Reader) error 
 	if err := b.checkKey(key); err != nil {
 		return err
 	}
-	return translate(b.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream"}))
+	// With more parts under way at once, a slow line would look silent.
+	return translate(b.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream", MaxConcurrency: 2}))
 }
 
 // status returns the HTTP status behind an error, or 0.

@@ -14,21 +14,16 @@ const (
 	// attempts is how many in a row may get no further than an earlier one.
 	attempts   = 4
 	firstPause = 100 * time.Millisecond
-	// silence is how long a server may send nothing.
-	silence = time.Minute
 )
 
-var (
-	errReplaced = errors.New("the file changed during the download")
-	errSilent   = errors.New("the server sent nothing for a minute")
-)
+var errReplaced = errors.New("the file changed during the download")
 
 // Download writes all of a file to out, and sets when it was modified. After a
 // break it resumes if the file is still the same, and starts again if not.
 func (r *Remote) Download(ctx context.Context, entry *Entry, out *os.File) error {
 	d := download{Remote: r, entry: entry, out: out}
 	for failures, furthest := 0, int64(0); ; {
-		err := unlessSilent(ctx, d.attempt)
+		err := receiving.watch(ctx, d.attempt)
 		if err == nil {
 			return nil
 		}
@@ -51,18 +46,6 @@ type download struct {
 	out     *os.File
 	have    int64
 	version string
-}
-
-// unlessSilent ends work that goes too long without calling heard. The clients wait, or try again, for ever.
-func unlessSilent(ctx context.Context, work func(ctx context.Context, heard func()) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	watchdog := time.AfterFunc(silence, cancel)
-	err := work(ctx, func() { watchdog.Reset(silence) })
-	if !watchdog.Stop() && err != nil {
-		return errSilent
-	}
-	return err
 }
 
 func (d *download) attempt(ctx context.Context, heard func()) error {

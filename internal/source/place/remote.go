@@ -122,7 +122,7 @@ func (r *Remote) List(ctx context.Context) ([]Entry, error) {
 		return nil, fault.New(fault.InvalidSpec, "source.url %s is not a valid glob", r.Name())
 	}
 	var entries []Entry
-	err := unlessSilent(ctx, func(ctx context.Context, heard func()) error {
+	err := receiving.watch(ctx, func(ctx context.Context, heard func()) error {
 		return r.store.List(ctx, r.key[:wild], func(key string, modified time.Time) {
 			if heard(); r.matches(key) {
 				entries = append(entries, Entry{Name: r.root + key, Modified: modified, Path: key})
@@ -153,9 +153,15 @@ func (r *Remote) matches(key string) bool {
 	return true
 }
 
-// Upload writes the file that the URL names.
-func (r *Remote) Upload(ctx context.Context, content io.Reader) error {
-	if err := r.store.Write(ctx, r.key, content); err != nil {
+// Upload writes all of the content to the file that the URL names.
+func (r *Remote) Upload(ctx context.Context, content io.ReadSeeker) error {
+	if _, err := content.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	err := sending.watch(ctx, func(ctx context.Context, heard func()) error {
+		return r.store.Write(ctx, r.key, watched{content, heard})
+	})
+	if err != nil {
 		return describe(ctx, r.Name(), err)
 	}
 	return nil
