@@ -34,7 +34,7 @@ type File struct {
 	sum        memo[string]
 	lastLine   memo[int64]
 	jsonFields memo[[]string]
-	xmlShape   memo[*xml.Shape]
+	xmlRecords memo[*xml.Records]
 }
 
 // memo keeps the first result that is not an error.

@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -79,40 +78,21 @@ func (r *Reader) openJSONL(c content) error {
 }
 
 func (r *Reader) openXML(c content, expected names) error {
-	shape, err := r.file.xmlShape.get(func() (*xml.Shape, error) { return r.surveyXML(c, expected) })
+	open := xml.Document(func() (io.Reader, error) { return r.openDocument(c) })
+	records, err := r.file.xmlRecords.get(func() (*xml.Records, error) {
+		// A prefix is the document's own choice, so it means nothing here.
+		element := r.spec.RecordElement[strings.LastIndexByte(r.spec.RecordElement, ':')+1:]
+		return open.Survey(element, func(field string) bool { return expected[Fold(field)] })
+	})
 	if err != nil {
 		return err
 	}
-	in, err := r.openDocument(c)
+	in, err := open()
 	if err != nil {
 		return err
 	}
-	r.scanner, r.layout.RecordElement = xml.NewScanner(xml.NewDecoder(in), shape), shape.Name()
-	return r.nameFields(XML, shape.Fields())
-}
-
-func (r *Reader) surveyXML(c content, expected names) (*xml.Shape, error) {
-	// Namespaces are not told apart, so a prefix means nothing.
-	element := r.spec.RecordElement[strings.LastIndexByte(r.spec.RecordElement, ':')+1:]
-	if element == "" {
-		in, err := r.openDocument(c)
-		if err != nil {
-			return nil, err
-		}
-		head := xml.NewDecoder(io.LimitReader(in, headBytes))
-		if element, err = xml.RecordElement(head, func(field string) bool { return expected[Fold(field)] }); err != nil {
-			return nil, err
-		}
-	}
-	in, err := r.openDocument(c)
-	if err != nil {
-		return nil, err
-	}
-	shape, err := xml.Survey(xml.NewDecoder(in), element)
-	if err == nil && shape == nil {
-		return nil, fmt.Errorf("there is no element <%s>: check source.recordElement", element)
-	}
-	return shape, err
+	r.scanner, r.layout.RecordElement = xml.NewScanner(in, records), records.Name()
+	return r.nameFields(XML, records.Fields())
 }
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)

@@ -86,7 +86,10 @@ func TestWorkbookLayout(t *testing.T) {
 func handWritten(t *testing.T, rows, sharedStrings string) string {
 	return zipOf(t, "[Content_Types].xml", "", "_rels/.rels", "",
 		"xl/workbook.xml", `<x:workbook><x:sheets><x:sheet name='a>b' sheetId="1" r:id="s"/></x:sheets><x:calcPr fullCalcOnLoad="1"/></x:workbook>`,
-		"xl/_rels/workbook.xml.rels", `<Relationship Id="s" Type="x/worksheet" Target="/xl/Sheet.xml"/><Relationship Id="t" Type="x/sharedStrings" Target="t.xml"/>`,
+		"xl/_rels/workbook.xml.rels", `<Relationship Id="s" Type="x/worksheet" Target="/xl/Sheet.xml"/><Relationship Id="t" Type="x/sharedStrings" Target="t.xml"/>
+			<Relationship Id="u" Type="x/styles" Target="u.xml"/>`,
+		"xl/u.xml", `<numFmts><numFmt numFmtId="164" formatCode="000000000"/></numFmts><cellXfs><xf/><mc:AlternateContent>
+			<mc:Choice Requires="hs"><xf numFmtId="164"/></mc:Choice><mc:Fallback><xf numFmtId="164"/></mc:Fallback></mc:AlternateContent><xf numFmtId="14"/></cellXfs>`,
 		"xl/sheet.xml", `<?xml version="1.0"?><x:worksheet><!-- <row> --><x:sheetData>`+rows, "xl/t.xml", sharedStrings)
 }
 
@@ -102,6 +105,14 @@ func TestWorkbookCells(t *testing.T) {
 			fmt.Sprintf(strings.Repeat("<si><t>%s</t></si>", 4), long, long+"y", "a", "b")), want: []string{"id", "2:b", "3:" + long + "y", "4:a"}},
 		{name: "a placeholder for a result", content: handWritten(t, header+`<row><c><f>1+1</f><v>0</v></c></row><row><c><v>1.234567890123456E+15</v></c></row>`+end, ""),
 			want: []string{"id", "2:!#UNCALCULATED!", "3:=1234567890123456"}},
+		{name: "numbers as Java writes them", content: handWritten(t, header+`<row><c><v>420.0</v></c></row><row><c s="1"><v>420.0</v></c></row><row><c s="1"><v>1.2345678E7</v></c></row>`+end, ""),
+			want: []string{"id", "2:=420", "3:=000000420", "4:=012345678"}},
+		{name: "a style with an alternative", content: handWritten(t, header+`<row><c s="2"><v>45688</v></c></row>`+end, ""), want: []string{"id", "2:=2025-01-31"}},
+		{name: "times in a strict workbook", content: handWritten(t, header+`<row><c t="d"><v>2025-01-31T11:29:59.99999979045242400</v></c></row>
+			<row><c t="d"><v>12:34:56.50000000000118525</v></c></row><row><c t="d"><v>2025-01-31T11:30:00.123456</v></c></row>`+end, ""),
+			want: []string{"id", "2:=2025-01-31T11:30:00", "3:=12:34:56.5", "4:=2025-01-31T11:30:00.123456"}},
+		{name: "a row's number twice", content: handWritten(t, header+`<row r="1"><c><v>1</v></c></row>`+end, ""), wantErr: "damaged"},
+		{name: "a cell twice", content: handWritten(t, header+`<row><c r="A2"><v>1</v></c><c r="A2"><v>2</v></c></row>`+end, ""), wantErr: "damaged"},
 		{name: "rows that never end", content: handWritten(t, header, ""), wantErr: "damaged"},
 		{name: "no such string", content: handWritten(t, header+`<row><c t="s"><v>0</v></c></row>`+end, ""), wantErr: "a.xlsx:2: the workbook is damaged"},
 	})

@@ -17,8 +17,8 @@ type Tags struct {
 	Window record.Window
 	// Before is the raw text since the last tag, with any comments and CDATA sections. Raw is that and the tag.
 	Before, Raw []byte
-	// Name has no prefix.
-	Name []byte
+	// Name is what follows the Prefix and its colon.
+	Prefix, Name []byte
 	// Both are set for an empty element.
 	Start, End bool
 
@@ -91,7 +91,7 @@ func (t *Tags) take() bool {
 	if closing {
 		name++
 	}
-	at := name
+	first, at := name, name
 	for ; at < len(text) && text[at] > ' ' && text[at] != '>' && text[at] != '/'; at++ {
 		if text[at] == ':' {
 			name = at + 1
@@ -103,7 +103,7 @@ func (t *Tags) take() bool {
 	}
 	t.Start, t.End = !closing, closing || text[end-1] == '/'
 	t.Before, t.Raw, t.Name, t.attributes = text[:open], text[:end+1], text[name:at], text[at:end]
-	t.Window.Text = text[end+1:]
+	t.Prefix, t.Window.Text = text[first:max(name-1, first)], text[end+1:]
 	return true
 }
 

@@ -4,16 +4,33 @@ import (
 	"bytes"
 	"encoding/xml"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-// AppendText undoes the escapes of XML and, in a workbook, the _x000D_ by which
-// it holds what XML cannot. It is not ok if it had to keep an & as it was.
-func AppendText(dst, raw []byte, workbook bool) (_ []byte, ok bool) {
+// Context is where a text stands.
+type Context uint8
+
+// The contexts.
+const (
+	Content Context = iota
+	// Attribute has a space for each tab and line break that is not escaped.
+	Attribute
+	// Workbook also has the _x000D_ by which it holds what XML cannot.
+	Workbook
+)
+
+var (
+	special  = [256]bool{'&': true, '_': true, '<': true, '\r': true, '\n': true, '\t': true}
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
+
+// AppendText undoes the escapes of XML. It is not ok if it had to keep an & as it was.
+func AppendText(dst, raw []byte, in Context) (_ []byte, ok bool) {
 	for ok = true; ; {
 		plain := 0
-		for plain < len(raw) && raw[plain] != '&' && raw[plain] != '_' && raw[plain] != '<' && raw[plain] != '\r' {
+		for plain < len(raw) && !special[raw[plain]] {
 			plain++
 		}
 		if dst, raw = append(dst, raw[:plain]...), raw[plain:]; len(raw) == 0 {
@@ -25,7 +42,7 @@ func AppendText(dst, raw []byte, workbook bool) (_ []byte, ok bool) {
 			if length := aside(raw); length > 0 {
 				if bytes.HasPrefix(raw, []byte(cdataStart)) {
 					section := raw[len(cdataStart) : length-len(cdataEnd)]
-					dst = append(dst, bytes.ReplaceAll(section, []byte("\r\n"), []byte("\n"))...)
+					dst = append(dst, lineEnds.Replace(string(section))...)
 				}
 				raw = raw[length:]
 				continue
@@ -37,8 +54,11 @@ func AppendText(dst, raw []byte, workbook bool) (_ []byte, ok bool) {
 		case r == '&':
 			r, n = entity(raw)
 			ok = ok && n > 1
-		case workbook:
+		case r == '_' && in == Workbook:
 			r, n = workbookEscape(raw)
+		}
+		if in == Attribute && raw[0] < ' ' {
+			r = ' '
 		}
 		dst, raw = utf8.AppendRune(dst, r), raw[n:]
 	}

@@ -2,16 +2,16 @@ package record
 
 import "io"
 
-// A compressed stream may expand to freeExpansion whatever its size, and beyond that MaxRatio times.
+// A compressed stream may expand to freeExpansion whatever its size, and beyond that maxRatio times.
 const (
-	MaxRatio      = 500
+	maxRatio      = 500
 	freeExpansion = 256 << 20
 )
 
 // CheckExpansion refuses a decompression bomb.
 func CheckExpansion(compressed, expanded int64) error {
-	if expanded > freeExpansion && expanded/MaxRatio > compressed {
-		return Refuse(0, "it expands more than the limit of %d times: if it is genuine, decompress it first", MaxRatio)
+	if expanded > freeExpansion && expanded/maxRatio > compressed {
+		return Refuse(0, "it expands more than the limit of %d times: if it is genuine, decompress it first", maxRatio)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,7 @@ const (
 
 func (w *Workbook) loadStyles(part string) error {
 	custom, section := map[string]style{}, ""
-	return w.each(part, func(t *tags) error {
+	return w.each(part, func(t *tags) {
 		switch name := string(t.Name); {
 		case name == "numFmts" || name == "cellXfs":
 			if section = name; t.End {
@@ -45,7 +46,6 @@ func (w *Workbook) loadStyles(part string) error {
 			}
 			w.styles = append(w.styles, s)
 		}
-		return nil
 	})
 }
 
@@ -98,14 +98,17 @@ const (
 
 // appendNumber spells a stored number as what its style says it is.
 func (w *Workbook) appendNumber(dst, stored []byte, s style) []byte {
-	if s.meaning == plain && len(bytes.TrimLeft(stored, "0123456789")) == 0 {
-		for range s.digits - len(stored) {
-			dst = append(dst, '0')
-		}
-		return append(dst, stored...)
+	start := len(dst)
+	dst = w.appendStored(dst, stored, s)
+	if missing := s.digits - len(dst[start:]); missing > 0 && len(bytes.TrimLeft(dst[start:], "0123456789")) == 0 {
+		dst = slices.Insert(dst, start, bytes.Repeat([]byte("0"), missing)...)
 	}
+	return dst
+}
+
+func (w *Workbook) appendStored(dst, stored []byte, s style) []byte {
 	if s.meaning == plain && len(stored) <= 15 && !bytes.ContainsAny(stored, "eE") {
-		return append(dst, stored...)
+		return append(dst, bytes.TrimSuffix(stored, []byte(".0"))...) // as Java writes a whole number
 	}
 	f, err := strconv.ParseFloat(string(stored), 64)
 	switch {
@@ -124,6 +127,19 @@ func (w *Workbook) appendNumber(dst, stored []byte, s style) []byte {
 		f, _ = strconv.ParseFloat(string(strconv.AppendFloat(make([]byte, 0, 32), f, 'e', 14, 64)), 64)
 	}
 	return record.AppendFloat(dst, f, 64)
+}
+
+// appendISO spells a date or a time that is stored as text. Past microseconds, its decimals are the noise of a binary fraction.
+func appendISO(dst, stored []byte) []byte {
+	if _, fraction, _ := bytes.Cut(stored, []byte(".")); len(fraction) > 6 {
+		for _, layout := range []string{"2006-01-02T15:04:05.999", "15:04:05.999"} {
+			if t, err := time.Parse(layout, string(stored)); err == nil {
+				stored = t.Round(time.Millisecond).AppendFormat(nil, layout)
+				break
+			}
+		}
+	}
+	return append(dst, bytes.TrimSuffix(stored, []byte("T00:00:00"))...)
 }
 
 func appendClock(dst []byte, milliseconds int64) []byte {

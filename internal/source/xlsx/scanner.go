@@ -54,8 +54,10 @@ func (s *Scanner) scanRow(b *record.Block) error {
 	t, start := s.tags, len(b.Text)
 	s.row++
 	for a := t.Attributes(); a.Next(); {
-		name, value := a.Name, a.Value
-		if n := number(value); string(name) == "r" && n > 0 {
+		if n := number(a.Value); string(a.Name) == "r" && n > 0 {
+			if int64(n) < s.row {
+				return errDamaged // It could be taken for a row above the header, or in the footer.
+			}
 			s.row = int64(n)
 			break
 		}
@@ -78,9 +80,14 @@ func (s *Scanner) scanRow(b *record.Block) error {
 		if len(b.Text)-start > record.MaxBytes {
 			return record.TooLong(0)
 		}
-		if span.Kind != record.Null {
-			b.Open(column)[column-1] = span
+		if span.Kind == record.Null {
+			continue
 		}
+		cell := &b.Open(column)[column-1]
+		if cell.Kind != record.Null {
+			return errDamaged
+		}
+		*cell = span
 	}
 	if !utf8.Valid(b.Text[start:]) {
 		return errDamaged
@@ -173,7 +180,7 @@ func (s *Scanner) scanCell(b *record.Block, c cell) (_ record.Span, err error) {
 	case c.kind == 'e':
 		b.Text, kind = append(b.Text, stored...), record.Error
 	case c.kind == 'd':
-		b.Text = append(b.Text, bytes.TrimSuffix(stored, []byte("T00:00:00"))...)
+		b.Text = appendISO(b.Text, stored)
 	default:
 		b.Text = s.book.appendNumber(b.Text, stored, c.style)
 	}

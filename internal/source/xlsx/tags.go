@@ -38,7 +38,7 @@ func (t *tags) flag(attribute string) bool {
 }
 
 func appendText(dst, raw []byte) []byte {
-	dst, _ = markup.AppendText(dst, raw, true) // a stray & is kept as it is
+	dst, _ = markup.AppendText(dst, raw, markup.Workbook) // a stray & is kept as it is
 	return dst
 }
 

@@ -71,7 +71,7 @@ type relation struct{ kind, part string }
 func (w *Workbook) relations(of string) (map[string]relation, error) {
 	dir, name := path.Split(of)
 	found := map[string]relation{}
-	return found, w.each(dir+"_rels/"+name+".rels", func(t *tags) error {
+	return found, w.each(dir+"_rels/"+name+".rels", func(t *tags) {
 		if t.Opens("Relationship") {
 			target := t.text("Target")
 			if !strings.HasPrefix(target, "/") {
@@ -79,7 +79,6 @@ func (w *Workbook) relations(of string) (map[string]relation, error) {
 			}
 			found[t.text("Id")] = relation{path.Base(t.text("Type")), partName(target)}
 		}
-		return nil
 	})
 }
 
@@ -105,13 +104,12 @@ func (w *Workbook) load() error {
 	if err != nil {
 		return err
 	}
-	err = w.each(main, func(t *tags) error {
+	err = w.each(main, func(t *tags) {
 		w.date1904 = w.date1904 || t.Opens("workbookPr") && t.flag("date1904")
 		w.stale = w.stale || t.Opens("calcPr") && t.flag("fullCalcOnLoad")
 		if r := related[t.text("id")]; t.Opens("sheet") && r.kind == "worksheet" {
 			w.Sheets = append(w.Sheets, Sheet{Name: t.text("name"), Hidden: cmp.Or(t.text("state"), "visible") != "visible", part: r.part})
 		}
-		return nil
 	})
 	if part := partOf(related, "styles"); err == nil && part != "" {
 		err = w.loadStyles(part)
@@ -142,14 +140,17 @@ func (w *Workbook) open(part string) (*tags, error) {
 const maxTags = 5_000_000
 
 // each visits the tags of a part that describes the workbook.
-func (w *Workbook) each(part string, visit func(*tags) error) error {
+func (w *Workbook) each(part string, visit func(*tags)) error {
 	t, err := w.open(part)
-	for n := 0; err == nil; n++ {
+	for n, choice := 0, false; err == nil; n++ {
 		if n > maxTags {
 			return fmt.Errorf("%s has more than the limit of %d tags", part, maxTags)
 		}
-		if err = t.Next(); err == nil {
-			err = visit(t)
+		// An mc:Choice is for programs that know some extension. The mc:Fallback after it says the same.
+		if err = t.Next(); err == nil && string(t.Name) == "Choice" {
+			choice = !t.End
+		} else if err == nil && !choice {
+			visit(t)
 		}
 	}
 	if errors.Is(err, io.EOF) {

@@ -11,8 +11,8 @@ import (
 	"longshore.dev/longshore/internal/source/record"
 )
 
-// Decoder steps through the tags of a document, and checks that they match.
-type Decoder struct {
+// decoder steps through the tags of a document, and checks that they match.
+type decoder struct {
 	tag markup.Tags
 	// line is where the tag starts, and nextLine where it ends.
 	line, nextLine int64
@@ -21,20 +21,24 @@ type Decoder struct {
 	starts []int
 	// used is the size of the current record so far.
 	used int
-	name []byte
+	// passed counts the elements that seek has passed over.
+	passed int64
+	// apart holds the names that keep their prefix, since some element has them under two.
+	apart map[string]bool
+	name  []byte
 }
 
-// NewDecoder starts at the top of a document in UTF-8.
-func NewDecoder(in io.Reader) *Decoder {
-	return &Decoder{tag: markup.Tags{Window: record.Window{In: in}}, nextLine: 1}
+// newDecoder starts at the top of a document in UTF-8.
+func newDecoder(in io.Reader, apart map[string]bool) *decoder {
+	return &decoder{tag: markup.Tags{Window: record.Window{In: in}}, nextLine: 1, apart: apart}
 }
 
-func (d *Decoder) malformed(how string) error {
+func (d *decoder) malformed(how string) error {
 	return record.Refuse(d.line, "this is not well-formed XML: %s", how)
 }
 
 // next moves to the next tag, or returns io.EOF after a whole document.
-func (d *Decoder) next() error {
+func (d *decoder) next() error {
 	t := &d.tag
 	if err := t.Next(); err != nil {
 		switch {
@@ -48,6 +52,11 @@ func (d *Decoder) next() error {
 	}
 	if err := record.CheckUTF8(t.Raw, d.nextLine); err != nil {
 		return err
+	}
+	if d.line == 0 {
+		if err := checkProlog(t.Before); err != nil {
+			return err
+		}
 	}
 	d.line = d.nextLine + record.LineBreaks(t.Before)
 	d.nextLine = d.line + record.LineBreaks(t.Raw[len(t.Before):])
@@ -71,24 +80,35 @@ func (d *Decoder) next() error {
 }
 
 // seek moves to the start of the next element of a name, or of any name if that is empty.
-func (d *Decoder) seek(name string) error {
+func (d *decoder) seek(name string) error {
 	for {
 		d.used = 0
 		if err := d.next(); err != nil || d.tag.Opens(name) || name == "" {
 			return err
 		}
+		if d.tag.Start {
+			d.passed++
+		}
 	}
 }
 
+// label is what an element or, with the mark @, an attribute is called. It is good until the next call.
+func (d *decoder) label(mark string, prefix, name []byte) []byte {
+	if d.name = append(append(d.name[:0], mark...), name...); len(prefix) > 0 && d.apart[string(d.name)] {
+		d.name = append(append(append(d.name[:len(mark)], prefix...), '_'), name...)
+	}
+	return d.name
+}
+
 // eachAttribute visits the attributes that are data rather than about the document, each as @name.
-func (d *Decoder) eachAttribute(visit func(name, raw []byte) error) error {
+func (d *decoder) eachAttribute(visit func(prefix, name, raw []byte) error) error {
 	a := d.tag.Attributes()
 	for a.Next() {
-		if prefix := string(a.Prefix); prefix == "xmlns" || prefix == "xsi" || string(a.Name) == "xmlns" || prefix != "" && string(a.Name) == "nil" {
+		prefix, name := string(a.Prefix), string(a.Name)
+		if prefix == "xmlns" || prefix == "xsi" || name == "xmlns" || prefix != "" && name == "nil" || prefix == "xml" && name == "space" {
 			continue
 		}
-		d.name = append(append(d.name[:0], '@'), a.Name...)
-		if err := visit(d.name, a.Value); err != nil {
+		if err := visit(a.Prefix, d.label("@", a.Prefix, a.Name), a.Value); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // Scanner reads the records of a document.
 type Scanner struct {
-	decoder *Decoder
+	decoder *decoder
 	shape   *Shape
 	width   int
 	// nodes and text hold the current record.
@@ -29,9 +29,9 @@ type node struct {
 	end      int
 }
 
-// NewScanner reads records of the shape that Survey has found in the same document.
-func NewScanner(d *Decoder, shape *Shape) *Scanner {
-	return &Scanner{decoder: d, shape: shape, width: len(shape.Fields())}
+// NewScanner reads the records that Survey has found in the same document.
+func NewScanner(in io.Reader, records *Records) *Scanner {
+	return &Scanner{decoder: newDecoder(in, records.apart), shape: records.Shape, width: len(records.Fields())}
 }
 
 func blank(text []byte) bool {
@@ -72,12 +72,12 @@ func (s *Scanner) read(shape *Shape) error {
 	}
 	d, at, pending := s.decoder, len(s.nodes), len(s.pending)
 	s.nodes = append(s.nodes, node{shape: shape})
-	err := d.eachAttribute(func(name, value []byte) error {
+	err := d.eachAttribute(func(_, name, value []byte) error {
 		n := node{shape: shape.byName[string(name)], from: len(s.text), end: len(s.nodes) + 1}
 		if n.shape == nil {
 			return errChanged
 		}
-		s.text = s.appendText(s.text, value)
+		s.text = s.appendText(s.text, value, markup.Attribute)
 		n.to = len(s.text)
 		s.nodes = append(s.nodes, n)
 		return nil
@@ -87,9 +87,9 @@ func (s *Scanner) read(shape *Shape) error {
 		if err := d.next(); err != nil {
 			return err
 		}
-		s.pending = s.appendText(s.pending, d.tag.Before)
+		s.pending = s.appendText(s.pending, d.tag.Before, markup.Content)
 		if ended = !d.tag.Start; !ended {
-			nested, err = true, s.read(shape.byName[string(d.tag.Name)])
+			nested, err = true, s.read(shape.byName[string(d.label("", d.tag.Prefix, d.tag.Name))])
 		}
 	}
 	n, text := &s.nodes[at], s.pending[pending:]
@@ -101,8 +101,8 @@ func (s *Scanner) read(shape *Shape) error {
 	return err
 }
 
-func (s *Scanner) appendText(dst, raw []byte) []byte {
-	dst, ok := markup.AppendText(dst, raw, false)
+func (s *Scanner) appendText(dst, raw []byte, in markup.Context) []byte {
+	dst, ok := markup.AppendText(dst, raw, in)
 	if !ok {
 		s.fault = "has an & that is not a standard entity: write it as &amp;"
 	}
@@ -138,10 +138,13 @@ func (s *Scanner) appendList(dst []byte, first, end int) []byte {
 	return append(dst, ']')
 }
 
-// appendJSON spells a node as a string or, if its kind has children, as an object.
+// appendJSON spells a node as a string, as null if it is empty or, if its kind has children, as an object.
 func (s *Scanner) appendJSON(dst []byte, at int) []byte {
 	n := s.nodes[at]
 	if len(n.shape.children) == 0 {
+		if n.to == n.from {
+			return append(dst, "null"...)
+		}
 		return record.AppendJSONString(dst, s.text[n.from:n.to])
 	}
 	dst = append(dst, '{')
