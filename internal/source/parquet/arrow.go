@@ -6,15 +6,20 @@ import (
 	"math"
 
 	"github.com/parquet-go/parquet-go"
+
+	"longshore.dev/longshore/internal/source/record"
+)
+
+// The slots and codes of Arrow's Message.fbs and Schema.fbs.
+const (
+	messageHeader, schemaFields                       = 2, 1
+	fieldKind, fieldType, fieldChildren, durationUnit = 2, 3, 5, 0
+	duration, millisecond                             = 18, 1
 )
 
 // spellDurations gives Arrow's durations their unit. Parquet stores them as
 // plain integers, which an interval column would take for seconds.
-func spellDurations(file *parquet.File, fields []*node) {
-	// The slots and codes of Arrow's Message.fbs and Schema.fbs.
-	const messageHeader, schemaFields, fieldKind, fieldType, durationUnit = 2, 1, 2, 3, 0
-	const duration, millisecond = 18, 1
-
+func spellDurations(file *parquet.File, leaves []*leaf) {
 	encoded, _ := file.Lookup("ARROW:schema")
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(message) < 8 {
@@ -23,18 +28,28 @@ func spellDurations(file *parquet.File, fields []*node) {
 	if binary.LittleEndian.Uint32(message) == math.MaxUint32 {
 		message = message[4:] // a marker before the length, since Arrow 0.15
 	}
-	list := flat{buffer: message, at: 4}.follow().slot(messageHeader).follow().slot(schemaFields).follow()
-	if list.number() != len(fields) {
+	fields := appendLeaves(nil, flat{buffer: message, at: 4}.follow().slot(messageHeader).follow().slot(schemaFields).follow(), 0)
+	if len(fields) != len(leaves) {
 		return
 	}
-	for i, n := range fields {
-		field := list.plus(4 + 4*i).follow()
-		if n.children != nil || field.byteIn(fieldKind, 0) != duration {
-			continue
+	for i, field := range fields {
+		if field.byteIn(fieldKind, 0) == duration {
+			leaves[i].spelling = clock([]int64{1, 1e3, 1e6, 1e9}[field.slot(fieldType).follow().byteIn(durationUnit, millisecond)])
 		}
-		unit := field.slot(fieldType).follow().byteIn(durationUnit, millisecond)
-		n.leaves[0].spelling = clock([]int64{1, 1e3, 1e6, 1e9}[unit])
 	}
+}
+
+// appendLeaves adds the fields that have no children, in the order of Parquet's columns.
+func appendLeaves(leaves []flat, list flat, depth int) []flat {
+	for i := 0; i < list.number() && len(leaves) <= record.MaxFields; i++ {
+		field := list.plus(4 + 4*i).follow()
+		if children := field.slot(fieldChildren); children.at != field.at && children.follow().number() > 0 && depth < record.MaxDepth {
+			leaves = appendLeaves(leaves, children.follow(), depth+1)
+		} else {
+			leaves = append(leaves, field)
+		}
+	}
+	return leaves
 }
 
 // flat is a position in a FlatBuffer. One that leads outside it panics, as the library does on a damaged file.

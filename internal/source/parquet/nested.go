@@ -42,6 +42,9 @@ func (s *schema) node(column *parquet.Column) (*node, error) {
 		n.leaves = []*leaf{{spelling: spellingOf(column.Type(), element, s.habits), pages: pages{file: s.file, column: column, expander: s.expander}}}
 		return n, nil
 	}
+	if _, variant := element.LogicalType.Value.(*format.VariantType); variant {
+		return nil, fmt.Errorf("column %s is a VARIANT, which is not read: write it as JSON text", n.name)
+	}
 	for _, below := range column.Columns() {
 		child, err := s.node(below)
 		if err != nil {
@@ -53,7 +56,7 @@ func (s *schema) node(column *parquet.Column) (*node, error) {
 		_, n.list = element.LogicalType.Value.(*format.ListType)
 		_, n.isMap = element.LogicalType.Value.(*format.MapType)
 		n.list = n.list || converted(element, deprecated.List)
-		n.isMap = (n.isMap || converted(element, deprecated.Map)) && len(n.children[0].children) == 2
+		n.isMap = (n.isMap || converted(element, deprecated.Map) || converted(element, deprecated.MapKeyValue)) && len(n.children[0].children) == 2
 	}
 	return n, nil
 }
@@ -119,7 +122,7 @@ func (n *node) appendOne(dst []byte) []byte {
 		return inner.appendRepeats(dst, "{}", func(dst []byte) []byte {
 			return inner.children[1].appendJSON(append(inner.leaves[0].appendJSON(dst, true), ':'))
 		})
-	case n.list && len(inner.children) == 1 && inner.name != "array" && inner.name != n.name+"_tuple":
+	case n.list && len(inner.children) == 1 && !inner.children[0].repeated && inner.name != "array" && inner.name != n.name+"_tuple":
 		return inner.appendRepeats(dst, "[]", inner.children[0].appendJSON)
 	case n.list || n.isMap:
 		return inner.appendJSON(dst) // in older files the repeated node is itself the element

@@ -64,7 +64,7 @@ func Open(in io.ReaderAt, size int64) (s *Scanner, err error) {
 		return nil, record.TooWide(0)
 	}
 	s.fields, s.leaves = root.children, root.leaves
-	spellDurations(file, s.fields)
+	spellDurations(file, s.leaves)
 	return s, nil
 }
 
@@ -98,6 +98,11 @@ func (s *Scanner) Close() {
 func (s *Scanner) Scan(b *record.Block) (err error) {
 	defer survive(&err)
 	if s.row >= s.rows || len(s.fields) == 0 {
+		for _, l := range s.leaves {
+			if l.peek(); l.err == nil {
+				return damaged("a column has more values than the file has rows")
+			}
+		}
 		return io.EOF
 	}
 	for s.row < s.rows && !b.Full() {

@@ -78,6 +78,9 @@ func spellingOf(typ parquet.Type, element *format.SchemaElement, h habits) spell
 	if known := typ.LogicalType(); logical == nil && known != nil {
 		logical = known.Value
 	}
+	if converted(element, deprecated.Decimal) && element.LogicalType.Value == nil {
+		logical = &format.DecimalType{Scale: element.Scale.V} // The library overlooks one that leaves out its scale of 0.
+	}
 	switch logical := logical.(type) {
 	case *format.StringType, *format.EnumType:
 		return spelling{spell: appendBytes, kind: record.Text}
