@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,6 +13,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/compare"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/load/write"
@@ -38,7 +40,15 @@ func (a *attempt) write(ctx context.Context, work *compare.Work) error {
 	if a.writeMode() == v1alpha1.WriteModeChunked && !a.DB.IsTrial() {
 		return a.writeChunks(ctx, work)
 	}
-	return a.inOneTransaction(ctx, func(tx pgx.Tx) error { return a.writeWhole(ctx, tx, work) })
+	whole := func(alone bool) error {
+		return a.inOneTransaction(ctx, func(tx pgx.Tx) error { return a.writeWhole(ctx, tx, work, alone) })
+	}
+	rewind := a.tally.Mark()
+	if err := whole(a.tableIsEmpty); !errors.Is(err, errNotAlone) {
+		return err
+	}
+	rewind()
+	return whole(false)
 }
 
 // inOneTransaction runs work, again if it loses to another transaction, and keeps the tally true to what is committed.
@@ -64,7 +74,7 @@ func (a *attempt) inOneTransaction(ctx context.Context, work func(pgx.Tx) error)
 func (a *attempt) writer(ctx context.Context, db *postgres.DB) *write.Writer {
 	writer := &write.Writer{
 		DB: db, Plan: a.plan, Checker: a.reader.Checker, Triggers: a.triggers, Tally: a.tally, Progress: a.Progress, Scratch: a.Scratch,
-		TrustsFresh: a.tableIsEmpty || !a.plan.KeyIsIndexed, Admit: a.admit,
+		TrustsFresh: len(a.plan.Key) == 0, Admit: a.admit,
 	}
 	if !a.DB.IsTrial() {
 		writer.Gather = func(db *postgres.DB) error { return a.gather(ctx, db) }
@@ -120,19 +130,41 @@ func (a *attempt) wholeWriter(ctx context.Context, tx pgx.Tx) *write.Writer {
 	return writer
 }
 
-func (a *attempt) writeWhole(ctx context.Context, tx pgx.Tx, work *compare.Work) error {
-	around := plainly
+// writeWhole writes the work in tx. alone takes the table to hold no rows but those written, so that no key is sought.
+func (a *attempt) writeWhole(ctx context.Context, tx pgx.Tx, work *compare.Work, alone bool) error {
+	around, writer, before := plainly, a.wholeWriter(ctx, tx), a.tally.Rows().Inserted
+	writer.TrustsFresh = writer.TrustsFresh || alone
 	a.setAside = nil
 	if a.writeMode() == v1alpha1.WriteModeExclusive && aside.WorthRebuilding(a.table, work.Main.Len()) {
 		if err := aside.Lock(ctx, tx, a.table); err != nil {
 			return err
 		}
-		around = func(write func(bool) error) error { return a.rebuilding(ctx, tx, work, write) }
+		around = func(write func(bool) error) error { return a.rebuilding(ctx, tx, work, alone, write) }
 	}
-	if err := a.wholeWriter(ctx, tx).Run(ctx, work, around); err != nil {
+	if err := writer.Run(ctx, work, around); err != nil {
 		return err
 	}
+	if alone && a.keyMayRepeat() {
+		if err := a.proveAlone(ctx, tx, a.tally.Rows().Inserted-before); err != nil {
+			return err
+		}
+	}
 	return a.finishWhole(ctx, tx, work.Confirmed)
+}
+
+// keyMayRepeat reports whether the server could take a second row with a key that it has.
+func (a *attempt) keyMayRepeat() bool {
+	return slices.ContainsFunc(a.plan.Key, func(slot *mapping.Slot) bool { return !a.plan.KeyIsUnique || !slot.Column.NotNull })
+}
+
+var errNotAlone = errors.New("the table has rows that this import did not insert")
+
+func (a *attempt) proveAlone(ctx context.Context, tx pgx.Tx, inserted int64) error {
+	var stored int64
+	if err := tx.QueryRow(ctx, "SELECT count(*) FROM "+a.table.Name).Scan(&stored); err != nil || stored == inserted {
+		return err
+	}
+	return errNotAlone
 }
 
 func (a *attempt) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) error {
@@ -153,10 +185,11 @@ func (a *attempt) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.L
 // rebuilding writes with indexes and foreign keys set aside. If one then refuses a row that
 // the checks could not find, it writes again with them in place, so that the row is named.
 // It does the same for a pg_dump that has started meanwhile.
-func (a *attempt) rebuilding(ctx context.Context, tx pgx.Tx, work *compare.Work, write func(keysAside bool) error) error {
+func (a *attempt) rebuilding(ctx context.Context, tx pgx.Tx, work *compare.Work, alone bool, write func(keysAside bool) error) error {
 	// Stored rows are found through the key's index, which may be any of them.
+	seeks := !work.AllFresh || !alone && a.keyMayRepeat()
 	keep := func(columns []string, unique bool) bool {
-		return !work.AllFresh && (unique || a.plan.InKey(columns[0])) || unique && a.plan.Serial
+		return seeks && (unique || a.plan.InKey(columns[0])) || unique && a.plan.Serial
 	}
 	rewind := a.tally.Mark()
 	err := postgres.Savepoint(ctx, tx, func() (err error) {

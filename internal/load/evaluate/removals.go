@@ -55,19 +55,12 @@ func (p *pass) checkRemovals(ctx context.Context, rows []*row.Row) error {
 
 // findSurvivors notes where each merge's survivor is stored.
 func (p *pass) findSurvivors(ctx context.Context, merges []*row.Row) error {
-	survivors := make([]*row.Row, len(merges))
-	for i, r := range merges {
-		survivors[i] = &row.Row{Op: row.Merge, Values: make([][]byte, len(r.Values))}
-		for k, slot := range p.plan.Key {
-			survivors[i].Values[slot.Index] = r.Values[p.plan.Survivor[k].Index]
-		}
-	}
-	locate := pass{db: p.db, plan: p.plan, stored: true}
+	survivors, lock := keysIn(p.plan, merges, p.plan.Survivor), ""
 	if p.writing {
-		locate.lock = "FOR KEY SHARE OF _t"
+		lock = "FOR KEY SHARE OF _t"
 	}
 	named := row.Where(survivors, func(r *row.Row) bool { return slices.ContainsFunc(r.Values, func(v []byte) bool { return v != nil }) })
-	if err := locate.run(ctx, named, locate.note); err != nil {
+	if err := locate(ctx, p.db, p.plan, named, lock); err != nil {
 		return err
 	}
 	for i, r := range merges {

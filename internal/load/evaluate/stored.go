@@ -28,7 +28,51 @@ func Lock(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.
 	} else if plan.MayUpdate() {
 		p.lock = "FOR NO KEY UPDATE OF _t"
 	}
-	return p.decide(ctx, rows, func(r *row.Row) bool { return !r.Is(row.Fresh) || !trustFresh && !plan.Guarded(r) })
+	mayBeStored := func(r *row.Row) bool { return !r.Is(row.Fresh) || !trustFresh && !plan.Guarded(r) }
+	if err := p.decide(ctx, rows, mayBeStored); err != nil {
+		return err
+	}
+	// A row that is stopped never meets the index that would show it not to be new.
+	misjudged, err := Refresh(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Stopped() && !plan.IsNew(r) && !mayBeStored(r) }))
+	if err != nil || len(misjudged) == 0 {
+		return err
+	}
+	return Lock(ctx, db, plan, misjudged, trustFresh)
+}
+
+// Refresh returns the Fresh rows whose key has been stored since the comparison. They are Fresh no more, and undecided.
+func Refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) (stored []*row.Row, err error) {
+	rows = row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.IsNew(r) })
+	keys := keysIn(plan, rows, plan.Key)
+	if err := locate(ctx, db, plan, keys, ""); err != nil {
+		return nil, err
+	}
+	for i, r := range rows {
+		if keys[i].Stored.Rows > 0 {
+			r.Flags &^= row.Fresh
+			r.Reconsider()
+			stored = append(stored, r)
+		}
+	}
+	return stored, nil
+}
+
+// keysIn returns, for each row, one that holds nothing but a key: the row's values in these slots.
+func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.Row {
+	keys := make([]*row.Row, len(rows))
+	for i, r := range rows {
+		keys[i] = &row.Row{Op: row.Delete, Values: make([][]byte, len(r.Values))}
+		for k, slot := range plan.Key {
+			keys[i].Values[slot.Index] = r.Values[slots[k].Index]
+		}
+	}
+	return keys
+}
+
+// locate notes what is stored under each key. lock is a locking clause, or empty.
+func locate(ctx context.Context, db *postgres.DB, plan *mapping.Plan, keys []*row.Row, lock string) error {
+	p := pass{db: db, plan: plan, stored: true, lock: lock}
+	return p.run(ctx, keys, p.note)
 }
 
 func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*row.Row) bool) error {

@@ -15,6 +15,11 @@ import (
 
 // sift leaves every row with its Action done, or with the reasons why not.
 func (t *thread) sift(tx pgx.Tx, rows []*row.Row) error {
+	// The refusal may be of a key that someone has inserted since the comparison.
+	guarded := row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && t.Plan.Guarded(r) })
+	if _, err := evaluate.Refresh(t.ctx, t.DB.Within(tx), t.Plan, guarded); err != nil {
+		return err
+	}
 	refused, patience := map[*row.Row]bool{}, t.patience(len(rows))
 	sound := func(rows []*row.Row) []*row.Row {
 		return row.Where(rows, func(r *row.Row) bool { return !refused[r] })
@@ -60,20 +65,7 @@ func (t *thread) tryApart(tx pgx.Tx, rows []*row.Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	try := func() error { return postgres.Savepoint(t.ctx, tx, func() error { return t.try(tx, rows) }) }
-	err := try()
-	if postgres.Code(err) != postgres.UniqueViolation || !slices.ContainsFunc(rows, func(r *row.Row) bool { return r.Is(row.Fresh) }) {
-		return err
-	}
-	doubtFresh(rows)
-	return try()
-}
-
-// doubtFresh has the rows' keys sought again: someone may have inserted one since the comparison.
-func doubtFresh(rows []*row.Row) {
-	for _, r := range rows {
-		r.Flags &^= row.Fresh
-	}
+	return postgres.Savepoint(t.ctx, tx, func() error { return t.try(tx, rows) })
 }
 
 // patience is how many of a chunk's refusals are found by halving, at several round trips each.
@@ -94,7 +86,6 @@ func (t *thread) rehearse(tx pgx.Tx, rows []*row.Row, refuse func(*row.Row, erro
 	}) {
 		return nil
 	}
-	doubtFresh(rows)
 	for _, r := range rows {
 		r.Reconsider()
 	}
