@@ -74,7 +74,7 @@ func rebuild(ctx context.Context, tx pgx.Tx, table *catalog.Table, keys []part, 
 	if err := write(); err != nil {
 		return nil, err
 	}
-	if err := build(ctx, tx, restore); err != nil {
+	if err := build(ctx, tx, append(restore, SettleDeferred)); err != nil {
 		return nil, fmt.Errorf("rebuilding the indexes and foreign keys of %s: %w", table.Name, err)
 	}
 	after, err := fingerprint(ctx, tx, table)

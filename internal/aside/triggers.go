@@ -179,18 +179,7 @@ func (t *Triggers) Run(ctx context.Context, tx pgx.Tx, skipKeyChecks bool, write
 
 // SettleDeferred is a statement that runs the pending deferred checks, since a table
 // that has some cannot be altered, and then defers what is INITIALLY DEFERRED again.
-const SettleDeferred = `
-	DO $$
-	DECLARE deferred text := (
-		SELECT string_agg(name, ', ') FROM (
-			SELECT format('%s.%I', connamespace::regnamespace, conname) AS name FROM pg_constraint
-			WHERE has_schema_privilege(connamespace, 'USAGE') AND NOT pg_is_other_temp_schema(connamespace)
-			  AND conname IN (SELECT conname FROM pg_constraint WHERE condeferred)
-			GROUP BY connamespace, conname HAVING bool_or(condeferred) AND bool_and(condeferrable)) names);
-	BEGIN
-		SET CONSTRAINTS ALL IMMEDIATE;
-		IF deferred IS NOT NULL THEN EXECUTE 'SET CONSTRAINTS ' || deferred || ' DEFERRED'; END IF;
-	END $$`
+var SettleDeferred = postgres.SettleAll()
 
 // execute sends statements in one round trip.
 func execute(ctx context.Context, tx pgx.Tx, statements []string) error {

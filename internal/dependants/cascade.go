@@ -12,14 +12,14 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// Cascade deletes all that refers to the rows, to any depth, and leaves the rows themselves to the caller, who
+// Cascade deletes all that refers to the rows, to any depth, and then calls remove to delete the rows themselves. It
 // must find them by key: they may have moved. A key declared SET NULL or SET DEFAULT is left to do that.
-func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) error {
+func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, remove func() error) error {
 	if len(table.ReferencedBy) == 0 {
-		return nil
+		return remove()
 	}
 	victims, err := rows.read(ctx, tx)
-	if err != nil || len(victims) == 0 {
+	if err != nil {
 		return err
 	}
 	c := cascade{tx: tx, schema: schema{table.Name: table}, victims: addresses(victims), seen: addresses(victims), doomed: map[string]set{}}
@@ -34,7 +34,17 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) er
 	for name, doomed := range c.doomed {
 		c.writes = append(c.writes, "DELETE FROM "+c.schema[name].Only()+" child WHERE "+c.final.among("child", maps.Keys(doomed)))
 	}
-	return c.final.together(ctx, tx, c.writes)
+	if _, err := postgres.ExecAll(ctx, tx, c.timing.Defer...); err != nil {
+		return err
+	}
+	if err := c.final.together(ctx, tx, c.writes); err != nil {
+		return err
+	}
+	if err := remove(); err != nil {
+		return err
+	}
+	_, err = postgres.ExecAll(ctx, tx, c.timing.Settle...)
+	return err
 }
 
 type cascade struct {
@@ -46,6 +56,7 @@ type cascade struct {
 	doomed map[string]set
 	final  statement
 	writes []string
+	timing postgres.Timing
 }
 
 // spread locks and returns the rows that refer to those of the wave, and have not been seen before.
@@ -95,7 +106,7 @@ func add(sets map[string]set, table string, at address) {
 
 // freeVictims lets a victim outlast a doomed row that it refers to, as a department does its manager. Within
 // the final statement its reference is cleared, or turned on itself; failing that, the check is put off.
-func (c *cascade) freeVictims(ctx context.Context, table *catalog.Table) error {
+func (c *cascade) freeVictims(ctx context.Context, table *catalog.Table) (err error) {
 	var assignments, conditions, deferred []string
 	assigned := map[string]bool{}
 	for _, key := range table.ForeignKeys {
@@ -122,34 +133,9 @@ func (c *cascade) freeVictims(ctx context.Context, table *catalog.Table) error {
 		c.writes = append(c.writes, "UPDATE "+table.Only()+" child SET "+strings.Join(assignments, ", ")+
 			" WHERE "+c.final.among("child", maps.Keys(c.victims))+" AND ("+strings.Join(conditions, " OR ")+")")
 	}
-	return c.putOff(ctx, table, deferred)
-}
-
-// putOff defers some of a table's constraints. A name stands for all the schema's constraints that have it, and the
-// server refuses it if one cannot be deferred. Then only ALL reaches them, and the others are made immediate again.
-func (c *cascade) putOff(ctx context.Context, table *catalog.Table, names []string) error {
-	if len(names) == 0 {
-		return nil
+	if len(deferred) > 0 {
+		c.timing, err = postgres.TimingOf(ctx, c.tx, "conrelid = $1 AND conname = ANY ($2)", table.OID, deferred)
 	}
-	var sql string
-	err := c.tx.QueryRow(ctx, `
-		WITH named AS (
-			SELECT format('%s.%I', connamespace::regnamespace, conname) AS name,
-			       bool_or(conrelid = $1 AND conname = ANY ($2)) AS wanted, bool_and(condeferrable) AS defers,
-			       bool_or(condeferrable) AND NOT bool_or(condeferred) AS immediate
-			FROM pg_constraint
-			WHERE has_schema_privilege(connamespace, 'USAGE') AND NOT pg_is_other_temp_schema(connamespace)
-			  AND conname IN (SELECT conname FROM pg_constraint WHERE condeferrable)
-			GROUP BY connamespace, conname)
-		SELECT CASE WHEN bool_and(defers) FILTER (WHERE wanted)
-		       THEN 'SET CONSTRAINTS ' || string_agg(name, ', ') FILTER (WHERE wanted) || ' DEFERRED'
-		       ELSE concat('SET CONSTRAINTS ALL DEFERRED;',
-		                   'SET CONSTRAINTS ' || string_agg(name, ', ') FILTER (WHERE immediate AND NOT wanted) || ' IMMEDIATE') END
-		FROM named`, table.OID, names).Scan(&sql)
-	if err != nil {
-		return err
-	}
-	_, err = c.tx.Exec(ctx, sql)
 	return err
 }
 

@@ -46,12 +46,11 @@ func cascade(t *testing.T, db *catalogtest.Database, ids string) {
 	t.Helper()
 	table := db.Describe("t")
 	db.Commit(func(tx pgx.Tx) error {
-		if err := dependants.Cascade(t.Context(), tx, table, victims(ids)); err != nil {
+		return dependants.Cascade(t.Context(), tx, table, victims(ids), func() error {
+			deleted, err := tx.Exec(t.Context(), "delete from t where id in ("+ids+")")
+			expect(t, fmt.Sprint(deleted.RowsAffected()), fmt.Sprint(strings.Count(ids, ",")+1))
 			return err
-		}
-		deleted, err := tx.Exec(t.Context(), "delete from t where id in ("+ids+")")
-		expect(t, fmt.Sprint(deleted.RowsAffected()), fmt.Sprint(strings.Count(ids, ",")+1))
-		return err
+		})
 	})
 }
 
@@ -148,10 +147,10 @@ func TestCascadeDefersAKeyWhoseNameAnotherConstraintHas(t *testing.T) {
 
 	table := db.Describe("t")
 	_ = db.DB.Tx(t.Context(), func(tx pgx.Tx) error {
-		err := dependants.Cascade(t.Context(), tx, table, victims("2"))
-		if err == nil {
-			_, err = tx.Exec(t.Context(), "insert into other values (1), (1)")
-		}
+		err := dependants.Cascade(t.Context(), tx, table, victims("2"), func() error {
+			_, err := tx.Exec(t.Context(), "insert into other values (1), (1)")
+			return err
+		})
 		expect(t, postgres.Code(err), postgres.UniqueViolation) // It is not put off with the key.
 		return err
 	})

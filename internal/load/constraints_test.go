@@ -111,3 +111,47 @@ func TestAnUnchangedRowMayKeepANullThatIsNotValid(t *testing.T) {
 	w.load("{operation: Upsert, maxRejects: 3}").gives("1 inserted, 1 unchanged, 3 rejected")
 	w.rejected("3: v is required", "4: v is required", "5: v is required")
 }
+
+func TestAKeyThatACascadePutsOffRejectsALaterRow(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec, counts string
+		lines        []string
+	}{
+		"a delete":      {"operationField: op", "1 inserted, 1 deleted, 1 rejected", []string{"id,main,op", "1,,Delete", "3,20,", "4,20,"}},
+		"a missing row": {"missingRows: {action: Delete, maxRemoved: 1}", "1 inserted, 1 unchanged, 1 rejected, 1 removed", []string{"id,main", "2,20", "3,20", "4,20"}},
+	} {
+		for _, mode := range []string{"Atomic", "Exclusive", "trial"} {
+			t.Run(name+"/"+mode, func(t *testing.T) {
+				w := newWorld(t, `
+					create table t (id int primary key, main int not null);
+					create table site (id int primary key, t int not null references t);
+					insert into t values (1, 10), (2, 20); insert into site values (10, 1), (20, 2);
+					alter table t add foreign key (main) references site deferrable;
+					create function stray() returns trigger language plpgsql as $$ begin new.main = 99; return new; end $$;
+					create trigger stray before insert on t for each row when (new.id = 4) execute function stray()`)
+				w.csv(c.lines...)
+				w.trial = mode == "trial"
+				w.load("{operation: Upsert, cascade: true, maxRejects: 1, writeMode: " + strings.Replace(mode, "trial", "Chunked", 1) + ", " + c.spec + "}").gives(c.counts)
+			})
+		}
+	}
+}
+
+func TestADeferredKeyOfAnotherTableRejectsItsRowInOneTransaction(t *testing.T) {
+	t.Run("a merge", func(t *testing.T) {
+		w := newWorld(t, `
+			create table t (id int primary key); insert into t values (1), (2), (3);
+			create table tags (t int references t, tag text, unique (t, tag) initially deferred);
+			insert into tags values (1, 'a'), (2, 'b'), (3, 'a')`)
+		w.csv("id,into", "1,3", "2,3")
+		w.load("{operation: Merge, merge: {survivor: {id: into}}, writeMode: Atomic, maxRejects: 1}").gives("1 deleted, 1 rejected")
+	})
+	t.Run("a created parent", func(t *testing.T) {
+		w := newWorld(t, `
+			create table known (k text primary key); insert into known values ('a');
+			create table p (id serial, k text references known initially deferred); create table t (id int primary key, v int)`)
+		w.csv("id,v", "1,a", "2,b")
+		w.load("{writeMode: Atomic, maxRejects: 1, columns: [{name: v, lookup: {table: p, match: {k: v}, select: id, onMissing: Create}}]}").
+			gives("1 inserted, 1 rejected")
+	})
+}

@@ -44,17 +44,20 @@ func (t *thread) updateSQL(u *rowsql.Rows) string {
 
 // remove deletes stored rows, having first dealt with what refers to them.
 func (t *thread) remove(tx pgx.Tx, rows []*row.Row) error {
-	for _, op := range []row.Op{row.Delete, row.Merge} {
-		victims := row.Where(rows, func(r *row.Row) bool { return r.Op == op })
-		var err error
-		switch {
-		case len(victims) == 0:
-		case op == row.Merge:
-			err = dependants.Repoint(t.ctx, tx, t.Plan.Table, evaluate.Victims(victims), t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete)
-		case t.Plan.Cascades():
-			err = dependants.Cascade(t.ctx, tx, t.Plan.Table, evaluate.Victims(victims))
-		}
-		if err != nil {
+	deletes := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Delete })
+	if len(deletes) == 0 || !t.Plan.Cascades() {
+		return t.mergeAndDelete(tx, rows)
+	}
+	return dependants.Cascade(t.ctx, tx, t.Plan.Table, evaluate.Victims(deletes), func() error { return t.mergeAndDelete(tx, rows) })
+}
+
+func (t *thread) deletesCollisions() bool {
+	return t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete
+}
+
+func (t *thread) mergeAndDelete(tx pgx.Tx, rows []*row.Row) error {
+	if merges := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Merge }); len(merges) > 0 {
+		if err := dependants.Repoint(t.ctx, tx, t.Plan.Table, evaluate.Victims(merges), t.deletesCollisions()); err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/fault"
@@ -119,6 +118,9 @@ func (w *Writer) removeAbsentees(ctx context.Context, chunk absentees) error {
 			written, err = chunk.remove(ctx, w.DB, tx)
 			return err
 		})
+		if err == nil {
+			_, err = postgres.ExecAll(ctx, tx, w.flushing()...) // Or the next chunk's rows would take the blame.
+		}
 		if err != nil {
 			return fmt.Errorf("missingRows: %w", err)
 		}
@@ -138,17 +140,14 @@ func (a absentees) remove(ctx context.Context, db *postgres.DB, tx pgx.Tx) (writ
 		return written, err
 	}
 	arrays, unchanged := a.unchanged()
-	sql := fmt.Sprintf("UPDATE %s AS _t SET %s FROM %s WHERE %s", table.Name, a.plan.Missing.Set, arrays.From(), unchanged)
-	if a.plan.Missing.Set == "" {
-		sql = fmt.Sprintf("DELETE FROM %s AS _t USING %s WHERE %s", table.Name, arrays.From(), unchanged)
-		if a.plan.Cascades() {
-			if sql, err = a.cascade(ctx, db, tx, arrays, lock); err != nil {
-				return written, err
-			}
-		}
+	switch removed := &written.Counts.Removed; {
+	case a.plan.Missing.Set != "":
+		*removed, err = arrays.Exec(ctx, tx, fmt.Sprintf("UPDATE %s AS _t SET %s FROM %s WHERE %s", table.Name, a.plan.Missing.Set, arrays.From(), unchanged))
+	case a.plan.Cascades():
+		*removed, err = a.cascade(ctx, db, tx, arrays, lock)
+	default:
+		*removed, err = arrays.Exec(ctx, tx, fmt.Sprintf("DELETE FROM %s AS _t USING %s WHERE %s", table.Name, arrays.From(), unchanged))
 	}
-	removed, err := arrays.Exec(ctx, tx, sql)
-	written.Counts = v1alpha1.Rows{Removed: removed}
 	for _, key := range a.keys {
 		if a.plan.Spec.ChangesOnly != nil {
 			written.Applied = compare.AppendApplied(written.Applied, key, nil)
@@ -157,19 +156,23 @@ func (a absentees) remove(ctx context.Context, db *postgres.DB, tx pgx.Tx) (writ
 	return written, err
 }
 
-// cascade deletes what refers to the rows, and returns the statement that deletes them.
-func (a absentees) cascade(ctx context.Context, db *postgres.DB, tx pgx.Tx, arrays *bulk.Arrays, lock string) (string, error) {
+// cascade deletes what refers to the rows, and then the rows.
+func (a absentees) cascade(ctx context.Context, db *postgres.DB, tx pgx.Tx, arrays *bulk.Arrays, lock string) (removed int64, err error) {
 	locked := make([][]byte, len(a.stored))
-	err := arrays.Query(ctx, db.Within(tx), a.victims(lock).SQL, func(i int, _ [][]byte) error {
+	err = arrays.Query(ctx, db.Within(tx), a.victims(lock).SQL, func(i int, _ [][]byte) error {
 		locked[i] = []byte{}
 		return nil
 	})
 	if err != nil {
-		return "", err
+		return 0, err
 	}
 	// A trigger on what refers to a row may update the row. currtid2 follows it to its new place.
 	sql := fmt.Sprintf(`DELETE FROM %s AS _t USING %[3]s
 		WHERE %[2]s IS NOT NULL AND _t.tableoid = _u._table AND _t.ctid = currtid2(_u._table::regclass::text, _u._tid)`,
 		a.plan.Table.Name, arrays.Column("locked", bulk.Text, func(i int) []byte { return locked[i] }), arrays.From())
-	return sql, dependants.Cascade(ctx, tx, a.plan.Table, a.victims(""))
+	err = dependants.Cascade(ctx, tx, a.plan.Table, a.victims(""), func() (err error) {
+		removed, err = arrays.Exec(ctx, tx, sql)
+		return err
+	})
+	return removed, err
 }

@@ -94,7 +94,9 @@ func (t *thread) rehearse(tx pgx.Tx, rows []*row.Row, refuse func(*row.Row, erro
 			return err
 		}
 		rows := row.Where(rows, func(r *row.Row) bool { return r.Action != row.Stops && r.Action != row.Leaves })
-		task := func(n int) []postgres.Statement { return slices.Insert(t.flushing(), 0, t.statement(rows[n])) }
+		task := func(n int) []postgres.Statement {
+			return append([]postgres.Statement{t.statement(rows[n])}, t.flushing()...)
+		}
 		ended := func(n int, outcome postgres.Outcome) error {
 			err := outcome.Err
 			// An earlier row's trigger may have deleted this one, or moved it from where it is sought.

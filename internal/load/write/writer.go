@@ -43,7 +43,7 @@ type Writer struct {
 
 	limiter *rate.Limiter
 	// flush is the statements that raise what a commit would of the rows just written.
-	flush []string
+	flush []postgres.Statement
 	// keysAside says that the foreign keys are dropped, so there is no check to skip.
 	keysAside bool
 	// holdsBack says that a removal now leaves a row that others of its table refer to.
@@ -103,40 +103,6 @@ func (w *Writer) phase(ctx context.Context, rows *spool.Cursor, how cutting, lat
 		threads[i] = &thread{Writer: w, ctx: ctx, cutter: cutter, later: later, ordered: how.queued}
 	}
 	return bulk.Spread(ctx, threads)
-}
-
-// prepareFlush decides how a deferred constraint is made to refuse its own row,
-// rather than a whole commit. In one transaction, constraint triggers wait for
-// its end, since they may judge many rows together.
-func (w *Writer) prepareFlush(ctx context.Context) error {
-	if !w.Whole {
-		if w.Plan.MayDefer() {
-			w.flush = []string{"SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED"}
-		}
-		return nil
-	}
-	// A name stands for all the schema's constraints that have it, so it is deferred again only if they all can be.
-	return w.DB.Tx(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, `
-			SELECT array_remove(ARRAY['SET CONSTRAINTS ' || string_agg(name, ', ') || ' IMMEDIATE',
-			                          'SET CONSTRAINTS ' || string_agg(name, ', ') FILTER (WHERE defers) || ' DEFERRED'], NULL)
-			FROM (SELECT format('%s.%I', connamespace::regnamespace, conname) AS name, bool_and(condeferrable) AS defers
-			      FROM pg_constraint
-			      WHERE (connamespace, conname) IN (
-			          SELECT connamespace, conname FROM pg_constraint
-			          WHERE $1 IN (conrelid, confrelid) AND condeferred AND contype <> 't' AND has_schema_privilege(connamespace, 'USAGE'))
-			      GROUP BY connamespace, conname) AS deferred`, w.Plan.Table.OID).Scan(&w.flush)
-	})
-}
-
-func (w *Writer) flushing() (statements []postgres.Statement) {
-	if w.keysAside {
-		return nil
-	}
-	for _, sql := range w.flush {
-		statements = append(statements, postgres.Statement{SQL: sql})
-	}
-	return statements
 }
 
 // committed counts a chunk.
