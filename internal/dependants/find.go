@@ -20,7 +20,7 @@ func Find(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) (map[
 	if err != nil || len(victims) == 0 {
 		return nil, err
 	}
-	f := finder{table: table.Name, victims: addresses(victims), referrers: map[address][]string{}, refersTo: map[address][]address{}}
+	f := newFinder(table, victims)
 	for _, key := range table.ReferencedBy {
 		switch {
 		case key.TableReadable && !key.Temporal:
@@ -59,15 +59,24 @@ type finder struct {
 	refersTo map[address][]address
 }
 
+func newFinder(table *catalog.Table, victims []victim) *finder {
+	return &finder{table: table.Name, victims: addresses(victims), referrers: map[address][]string{}, refersTo: map[address][]address{}}
+}
+
+// within reports whether one row of a table may refer to another by a key that leads to it.
+func within(table string, key catalog.ForeignKey) bool {
+	return key.Table == key.Parent || key.Table == table
+}
+
 func (f *finder) follow(ctx context.Context, tx pgx.Tx, key catalog.ForeignKey) error {
 	var s statement
-	isVictim := s.among("parent", maps.Keys(f.victims))
+	isVictim := among("parent", s.list(f.victims))
 	note := func(parent address) {
 		if !slices.Contains(f.referrers[parent], key.Table) {
 			f.referrers[parent] = append(f.referrers[parent], key.Table)
 		}
 	}
-	if key.Table != key.Parent && key.Table != f.table {
+	if !within(f.table, key) {
 		return s.each(ctx, tx, `
 			SELECT parent.tableoid, parent.ctid FROM `+key.ParentFrom()+` parent
 			WHERE `+isVictim+` AND EXISTS (SELECT FROM `+key.From()+` child WHERE `+refers(key)+`)`, note)

@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"longshore.dev/longshore/internal/catalog"
-	"longshore.dev/longshore/internal/postgres"
 )
 
 // Repoint makes all that refers to a victim refer to its survivor, and leaves deleting the victims to the caller.
@@ -24,94 +22,157 @@ func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, de
 	if err != nil || len(victims) == 0 {
 		return err
 	}
-	m := merge{tx: tx, schema: schema{table.Name: table}, leaving: addresses(victims), surviving: set{}, children: map[string]*child{}}
-	if err := m.pair(victims); err != nil {
+	if err := followChains(victims); err != nil {
 		return err
 	}
-	if err := m.checkInPlace(ctx, table); err != nil {
+	m, err := survey(ctx, tx, table, victims, false)
+	if err != nil {
 		return err
 	}
-	for _, key := range table.ReferencedBy {
-		if !key.TableReadable && !refuses(key) {
-			return unseen(key)
-		}
-		if err := m.follow(ctx, key); err != nil {
-			return err
+	for _, v := range victims {
+		if lack := m.lacking[v.at]; lack != nil {
+			return lack
 		}
 	}
 	var s statement
-	var writes []string
-	for _, name := range slices.Sorted(maps.Keys(m.children)) {
-		c := m.children[name]
-		if deleteCollisions {
-			if err := m.findCollisions(ctx, c); err != nil {
+	var writes, checks []string
+	for _, c := range m.affected() {
+		for _, unique := range c.contested(deleteCollisions) {
+			var s statement
+			err := s.each(ctx, tx, c.collisions(unique, m.pairs(&s), s.list(c.moving)), func(at address) {
+				delete(c.moving, at)
+				c.colliding[at] = struct{}{}
+			})
+			if err != nil {
 				return err
 			}
 		}
 		if len(c.colliding) > 0 {
-			writes = append(writes, "DELETE FROM "+c.table.Only()+" child WHERE "+s.among("child", maps.Keys(c.colliding)))
+			writes = append(writes, c.deletion(s.list(c.colliding)))
 		}
 		if len(c.moving) > 0 {
-			columns := c.columns()
-			writes = append(writes, fmt.Sprintf(
-				"UPDATE %s child SET (%s) = ROW(%s) FROM (%s) moved WHERE child.tableoid = moved.tableoid AND child.ctid = moved.ctid",
-				c.table.Only(), postgres.Idents("", columns), postgres.Idents("moved.", columns), m.moved(&s, c, columns)))
+			moving := s.list(c.moving)
+			writes, checks = append(writes, c.update(m.pairs(&s), moving)), append(checks, c.unmoved(len(writes), moving))
 		}
 	}
-	return s.together(ctx, tx, writes)
+	return s.write(ctx, tx, writes, checks...)
+}
+
+// RepointEach returns the Script for Repoint and, by i, the refusals of the rows that it must not be run for.
+// The caller must roll back what it does.
+func RepointEach(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, deleteCollisions bool) (Script, map[int64]error, error) {
+	victims, err := rows.read(ctx, tx)
+	if err != nil {
+		return Script{}, nil, err
+	}
+	m, err := survey(ctx, tx, table, victims, true)
+	if err != nil {
+		return Script{}, nil, err
+	}
+	refused := map[int64]error{}
+	for _, v := range victims {
+		if lack := m.lacking[v.at]; lack != nil {
+			refused[v.i] = lack
+		}
+	}
+	const pairs = "TABLE pairs"
+	var queries, writes, checks []string
+	name := func(query string) string {
+		queries = append(queries, fmt.Sprintf("list%d AS (%s)", len(queries), query))
+		return fmt.Sprint("TABLE list", len(queries)-1)
+	}
+	for _, c := range m.affected() {
+		var referring, colliding []string
+		for _, key := range c.used {
+			referring = append(referring, "SELECT child.tableoid, child.ctid FROM "+referringTo(key, pairs))
+		}
+		moving := name(strings.Join(referring, " UNION ") + " EXCEPT " + victimsOf(pairs))
+		for n, unique := range c.contested(deleteCollisions) {
+			colliding = append(colliding, name(c.collisions(unique, pairs, moving)))
+			moving = name(moving + " EXCEPT " + colliding[n])
+		}
+		if len(colliding) > 0 {
+			writes = append(writes, c.deletion(strings.Join(colliding, " UNION ALL ")))
+		}
+		writes, checks = append(writes, c.update(pairs, moving)), append(checks, c.unmoved(len(writes), moving))
+	}
+	if len(writes) == 0 {
+		return Script{}, refused, nil
+	}
+	script := Script{sql: func(rows string) string {
+		return together(append([]string{"pairs AS (SELECT a, b, c, d FROM (" + rows + ") listed(i, a, b, c, d))"}, queries...), writes, checks...)
+	}}
+	return script, refused, script.tryOnNone(ctx, tx, rows)
 }
 
 // merge writes nothing until its one last statement, so that every row's address holds until then.
 type merge struct {
 	tx     pgx.Tx
 	schema schema
-	// survivors[n] takes the place of victims[n].
+	// survivors[n] takes the place of victims[n], and leaving holds the victims too.
 	victims, survivors []address
-	// leaving and surviving hold the same rows.
-	leaving, surviving set
+	leaving            set
 	children           map[string]*child
+	// lacking holds the refusals of victims whose survivor has nothing that their dependants could refer to.
+	lacking map[address]error
+	// singly says that the victims go one by one, so that one may have to be repointed before its turn.
+	singly bool
 }
 
-// child is a table that refers to the target.
-type child struct {
-	table *catalog.Table
-	// keys are those that have been followed, and used those by which some row refers to a victim.
-	keys, used        []catalog.ForeignKey
-	moving, colliding set
-}
-
-func (c *child) columns() (columns []string) {
-	for _, key := range c.used {
-		columns = append(columns, key.Columns...)
+// survey finds and locks all that refers to the victims.
+func survey(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims []victim, singly bool) (*merge, error) {
+	m := &merge{tx: tx, schema: schema{table.Name: table}, leaving: addresses(victims), children: map[string]*child{}, lacking: map[address]error{}, singly: singly}
+	for _, v := range victims {
+		m.victims, m.survivors = append(m.victims, v.at), append(m.survivors, v.survivor)
 	}
-	slices.Sort(columns)
-	return slices.Compact(columns)
+	if err := m.checkInPlace(ctx, table); err != nil {
+		return nil, err
+	}
+	for _, key := range table.ReferencedBy {
+		if !key.TableReadable && !refuses(key) {
+			return nil, unseen(key)
+		}
+		if err := m.follow(ctx, key); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
 }
 
-// refusal is a fault of the rows that the server would not notice, in the form that it would give it.
-func refusal(format string, args ...any) error {
-	return &pgconn.PgError{Severity: "ERROR", Code: postgres.ForeignKeyViolation, Message: fmt.Sprintf(format, args...)}
+// affected returns the children in which some row refers to a victim.
+func (m *merge) affected() (children []*child) {
+	for _, name := range slices.Sorted(maps.Keys(m.children)) {
+		if c := m.children[name]; len(c.used) > 0 {
+			children = append(children, c)
+		}
+	}
+	return children
 }
 
-// pair follows each chain of merges to the row that is left at its end.
-func (m *merge) pair(victims []victim) error {
+// pairs is a query for each victim's tableoid and ctid, and then its survivor's.
+func (m *merge) pairs(s *statement) string {
+	return "SELECT * FROM unnest(" + s.arrays(slices.Values(m.victims)) + ", " + s.arrays(slices.Values(m.survivors)) + ")"
+}
+
+// followChains gives each victim the survivor that is left at the end of its chain of merges.
+func followChains(victims []victim) error {
 	next := map[address]address{}
 	for _, v := range victims {
 		next[v.at] = v.survivor
 	}
-	for at, survivor := range next {
+	for n := range victims {
+		v := &victims[n]
 		for steps := 0; ; steps++ {
-			further, merged := next[survivor]
+			further, merged := next[v.survivor]
 			if !merged {
 				break
 			}
 			if steps > len(next) {
 				return refusal("the merges form a cycle, which leaves no survivor")
 			}
-			survivor = further
+			v.survivor = further
 		}
-		next[at], m.surviving[survivor] = survivor, struct{}{}
-		m.victims, m.survivors = append(m.victims, at), append(m.survivors, survivor)
+		next[v.at] = v.survivor
 	}
 	return nil
 }
@@ -120,32 +181,16 @@ func (m *merge) pair(victims []victim) error {
 // trigger. Nothing would seem to refer to such a victim, and its dependants would be lost with it.
 func (m *merge) checkInPlace(ctx context.Context, table *catalog.Table) error {
 	missing := maps.Clone(m.leaving)
-	maps.Copy(missing, m.surviving)
+	for _, at := range m.survivors {
+		missing[at] = struct{}{}
+	}
 	var s statement
-	err := s.each(ctx, m.tx, "SELECT tableoid, ctid FROM "+table.Name+" stored WHERE "+s.among("stored", maps.Keys(missing)),
+	err := s.each(ctx, m.tx, "SELECT tableoid, ctid FROM "+table.Name+" stored WHERE "+among("stored", s.list(missing)),
 		func(at address) { delete(missing, at) })
 	if err == nil && len(missing) > 0 {
 		return refusal("the row or its survivor was changed or deleted by another row of the source")
 	}
 	return err
-}
-
-// mapping is a query for the values that the key refers to in each victim (old0, old1 ...) and in its survivor (new0 ...).
-// The condition holds where the row called child refers to the victim in the row called alias.
-func (m *merge) mapping(s *statement, key catalog.ForeignKey, alias string) (query, condition string) {
-	var values, equal []string
-	for n, column := range key.ParentColumns {
-		values = append(values, fmt.Sprintf("victim.%[1]s AS old%[2]d, survivor.%[1]s AS new%[2]d", postgres.Ident(column), n))
-		equal = append(equal, key.Equality.Of(n, fmt.Sprintf("%s.old%d", alias, n), "child."+postgres.Ident(key.Columns[n])))
-	}
-	return fmt.Sprintf(`(
-		SELECT %s, num_nulls(%s) > 0 AS lacking
-		FROM unnest(%s, %s) pair(victim_table, victim_tid, survivor_table, survivor_tid)
-		JOIN %[5]s victim ON victim.tableoid = pair.victim_table AND victim.ctid = pair.victim_tid
-		LEFT JOIN %[5]s survivor ON survivor.tableoid = pair.survivor_table AND survivor.ctid = pair.survivor_tid) %s`,
-		strings.Join(values, ", "), postgres.Idents("survivor.", key.ParentColumns),
-		s.arrays(slices.Values(m.victims)), s.arrays(slices.Values(m.survivors)), key.ParentFrom(), alias,
-	), strings.Join(equal, " AND ")
 }
 
 // follow locks the rows that refer to a victim by the key. Where the key's columns are
@@ -167,22 +212,23 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 	c.keys = append(c.keys, key)
 
 	var s statement
-	var used, lacking, anyLacking bool
-	mapping, matches := m.mapping(&s, key, "mapping")
+	var used, lacking bool
+	var of address
+	lack := refusal("the survivor has no %s for %s to refer to", strings.Join(key.ParentColumns, ", "), key.Table)
 	err = s.each(ctx, m.tx, `
-		SELECT child.tableoid, child.ctid, mapping.lacking FROM `+key.From()+` child JOIN `+mapping+` ON `+matches+`
-		FOR UPDATE OF child`,
+		SELECT child.tableoid, child.ctid, mapping.victim_table, mapping.victim_tid, mapping.lacking
+		FROM `+referringTo(key, m.pairs(&s))+` FOR UPDATE OF child`,
 		func(at address) {
-			if !m.leaving.has(at) {
-				c.moving[at] = struct{}{}
-				used, anyLacking = true, anyLacking || lacking
+			if m.leaving.has(at) {
+				used = used || m.singly
+				return
 			}
-		}, &lacking)
-	switch {
-	case err != nil || !used:
+			if c.moving[at], used = struct{}{}, true; lacking && m.lacking[of] == nil {
+				m.lacking[of] = lack
+			}
+		}, &of.table, &of.tid, &lacking)
+	if err != nil || !used {
 		return err
-	case anyLacking:
-		return refusal("the survivor has no %s for %s to refer to", strings.Join(key.ParentColumns, ", "), key.Table)
 	}
 	c.used = append(c.used, key)
 	for _, further := range table.ReferencedBy {
@@ -197,76 +243,6 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 			if err := m.follow(ctx, carried); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-// moved is a query for the addresses of the child's moving rows, and those columns as they will be.
-func (m *merge) moved(s *statement, c *child, columns []string) string {
-	var joins strings.Builder
-	replacements := map[string]string{}
-	for k, key := range c.used {
-		mapping, matches := m.mapping(s, key, fmt.Sprint("mapping", k))
-		fmt.Fprintf(&joins, " LEFT JOIN %s ON %s", mapping, matches)
-		for n, column := range key.Columns {
-			replacements[column] += fmt.Sprintf("mapping%d.new%d, ", k, n)
-		}
-	}
-	values := []string{"child.tableoid", "child.ctid"}
-	for _, column := range columns {
-		values = append(values, fmt.Sprintf("coalesce(%schild.%[2]s) AS %[2]s", replacements[column], postgres.Ident(column)))
-	}
-	return "SELECT " + strings.Join(values, ", ") + " FROM " + c.table.Only() + " child" + joins.String() + " WHERE " + s.among("child", maps.Keys(c.moving))
-}
-
-// findCollisions takes out of the moving rows those that would repeat a unique key: that of a row which
-// stays as it is, or of a moving row stored before them. A survivor is never given up.
-func (m *merge) findCollisions(ctx context.Context, c *child) error {
-	changing := c.columns()
-	for _, unique := range c.table.Uniques {
-		if !slices.ContainsFunc(unique.Reads, func(column string) bool { return slices.Contains(changing, column) }) {
-			continue
-		}
-		var parts, names, equal []string
-		for n, expression := range unique.Expressions {
-			name := fmt.Sprint("part", n)
-			parts, names = append(parts, expression+" AS "+name), append(names, name)
-			same := unique.Equality.Of(n, "stored."+name, "coming."+name)
-			if unique.NullsNotDistinct {
-				same = fmt.Sprintf("(%s OR num_nulls(stored.%[2]s, coming.%[2]s) = 2)", same, name)
-			}
-			equal = append(equal, same)
-		}
-		keysOf := func(rows string) string {
-			query := "SELECT tableoid, ctid, " + strings.Join(parts, ", ") + " FROM " + rows
-			if unique.Predicate != "" {
-				query += " WHERE " + unique.Predicate
-			}
-			return query
-		}
-		var s statement
-		sql := fmt.Sprintf(`
-			SELECT coming.tableoid, coming.ctid, coming.repeats, coalesce(stored.tableoid, 0), stored.ctid FROM (
-				SELECT *, row_number() OVER (PARTITION BY %[1]s ORDER BY tableoid, ctid) > 1 AS repeats FROM (%[2]s) keyed
-				WHERE %[3]t OR num_nulls(%[1]s) = 0) coming
-			LEFT JOIN (%[4]s) stored ON %[5]s`,
-			strings.Join(names, ", "), keysOf("("+m.moved(&s, c, unique.Reads)+") moved"), unique.NullsNotDistinct,
-			keysOf(c.table.Only()), strings.Join(equal, " AND "))
-		var collides bool
-		var holder address
-		err := s.each(ctx, m.tx, sql, func(at address) {
-			// A moving row whose key stays the same is its own holder, and keeps its place.
-			if holder.tid.Valid {
-				collides = holder != at && !m.leaving.has(holder)
-			}
-			if collides && !m.surviving.has(at) {
-				delete(c.moving, at)
-				c.colliding[at] = struct{}{}
-			}
-		}, &collides, &holder.table, &holder.tid)
-		if err != nil {
-			return err
 		}
 	}
 	return nil

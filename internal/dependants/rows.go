@@ -6,17 +6,21 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/postgres"
 )
 
 // Rows is a query for rows of the target table that the caller has locked FOR UPDATE. It yields
 // i int8, victim_table oid, victim tid and, for a merge, survivor_table oid, survivor tid.
+// A survivor must be locked against every update.
 type Rows struct {
 	SQL string
 	// Args are the query's parameters in binary form, and OIDs their types.
@@ -75,10 +79,15 @@ func (s *statement) arrays(rows iter.Seq[address]) string {
 	return fmt.Sprintf("$%d::oid[], $%d::tid[]", len(s.args)-1, len(s.args))
 }
 
-// among is a condition: the row called alias is one of these. Its negation is
-// for Go to work out: the server may read the whole list again for each row.
-func (s *statement) among(alias string, rows iter.Seq[address]) string {
-	return fmt.Sprintf("EXISTS (SELECT FROM unnest(%s) listed(rel, tid) WHERE listed.rel = %[2]s.tableoid AND listed.tid = %[2]s.ctid)", s.arrays(rows), alias)
+// list is a query for these rows' tableoid and ctid.
+func (s *statement) list(rows set) string {
+	return "SELECT * FROM unnest(" + s.arrays(maps.Keys(rows)) + ")"
+}
+
+// among is a condition: the row called alias is one of a list. Its negation is
+// for Go or EXCEPT to work out: the server may read the whole list again for each row.
+func among(alias, list string) string {
+	return fmt.Sprintf("EXISTS (SELECT FROM (%s) listed(rel, tid) WHERE listed.rel = %[2]s.tableoid AND listed.tid = %[2]s.ctid)", list, alias)
 }
 
 // each runs a query that yields a row's tableoid and ctid, and then whatever more points to.
@@ -92,18 +101,30 @@ func (s *statement) each(ctx context.Context, tx pgx.Tx, sql string, visit func(
 	return err
 }
 
-// together runs writes as one statement. The server checks foreign keys only at
-// its end, so their order does not matter, and no AFTER trigger moves a row meanwhile.
-func (s *statement) together(ctx context.Context, tx pgx.Tx, writes []string) error {
+// write runs writes together.
+func (s *statement) write(ctx context.Context, tx pgx.Tx, writes []string, checks ...string) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	with := make([]string, len(writes))
-	for n, write := range writes {
-		with[n] = fmt.Sprintf("write%d AS (%s)", n, write)
-	}
-	_, err := tx.Exec(ctx, "WITH "+strings.Join(with, ",\n")+" SELECT", s.args...)
+	rows, _ := tx.Query(ctx, together(nil, writes, checks...), s.args...)
+	// An objection comes before the server's own checks, and says more.
+	var objection string
+	_, err := pgx.ForEachRow(rows, []any{&objection}, func() error { return refusal("%s", objection) })
 	return err
+}
+
+// together makes one statement of writes and the named queries that they read. The server checks foreign keys only at its end,
+// so their order does not matter, and no AFTER trigger moves a row meanwhile. It returns the checks' rows: each an objection.
+func together(queries, writes []string, checks ...string) string {
+	for n, write := range writes {
+		queries = append(queries, fmt.Sprintf("write%d AS (%s)", n, write))
+	}
+	return "WITH RECURSIVE " + strings.Join(queries, ",\n") + " " + strings.Join(append([]string{"SELECT '' WHERE false"}, checks...), " UNION ALL ")
+}
+
+// refusal is a fault of the rows that the server would not notice, in the form that it would give it.
+func refusal(format string, args ...any) error {
+	return &pgconn.PgError{Severity: "ERROR", Code: postgres.ForeignKeyViolation, Message: fmt.Sprintf(format, args...)}
 }
 
 // refers is a condition: the row called child refers, by the key, to the row called parent.

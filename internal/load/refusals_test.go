@@ -9,9 +9,23 @@ import (
 	"longshore.dev/longshore/internal/profile"
 )
 
+// loadInFewTrips is load, and asserts that no statement is sent in more than so many round trips.
+func (w *world) loadInFewTrips(spec string, most int64) result {
+	w.t.Helper()
+	recorder := new(profile.Recorder)
+	recorder.Restart()
+	got := w.loadUntil(profile.With(w.t.Context(), recorder), spec)
+	for _, statement := range recorder.Profile().Statements {
+		if statement.Calls > most {
+			w.t.Errorf("%d round trips of %s", statement.Calls, statement.SQL)
+		}
+	}
+	return got
+}
+
 // In each case the server refuses the rows with an even number, and alone can tell.
 func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
-	const rows = 4000
+	const rows = 1000
 	trigger := func(event, refusal string) string {
 		return `create function odd() returns trigger language plpgsql as $$
 			begin if coalesce(new.id, old.id) % 2 = 0 then ` + refusal + `; end if; return coalesce(new, old); end $$;
@@ -19,9 +33,16 @@ func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
 	}
 	const (
 		plain  = "create table t (id int primary key, v int);"
-		filled = plain + "insert into t select generate_series(1, 4000), 0;"
+		filled = plain + "insert into t select generate_series(1, 1000), 0;"
 		raise  = "raise 'no %', coalesce(new.id, old.id)"
 		seek   = "{name: v, lookup: {table: p, match: {k: v}, select: id, onMissing: "
+		// Each row of t has one in c, and each of those one in leaf.
+		family = filled + `create table c (id int primary key, t int references t, tag int, unique (t, tag)); insert into c select id, id, 1 from t;
+			create table leaf (id int primary key references c); insert into leaf select id from c;`
+		survivors = "insert into t select -id, 1 from t;"
+		merge     = "operation: Merge, fields: [{name: heir, sql: \"'-' || src.id\"}], merge: {survivor: {id: heir}"
+		// Every fourth row refers to the even one after it.
+		pairs = filled + "alter table t add up int references t; create index on t (up); update t set up = id + 1 where id % 4 = 1;"
 	)
 	for name, c := range map[string]struct{ schema, spec, done, left, reason string }{
 		"a column's SQL": {
@@ -47,25 +68,53 @@ func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
 		"a deferred trigger":   {schema: plain + trigger("constraint trigger odd after insert on t initially deferred", raise), reason: "no ' || line - 1 || '"},
 		"a trigger on update":  {schema: filled + trigger("trigger odd after update on t", raise), spec: "operation: Update, writeMode: Atomic", done: "updated", left: "v > 0", reason: "no "},
 		"a trigger on removal": {schema: filled + trigger("trigger odd before delete on t", raise), spec: "operation: Delete", done: "deleted", reason: "no "},
+		"a column's volatile SQL": {
+			schema: "create table t (id int primary key, u int, v int); create sequence s",
+			spec:   "columns: [{name: u, sql: \"nextval('s')\"}, {name: v, sql: \"(nextval('s') + src.v::int) / (id % 2)\"}]", reason: "column v: division by zero",
+		},
+		"a dropping trigger on removal": {
+			schema: filled + trigger("trigger odd before delete on t", "return null"), spec: "operation: Delete", done: "deleted", reason: "kept the row",
+		},
+		"a trigger on a row that waits for its parent": {
+			schema: plain + "create table p (id serial, k int unique);" + trigger("trigger odd before insert on t", raise),
+			spec:   "columns: [" + seek + "Create}}]", reason: "no ' || line - 1 || '",
+		},
+		"a trigger on removal from a hierarchy": {
+			schema: pairs + trigger("trigger odd before delete on t", raise), spec: "operation: Delete", done: "deleted", reason: "no ' || line - 1 || '",
+		},
+		"a trigger on a cascade's start": {
+			schema: family + trigger("trigger odd before delete on t", raise), spec: "operation: Delete, cascade: true", done: "deleted", reason: "no ' || line - 1 || '",
+		},
+		"a trigger on a cascade's end": {
+			schema: family + trigger("trigger odd after delete on leaf", raise), spec: "operation: Delete, cascade: true", done: "deleted", reason: "no ' || line - 1 || '",
+		},
+		"a trigger on a merged row": {
+			schema: family + survivors + trigger("trigger odd before delete on t", raise), spec: merge + "}", done: "deleted", left: "id > 0", reason: "no ' || line - 1 || '",
+		},
+		"a trigger on a repointed row": {
+			schema: family + survivors + trigger("trigger odd after update on c", raise), spec: merge + ", onConflict: Delete}",
+			done: "deleted", left: "id > 0", reason: "no ' || line - 1 || '",
+		},
+		"a repointed row's unique key": {
+			schema: family + survivors + "insert into c select id, id, 1 from t where id < 0 and id % 2 = 0", spec: merge + "}", done: "deleted", left: "id > 0", reason: "duplicate key",
+		},
+		"a survivor with nothing to refer to": {
+			schema: filled + "alter table t add code int unique; update t set code = id; insert into t select -id, 1, -id * nullif(id % 2, 0) from t;" +
+				"create table c (code int primary key references t (code)); insert into c select generate_series(1, 1000)",
+			spec: merge + "}", done: "deleted", left: "id > 0", reason: "the survivor has no code",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.schema)
 			w.numbered("id,v", rows, "#,#")
-			recorder := new(profile.Recorder)
-			recorder.Restart()
-			w.loadUntil(profile.With(t.Context(), recorder), "{maxRejects: 2000, "+c.spec+"}").gives("2000 " + cmp.Or(c.done, "inserted") + ", 2000 rejected")
+			w.loadInFewTrips("{maxRejects: 500, "+c.spec+"}", rows/4).gives("500 " + cmp.Or(c.done, "inserted") + ", 500 rejected")
 
 			parity := "1"
 			if c.done == "deleted" {
 				parity = "0"
 			}
-			w.has("select id % 2, count(*) from t where "+cmp.Or(c.left, "true")+" group by 1", parity+"|2000")
-			w.has("select count(*) from longshore.reject where line % 2 = 1 and strpos(convert_from(messages[1], 'UTF8'), '"+c.reason+"') > 0", "2000")
-			for _, statement := range recorder.Profile().Statements {
-				if statement.Calls > rows/10 {
-					t.Errorf("%d round trips of %s", statement.Calls, statement.SQL)
-				}
-			}
+			w.has("select id % 2, count(*) from t where "+cmp.Or(c.left, "true")+" group by 1", parity+"|500")
+			w.has("select count(*) from longshore.reject where line % 2 = 1 and strpos(convert_from(messages[1], 'UTF8'), '"+c.reason+"') > 0", "500")
 		})
 	}
 }

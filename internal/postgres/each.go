@@ -23,10 +23,13 @@ var (
 	taskIsUndone = Statement{SQL: "ROLLBACK TO longshore_task"}
 )
 
-// Outcome is how a task of TryEach ended: with the rows that its first statement affected, or with the server's error.
+// Outcome is how a task of TryEach ended.
 type Outcome struct {
+	// Affected counts the rows of its first statement. Rows holds what all of them returned, as text.
 	Affected int64
-	Err      error
+	Rows     [][][]byte
+	// Err is the server's error.
+	Err error
 }
 
 // TryEach runs tasks in order, hundreds to a round trip. One that fails is undone, and the next still runs.
@@ -39,7 +42,10 @@ func TryEach(ctx context.Context, tx pgx.Tx, tasks int, task func(n int) []State
 		var trip [][]Statement
 		for size := 0; done+len(trip) < tasks && len(trip) < tasksPerTrip && size < bytesPerTrip; {
 			statements := task(done + len(trip))
-			trip, size = append(trip, statements), size+statements[0].size()
+			for _, statement := range statements {
+				size += statement.size()
+			}
+			trip = append(trip, statements)
 		}
 		outcomes, err := pipe(ctx, tx.Conn().PgConn(), trip)
 		if err != nil {
@@ -100,9 +106,9 @@ func readTask(pipeline *pgconn.Pipeline) (outcome Outcome, err error) {
 	for n := 0; ; n++ {
 		result, err := pipeline.GetResults()
 		if rows, isRows := result.(*pgconn.ResultReader); isRows {
-			var tag pgconn.CommandTag
-			if tag, err = rows.Close(); n == 1 { // The first is taskIsUndone.
-				outcome.Affected = tag.RowsAffected()
+			read := rows.Read()
+			if outcome.Rows, err = append(outcome.Rows, read.Rows...), read.Err; n == 1 { // The first is taskIsUndone.
+				outcome.Affected = read.CommandTag.RowsAffected()
 			}
 		} else if err == nil {
 			return outcome, nil

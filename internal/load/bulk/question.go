@@ -16,7 +16,7 @@ const fanOut = 16
 // at fault can be sought in any order, and in a few round trips, however many they are.
 type Question[Item any] struct {
 	DB *postgres.DB
-	// Statement is the question with all its parts up to the one numbered last. It is always rolled back.
+	// Statement is the question with all its parts up to the one numbered last. Only AskInOrder does not roll it back.
 	Statement func(items []Item, last int) postgres.Statement
 	// Last is the number of the last part, from 0.
 	Last int
@@ -57,15 +57,55 @@ func (q Question[Item]) Ask(ctx context.Context, items []Item, try func([]Item) 
 	return q.Sift(ctx, sound, try, refuse)
 }
 
-// Sift is the package's Sift, naming the part at fault. It is for a question that does depend on the items before.
+// AskInOrder is Ask for a question that has effects, and so may depend on the items before. Each item
+// is answered once, in order: by try or, once many have been refused, alone, with its rows given to answered.
+func (q Question[Item]) AskInOrder(
+	ctx context.Context, items []Item, try func([]Item) error, answered func(Item, [][][]byte), refuse func(item Item, part int, err error) error,
+) error {
+	rest, err := SiftFew(q.DB, items, try, q.naming(ctx, refuse))
+	if err != nil || len(rest) == 0 {
+		return err
+	}
+	var faults []Fault
+	task := func(n int) []postgres.Statement { return []postgres.Statement{q.Statement(rest[n:n+1], q.Last)} }
+	ended := func(n int, outcome postgres.Outcome) error {
+		switch {
+		case outcome.Err == nil:
+			answered(rest[n], outcome.Rows)
+		case Refused(outcome.Err) == nil:
+			return outcome.Err
+		default:
+			faults = append(faults, Fault{n, q.Last, outcome.Err})
+		}
+		return nil
+	}
+	if err := q.DB.Tx(ctx, func(tx pgx.Tx) error { return postgres.TryEach(ctx, tx, len(rest), task, ended) }); err != nil {
+		return err
+	}
+	return q.refuseAll(ctx, rest, faults, refuse)
+}
+
+// Sift is the package's Sift, naming the part at fault.
 func (q Question[Item]) Sift(ctx context.Context, items []Item, try func([]Item) error, refuse func(item Item, part int, err error) error) error {
-	return Sift(items, try, func(item Item, failure error) error {
-		fault := []Fault{{Part: q.Last, Err: failure}}
-		if err := q.blame(ctx, []Item{item}, fault); err != nil {
+	return Sift(items, try, q.naming(ctx, refuse))
+}
+
+func (q Question[Item]) naming(ctx context.Context, refuse func(item Item, part int, err error) error) func(Item, error) error {
+	return func(item Item, failure error) error {
+		return q.refuseAll(ctx, []Item{item}, []Fault{{Part: q.Last, Err: failure}}, refuse)
+	}
+}
+
+func (q Question[Item]) refuseAll(ctx context.Context, items []Item, faults []Fault, refuse func(item Item, part int, err error) error) error {
+	if err := q.blame(ctx, items, faults); err != nil {
+		return err
+	}
+	for _, fault := range faults {
+		if err := refuse(items[fault.Item], fault.Part, fault.Err); err != nil {
 			return err
 		}
-		return refuse(item, fault[0].Part, fault[0].Err)
-	})
+	}
+	return nil
 }
 
 // Faults returns those of the items, in their order.

@@ -31,8 +31,23 @@ func Refused(err error) []row.Reason {
 // undo its work when it fails. Stretches halve on failure and double on
 // success, so the work stays near linear however many items are bad.
 func Sift[Item any](items []Item, try func([]Item) error, refuse func(Item, error) error) error {
+	_, err := sift(items, len(items), try, refuse)
+	return err
+}
+
+// SiftFew is Sift for as long as refusals are few, and returns the items that it has not come to. Each refusal
+// takes several round trips, so past a few it is cheaper to send a statement for every item with postgres.TryEach.
+func SiftFew[Item any](db *postgres.DB, items []Item, try func([]Item) error, refuse func(Item, error) error) (rest []Item, err error) {
+	patience := 8
+	if db.Near {
+		patience = max(patience, len(items)/64)
+	}
+	return sift(items, patience, try, refuse)
+}
+
+func sift[Item any](items []Item, patience int, try func([]Item) error, refuse func(Item, error) error) (rest []Item, err error) {
 	size, succeeded := len(items), false
-	for len(items) > 0 {
+	for len(items) > 0 && patience > 0 {
 		size = min(size, len(items))
 		err := try(items[:size])
 		switch {
@@ -41,18 +56,18 @@ func Sift[Item any](items []Item, try func([]Item) error, refuse func(Item, erro
 				size *= 2
 			}
 		case Refused(err) == nil:
-			return err
+			return nil, err
 		case size > 1:
 			size = (size + 1) / 2
 		default:
 			if err := refuse(items[0], err); err != nil {
-				return err
+				return nil, err
 			}
-			items = items[1:]
+			items, patience = items[1:], patience-1
 		}
 		succeeded = err == nil
 	}
-	return nil
+	return items, nil
 }
 
 // Blame says which part of a manifest met a row error.

@@ -162,17 +162,26 @@ func (p *pass) skipping(rows []*row.Row, last int) []row.Bits {
 
 // run asks about the rows, and hands each answer to apply. A row on which an
 // expression raises an error is rejected, naming the expression.
-func (p *pass) run(ctx context.Context, rows []*row.Row, apply func(answer)) error {
+func (p *pass) run(ctx context.Context, rows []*row.Row, apply func(answer)) (err error) {
 	question := bulk.Question[*row.Row]{DB: p.db, Last: p.lastPart(), Statement: func(rows []*row.Row, last int) postgres.Statement {
 		q, sql := p.build(rows, p.skipping(rows, last))
 		return q.Statement(sql)
 	}}
-	put := question.Ask
-	if p.writing && slices.ContainsFunc(p.expressions, func(e *mapping.Expression) bool { return e.Volatile }) {
-		put = question.Sift
+	volatile := p.writing && slices.ContainsFunc(p.expressions, func(e *mapping.Expression) bool { return e.Volatile })
+	try := func(rows []*row.Row) error { return p.ask(ctx, rows, apply) }
+	answered := func(r *row.Row, results [][][]byte) {
+		skipped := p.skipped(r)
+		for _, values := range results {
+			apply(answer{r, skipped, values[1:]}) // The first is _i.
+		}
 	}
 	for _, group := range rowsql.Groups(p.plan, rows) {
-		if err := put(ctx, group, func(rows []*row.Row) error { return p.ask(ctx, rows, apply) }, p.refuse); err != nil {
+		if volatile {
+			err = question.AskInOrder(ctx, group, try, answered, p.refuse)
+		} else {
+			err = question.Ask(ctx, group, try, p.refuse)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,7 @@ func (p *pass) checkRemovals(ctx context.Context, rows []*row.Row) error {
 func (p *pass) findSurvivors(ctx context.Context, merges []*row.Row) error {
 	survivors, lock := keysIn(p.plan, merges, p.plan.Survivor), ""
 	if p.writing {
-		lock = "FOR KEY SHARE OF _t"
+		lock = "FOR NO KEY UPDATE OF _t" // An update would move it, and it is known by its place.
 	}
 	named := row.Where(survivors, func(r *row.Row) bool { return slices.ContainsFunc(r.Values, func(v []byte) bool { return v != nil }) })
 	if err := locate(ctx, p.db, p.plan, named, lock); err != nil {

@@ -41,45 +41,21 @@ func Lock(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.
 }
 
 // Refresh returns the Fresh rows whose key has been stored since the comparison. They are Fresh no more, and undecided.
-func Refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) (stored []*row.Row, err error) {
-	rows = row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.IsNew(r) })
-	keys := keysIn(plan, rows, plan.Key)
-	if err := locate(ctx, db, plan, keys, ""); err != nil {
-		return nil, err
+func Refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
+	stored, err := present(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.IsNew(r) }))
+	for _, r := range stored {
+		r.Flags &^= row.Fresh
+		r.Reconsider()
 	}
-	for i, r := range rows {
-		if keys[i].Stored.Rows > 0 {
-			r.Flags &^= row.Fresh
-			r.Reconsider()
-			stored = append(stored, r)
-		}
-	}
-	return stored, nil
-}
-
-// keysIn returns, for each row, one that holds nothing but a key: the row's values in these slots.
-func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.Row {
-	keys := make([]*row.Row, len(rows))
-	for i, r := range rows {
-		keys[i] = &row.Row{Op: row.Delete, Values: make([][]byte, len(r.Values))}
-		for k, slot := range plan.Key {
-			keys[i].Values[slot.Index] = r.Values[slots[k].Index]
-		}
-	}
-	return keys
-}
-
-// locate notes what is stored under each key. lock is a locking clause, or empty.
-func locate(ctx context.Context, db *postgres.DB, plan *mapping.Plan, keys []*row.Row, lock string) error {
-	p := pass{db: db, plan: plan, stored: true, lock: lock}
-	return p.run(ctx, keys, p.note)
+	return stored, err
 }
 
 func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*row.Row) bool) error {
 	var computed []*mapping.Slot
 	p.expressions, computed = selected(p.plan, true)
 	p.late, p.stored = true, true
-	if err := p.run(ctx, row.Where(rows, func(r *row.Row) bool { return !p.plan.IsNew(r) && mayBeStored(r) }), p.note); err != nil {
+	sought := row.Where(rows, func(r *row.Row) bool { return !p.plan.IsNew(r) && mayBeStored(r) })
+	if err := p.run(ctx, sought, p.note); err != nil {
 		return err
 	}
 	moved := row.Where(rows, func(r *row.Row) bool { return r.At != nil && r.Stored.Rows == 0 && !r.Stopped() })
@@ -87,6 +63,9 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 		r.At = nil
 	}
 	if err := p.run(ctx, moved, p.note); err != nil {
+		return err
+	}
+	if err := p.refuseUnlockable(ctx, sought); err != nil {
 		return err
 	}
 	if p.stored, p.lock = false, ""; len(p.expressions)+len(p.claims) > 0 {
@@ -108,6 +87,30 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 		}
 	}
 	return p.checkRemovals(ctx, rows)
+}
+
+// KeptBack is the reason against a row that the server has passed over without a word.
+func KeptBack() row.Reason {
+	return row.Because("a trigger, rule or policy on the table kept the row from being written")
+}
+
+// refuseUnlockable rejects the rows whose stored row the role may see but not update. A query that locks passes over those, as if they were not there.
+func (p *pass) refuseUnlockable(ctx context.Context, rows []*row.Row) error {
+	if p.lock == "" || !p.plan.Table.RowSecurity {
+		return nil
+	}
+	unmatched := func(r *row.Row) bool { return r.Stored.Rows == 0 && !r.Stopped() }
+	seen, err := present(ctx, p.db, p.plan, row.Where(rows, unmatched))
+	if err != nil {
+		return err
+	}
+	if err := p.run(ctx, seen, p.note); err != nil { // It may have been inserted just now.
+		return err
+	}
+	for _, r := range row.Where(seen, unmatched) {
+		r.Object(KeptBack())
+	}
+	return nil
 }
 
 func (p *pass) note(a answer) {

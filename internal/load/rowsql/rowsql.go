@@ -68,16 +68,22 @@ func (u *Rows) Updated(slot *mapping.Slot, stored, given string) string {
 
 // Match is SQL for whether the stored row _t has a row's key.
 func (u *Rows) Match() string {
-	conditions := make([]string, len(u.Plan.Key))
-	for i, slot := range u.Plan.Key {
-		if conditions[i] = "_t." + postgres.Ident(slot.Name()); u.List[0].Values[slot.Index] == nil {
+	match := u.Holds("_t", u.Plan.Key)
+	if u.List[0].At != nil {
+		match += " AND _t.ctid = " + u.Column("at", bulk.Text, func(i int) []byte { return u.List[i].At }) + "::tid"
+	}
+	return match
+}
+
+// Holds is SQL for whether the stored row with that alias has a row's values in these slots.
+func (u *Rows) Holds(alias string, slots []*mapping.Slot) string {
+	conditions := make([]string, len(slots))
+	for i, slot := range slots {
+		if conditions[i] = alias + "." + postgres.Ident(slot.Name()); u.List[0].Values[slot.Index] == nil {
 			conditions[i] += " IS NULL"
 		} else {
 			conditions[i] = slot.Column.Equal(conditions[i], u.Value(slot))
 		}
-	}
-	if u.List[0].At != nil {
-		conditions = append(conditions, "_t.ctid = "+u.Column("at", bulk.Text, func(i int) []byte { return u.List[i].At })+"::tid")
 	}
 	return strings.Join(conditions, " AND ")
 }

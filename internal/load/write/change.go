@@ -79,10 +79,16 @@ func (t *thread) deleteAlike(tx pgx.Tx, u *rowsql.Rows) error {
 	if err == nil && gone < int64(len(u.List)) {
 		// Some may have gone with another, by a cascade.
 		var left int64
-		left, err = u.Exec(t.ctx, tx, fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", t.Plan.Table.Name, u.From(), u.Match()))
+		left, err = u.Exec(t.ctx, tx, t.storedSQL(u))
 		gone = int64(len(u.List)) - left
 	}
 	return reconcile(gone, u.List, err)
+}
+
+// storedSQL is a query for the rows' stored rows.
+func (t *thread) storedSQL(u *rowsql.Rows) string {
+	match := u.Match()
+	return fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", t.Plan.Table.Name, u.From(), match)
 }
 
 func (t *thread) deleteSQL(u *rowsql.Rows) string {

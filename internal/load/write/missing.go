@@ -167,12 +167,20 @@ func (a absentees) cascade(ctx context.Context, db *postgres.DB, tx pgx.Tx, arra
 		return 0, err
 	}
 	// A trigger on what refers to a row may update the row. currtid2 follows it to its new place.
-	sql := fmt.Sprintf(`DELETE FROM %s AS _t USING %[3]s
-		WHERE %[2]s IS NOT NULL AND _t.tableoid = _u._table AND _t.ctid = currtid2(_u._table::regclass::text, _u._tid)`,
-		a.plan.Table.Name, arrays.Column("locked", bulk.Text, func(i int) []byte { return locked[i] }), arrays.From())
+	match := arrays.Column("locked", bulk.Text, func(i int) []byte { return locked[i] }) +
+		" IS NOT NULL AND _t.tableoid = _u._table AND _t.ctid = currtid2(_u._table::regclass::text, _u._tid)"
+	table := a.plan.Table.Name
 	err = dependants.Cascade(ctx, tx, a.plan.Table, a.victims(""), func() (err error) {
-		removed, err = arrays.Exec(ctx, tx, sql)
-		return err
+		removed, err = arrays.Exec(ctx, tx, fmt.Sprintf("DELETE FROM %s AS _t USING %s WHERE %s", table, arrays.From(), match))
+		if err != nil || removed == int64(len(a.stored)) {
+			return err
+		}
+		left, err := arrays.Exec(ctx, tx, fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", table, arrays.From(), match))
+		if err != nil || left == 0 {
+			return err
+		}
+		return fault.New(fault.Refused,
+			"a trigger, rule or policy on %s kept %d of the rows to delete, which cascade would leave without their dependants: use action Update", table, left)
 	})
 	return removed, err
 }

@@ -157,5 +157,5 @@ func reconcile(wrote int64, rows []*row.Row, err error) error {
 	if err != nil || wrote == int64(len(rows)) {
 		return err
 	}
-	return &bulk.RefusalError{Reasons: []row.Reason{row.Because("a trigger, rule or policy on the table kept the row from being written")}}
+	return &bulk.RefusalError{Reasons: []row.Reason{evaluate.KeptBack()}}
 }

@@ -1,0 +1,41 @@
+package evaluate
+
+import (
+	"context"
+
+	"longshore.dev/longshore/internal/load/mapping"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
+)
+
+// present returns the rows whose key is in the table, and leaves them as they are.
+func present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) (found []*row.Row, err error) {
+	keys := keysIn(plan, rows, plan.Key)
+	if err := locate(ctx, db, plan, keys, ""); err != nil {
+		return nil, err
+	}
+	for i, r := range rows {
+		if keys[i].Stored.Rows > 0 {
+			found = append(found, r)
+		}
+	}
+	return found, nil
+}
+
+// keysIn returns, for each row, one that holds nothing but a key: the row's values in these slots.
+func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.Row {
+	keys := make([]*row.Row, len(rows))
+	for i, r := range rows {
+		keys[i] = &row.Row{Op: row.Delete, Values: make([][]byte, len(r.Values))}
+		for k, slot := range plan.Key {
+			keys[i].Values[slot.Index] = r.Values[slots[k].Index]
+		}
+	}
+	return keys
+}
+
+// locate notes what is stored under each key. lock is a locking clause, or empty.
+func locate(ctx context.Context, db *postgres.DB, plan *mapping.Plan, keys []*row.Row, lock string) error {
+	p := pass{db: db, plan: plan, stored: true, lock: lock}
+	return p.run(ctx, keys, p.note)
+}
