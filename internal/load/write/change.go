@@ -44,17 +44,20 @@ func (t *thread) updateSQL(u *rowsql.Rows) string {
 
 // remove deletes stored rows, having first dealt with what refers to them.
 func (t *thread) remove(tx pgx.Tx, rows []*row.Row) error {
-	for _, op := range []row.Op{row.Delete, row.Merge} {
-		victims := row.Where(rows, func(r *row.Row) bool { return r.Op == op })
-		var err error
-		switch {
-		case len(victims) == 0:
-		case op == row.Merge:
-			err = dependants.Repoint(t.ctx, tx, t.Plan.Table, evaluate.Victims(victims), t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete)
-		case t.Plan.Cascades():
-			err = dependants.Cascade(t.ctx, tx, t.Plan.Table, evaluate.Victims(victims))
-		}
-		if err != nil {
+	deletes := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Delete })
+	if len(deletes) == 0 || !t.Plan.Cascades() {
+		return t.mergeAndDelete(tx, rows)
+	}
+	return dependants.Cascade(t.ctx, tx, t.Plan.Table, evaluate.Victims(deletes), func() error { return t.mergeAndDelete(tx, rows) })
+}
+
+func (t *thread) deletesCollisions() bool {
+	return t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete
+}
+
+func (t *thread) mergeAndDelete(tx pgx.Tx, rows []*row.Row) error {
+	if merges := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Merge }); len(merges) > 0 {
+		if err := dependants.Repoint(t.ctx, tx, t.Plan.Table, evaluate.Victims(merges), t.deletesCollisions()); err != nil {
 			return err
 		}
 	}
@@ -76,10 +79,16 @@ func (t *thread) deleteAlike(tx pgx.Tx, u *rowsql.Rows) error {
 	if err == nil && gone < int64(len(u.List)) {
 		// Some may have gone with another, by a cascade.
 		var left int64
-		left, err = u.Exec(t.ctx, tx, fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", t.Plan.Table.Name, u.From(), u.Match()))
+		left, err = u.Exec(t.ctx, tx, t.storedSQL(u))
 		gone = int64(len(u.List)) - left
 	}
 	return reconcile(gone, u.List, err)
+}
+
+// storedSQL is a query for the rows' stored rows.
+func (t *thread) storedSQL(u *rowsql.Rows) string {
+	match := u.Match()
+	return fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", t.Plan.Table.Name, u.From(), match)
 }
 
 func (t *thread) deleteSQL(u *rowsql.Rows) string {
