@@ -74,7 +74,7 @@ func (a *attempt) inOneTransaction(ctx context.Context, work func(pgx.Tx) error)
 func (a *attempt) writer(ctx context.Context, db *postgres.DB) *write.Writer {
 	writer := &write.Writer{
 		DB: db, Plan: a.plan, Checker: a.reader.Checker, Triggers: a.triggers, Tally: a.tally, Progress: a.Progress, Scratch: a.Scratch,
-		TrustsFresh: len(a.plan.Key) == 0, Admit: a.admit,
+		TrustsFresh: !a.plan.KeyIsIndexed, Admit: a.admit,
 	}
 	if !a.DB.IsTrial() {
 		writer.Gather = func(db *postgres.DB) error { return a.gather(ctx, db) }
@@ -144,7 +144,7 @@ func (a *attempt) writeWhole(ctx context.Context, tx pgx.Tx, work *compare.Work,
 	if err := writer.Run(ctx, work, around); err != nil {
 		return err
 	}
-	if alone && a.keyMayRepeat() {
+	if alone && a.plan.KeyIsIndexed && a.keyMayRepeat() {
 		if err := a.proveAlone(ctx, tx, a.tally.Rows().Inserted-before); err != nil {
 			return err
 		}

@@ -9,9 +9,7 @@ import (
 func TestAKeyInsertedMeanwhileIsMatchedWhateverElseIsRefused(t *testing.T) {
 	const stored = "insert into t values (0, 0);"
 	for name, c := range map[string]struct{ schema, spec string }{
-		"no index":                {schema: stored},
-		"no index, empty":         {},
-		"no index, atomic":        {schema: stored, spec: "writeMode: Atomic"},
+		"an index":                {schema: "create index on t (id);" + stored},
 		"an index, empty":         {schema: "create index on t (id);"},
 		"an index, empty, atomic": {schema: "create index on t (id);", spec: "writeMode: Atomic"},
 		"a unique index":          {schema: "create unique index on t (id);"},
@@ -38,10 +36,14 @@ func TestAKeyInsertedMeanwhileIsMatchedWhateverElseIsRefused(t *testing.T) {
 	}
 }
 
-func TestOneTransactionDoesNotScanATableThatWasEmptyForEachChunk(t *testing.T) {
-	w := newWorld(t, "create table t (id int)")
-	w.numbered("id", 100, "#")
-	w.load("{target: {key: [id]}, writeMode: Atomic, chunkSize: 2}").gives("100 inserted")
-	w.Exec(cutOff)
-	w.has("select seq_scan < 8 from pg_stat_user_tables where relname = 't'", "t")
+func TestAKeyWithNoIndexCostsNoScanForEachChunk(t *testing.T) {
+	for _, mode := range []string{"Chunked", "Atomic"} {
+		t.Run(mode, func(t *testing.T) {
+			w := newWorld(t, "create table t (id int); insert into t values (0)")
+			w.numbered("id", 100, "#")
+			w.load("{target: {key: [id]}, chunkSize: 2, writeMode: " + mode + "}").gives("100 inserted")
+			w.Exec(cutOff)
+			w.has("select seq_scan < 8 from pg_stat_user_tables where relname = 't'", "t")
+		})
+	}
 }

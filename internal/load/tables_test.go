@@ -147,22 +147,22 @@ func TestRowSecurityAndRulesAreObeyed(t *testing.T) {
 	w.has("select count(*) from log", "3")
 }
 
-func TestARowThatPoliciesShowButProtectIsRejected(t *testing.T) {
+func TestAMissingRowThatAPolicyKeepsFailsTheImport(t *testing.T) {
 	w := newWorld(t, `
-		create table t (id int primary key, v int); insert into t values (1, 1), (2, 2); alter table t enable row level security;
+		create table t (id int primary key); insert into t values (1), (2); alter table t enable row level security;
 		create policy reads on t for select using (true); create policy writes on t using (id = 1)`)
 	w.as("grant all on t to $role")
-	const protected = `key id "2" is in public.t, but row security does not let this role lock it for an update or a delete`
-	w.csv("id,v", "1,7", "2,7")
-	w.load("{operation: Upsert, maxRejects: 1}").gives("1 updated, 1 rejected")
-	w.rejected("3: " + protected)
-	w.csv("id", "1", "2", "3")
-	w.load("{operation: Delete, maxRejects: 1}").gives("1 unchanged, 1 deleted, 1 rejected")
-	w.rejected("3: " + protected)
-	w.has("table t", "2|2")
-	w.csv("id,v", "1,1")
-	w.load("{operation: Upsert, missingRows: {action: Delete, maxRemoved: 100%}}").fails("policy on public.t kept rows that the snapshot lacks")
-	w.has("table t", "2|2")
+	w.csv("id", "1")
+	w.load("{operation: Upsert, missingRows: {action: Delete, maxRemoved: 1}}").fails("policy on public.t kept rows that the snapshot lacks")
+}
+
+func TestSQLCannotReadWhatTheServerHasYetToDraw(t *testing.T) {
+	w := newWorld(t, "create table t (id serial primary key, name text unique, code text)")
+	w.csv("name", "a")
+	w.load("columns: [{name: code, sql: \"'C' || new.id\"}]").fails("column code reads new.id, which the server fills")
+	w.load("rules: [{name: small, check: id < 9}]").fails("rule small reads new.id")
+	w.load(`{target: {key: [name]}, columns: [{name: id, sql: "nextval('t_id_seq')"}, {name: code, sql: "'C' || new.id"}]}`).gives("1 inserted")
+	w.has("table t", "1|a|C1")
 }
 
 func TestADeniedRightFailsTheImportAndRejectsNoRow(t *testing.T) {

@@ -64,7 +64,7 @@ func IsRowError(err error) bool {
 		return false
 	}
 	switch server.Code[:2] {
-	case "21", "23", "27", "44", "P0":
+	case "20", "21", "23", "27", "38", "44", "P0":
 		return true
 	case "22":
 		return server.Code != "2200H" // A sequence has run out.

@@ -216,6 +216,24 @@ func (b *builder) bind(e *Expression) (err error) {
 		b.carry(binding.Field)
 	}
 	b.add(e)
+	return b.refuseDraws(e)
+}
+
+// refuseDraws fails if an expression names a value that no new row has until it is written, and would take it for NULL.
+func (b *builder) refuseDraws(e *Expression) error {
+	mentions := sqltext.Scan(e.SQL)
+	// In a subquery a bare name may be another table's.
+	simple := !slices.ContainsFunc(mentions, func(m sqltext.Mention) bool { return m.Name == "select" })
+	for _, named := range e.New {
+		names := func(m sqltext.Mention) bool {
+			return m.Name == named.Name && (m.Qualifier == "new" || simple && m.Bare())
+		}
+		if b.Slot(named.Column) == nil && slices.Contains(e.Draws, named.Column) && slices.ContainsFunc(mentions, names) &&
+			b.May(row.Insert, row.Upsert, row.Replace) {
+			return fault.New(fault.InvalidSpec, "%s reads new.%s, which the server fills only as it writes a new row: "+
+				"give that column its own sql under columns, or read old.%[2]s", e.Label, named.Name)
+		}
+	}
 	return nil
 }
 

@@ -77,14 +77,10 @@ func (s *strandedError) Unwrap() error { return s.error }
 
 // remake checks pending rows again, now that what they waited for is written.
 func (t *thread) remake(tx pgx.Tx, pending []*row.Row, pass check.Pass) ([]*row.Row, error) {
-	records := make([]row.Record, len(pending))
-	for i, r := range pending {
-		records[i].DecodeCells(r.Origin, r.Cells)
-	}
 	if t.batch == nil {
 		t.batch = t.Checker.Batch()
 	}
-	return t.batch.Check(t.ctx, t.DB.Within(tx), records, pass)
+	return t.batch.Check(t.ctx, t.DB.Within(tx), row.Records(pending), pass)
 }
 
 // closeCycles gives rows that seek each other the values that they had to be written without.
@@ -130,10 +126,7 @@ func (t *thread) apply(tx pgx.Tx, rows []*row.Row) error {
 			return err
 		}
 	}
-	doing := func(action row.Action) []*row.Row {
-		return row.Where(rows, func(r *row.Row) bool { return r.Action == action })
-	}
-	removes, updates := doing(row.Removes), doing(row.Updates)
+	removes, updates := doing(rows, row.Removes), doing(rows, row.Updates)
 	if len(removes)+len(updates) > 0 {
 		err := t.Triggers.Run(t.ctx, tx, false, func() error {
 			if err := t.remove(tx, removes); err != nil {
@@ -145,7 +138,7 @@ func (t *thread) apply(tx pgx.Tx, rows []*row.Row) error {
 			return err
 		}
 	}
-	if err := t.insert(tx, doing(row.Inserts)); err != nil {
+	if err := t.insert(tx, doing(rows, row.Inserts)); err != nil {
 		return err
 	}
 	_, err := postgres.ExecAll(t.ctx, tx, t.flushing()...)

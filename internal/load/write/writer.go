@@ -33,6 +33,7 @@ type Writer struct {
 	Whole bool
 	Tx    pgx.Tx
 	// TrustsFresh spares a second look for a stored row, even with no unique index to catch one.
+	// With no index at all, that look would scan the table for each chunk.
 	TrustsFresh bool
 	// Admit fails if so many rejected rows are too many.
 	Admit func(rejected int64) error
