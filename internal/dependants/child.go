@@ -37,8 +37,8 @@ func survivorsOf(pairs string) string {
 	return "SELECT survivor_table, survivor_tid FROM (" + pairs + ") " + pairAlias
 }
 
-// mapping is a query for the values that the key refers to in each victim (old0, old1 ...) and in its survivor (new0 ...).
-// The condition holds where the row called child refers to the victim in the row called alias.
+// mapping is a query for the values that the key refers to in each victim (old0, old1 ...) and in its survivor (new0 ...),
+// with the pair's turn. The condition holds where the row called child refers to the victim in the row called alias.
 func mapping(key catalog.ForeignKey, pairs, alias string) (query, condition string) {
 	var values, equal []string
 	for n, column := range key.ParentColumns {
@@ -46,8 +46,8 @@ func mapping(key catalog.ForeignKey, pairs, alias string) (query, condition stri
 		equal = append(equal, key.Equality.Of(n, fmt.Sprintf("%s.old%d", alias, n), "child."+postgres.Ident(key.Columns[n])))
 	}
 	return fmt.Sprintf(`(
-		SELECT pair.victim_table, pair.victim_tid, %s, num_nulls(%s) > 0 AS lacking
-		FROM (%s) %s
+		SELECT pair.victim_table, pair.victim_tid, pair.turn, %s, num_nulls(%s) > 0 AS lacking
+		FROM (SELECT *, row_number() OVER () AS turn FROM (%s) %s) pair
 		JOIN %[5]s victim ON victim.tableoid = pair.victim_table AND victim.ctid = pair.victim_tid
 		LEFT JOIN %[5]s survivor ON survivor.tableoid = pair.survivor_table AND survivor.ctid = pair.survivor_tid) %s`,
 		strings.Join(values, ", "), postgres.Idents("survivor.", key.ParentColumns), pairs, pairAlias, key.ParentFrom(), alias,
@@ -79,18 +79,19 @@ func (c *child) unmoved(n int, moving string) string {
 		postgres.Literal("a trigger or policy kept a row of "+c.table.Name+" from being repointed"), n, moving)
 }
 
-// moved is a query for the addresses of the moving rows, and those columns as they are (_was) and will be.
+// moved is a query for the addresses of the moving rows, the last merge that moves each (_turn), and those columns as they are (_was) and will be.
 func (c *child) moved(columns []string, pairs, moving string) string {
 	var joins strings.Builder
-	replacements := map[string]string{}
+	replacements, turns := map[string]string{}, "0"
 	for k, key := range c.used {
+		turns += fmt.Sprintf(", mapping%d.turn", k)
 		query, matches := mapping(key, pairs, fmt.Sprint("mapping", k))
 		fmt.Fprintf(&joins, " LEFT JOIN %s ON %s", query, matches)
 		for n, column := range key.Columns {
 			replacements[column] += fmt.Sprintf("mapping%d.new%d, ", k, n)
 		}
 	}
-	values := []string{"child.tableoid", "child.ctid", "ROW(" + postgres.Idents("child.", columns) + ")::text AS _was"}
+	values := []string{"child.tableoid", "child.ctid", "greatest(" + turns + ") AS _turn", "ROW(" + postgres.Idents("child.", columns) + ")::text AS _was"}
 	for _, column := range columns {
 		values = append(values, fmt.Sprintf("coalesce(%schild.%[2]s) AS %[2]s", replacements[column], postgres.Ident(column)))
 	}
@@ -106,7 +107,7 @@ func (c *child) contested(deleteCollisions bool) []catalog.Unique {
 }
 
 // collisions lists the moving rows that would repeat a unique key: that of a row which stays as it is, or of a
-// moving row stored before them. A row whose key stays the same keeps its place, and a survivor is never given up.
+// row that an earlier merge moves. A row whose key stays the same keeps its place, and a survivor is never given up.
 func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 	var parts, names, equal []string
 	for n, expression := range unique.Expressions {
@@ -118,8 +119,8 @@ func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 		}
 		equal = append(equal, same)
 	}
-	keysOf := func(rows string) string {
-		query := "SELECT tableoid, ctid, " + strings.Join(parts, ", ") + " FROM " + rows
+	keysOf := func(place, rows string) string {
+		query := "SELECT " + place + ", " + strings.Join(parts, ", ") + " FROM " + rows
 		if unique.Predicate != "" {
 			query += " WHERE " + unique.Predicate
 		}
@@ -127,12 +128,12 @@ func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 	}
 	return fmt.Sprintf(`
 		SELECT coming.tableoid, coming.ctid FROM (
-			SELECT *, row_number() OVER (PARTITION BY %[1]s ORDER BY tableoid, ctid) > 1 AS repeats FROM (%[2]s) keyed
+			SELECT *, row_number() OVER (PARTITION BY %[1]s ORDER BY _turn, tableoid, ctid) > 1 AS repeats FROM (%[2]s) keyed
 			WHERE %[3]t OR num_nulls(%[1]s) = 0) coming
 		LEFT JOIN (%[4]s) stored ON %[5]s
 		WHERE CASE WHEN stored.ctid IS NULL THEN coming.repeats
 		      ELSE (stored.tableoid, stored.ctid) <> (coming.tableoid, coming.ctid) AND (stored.tableoid, stored.ctid) NOT IN (%[6]s) END
 		EXCEPT %[7]s`,
-		strings.Join(names, ", "), keysOf("("+c.moved(unique.Reads, pairs, moving)+") moved"), unique.NullsNotDistinct,
-		keysOf(c.table.Only()), strings.Join(equal, " AND "), victimsOf(pairs), survivorsOf(pairs))
+		strings.Join(names, ", "), keysOf("tableoid, ctid, _turn", "("+c.moved(unique.Reads, pairs, moving)+") moved"), unique.NullsNotDistinct,
+		keysOf("tableoid, ctid", c.table.Only()), strings.Join(equal, " AND "), victimsOf(pairs), survivorsOf(pairs))
 }

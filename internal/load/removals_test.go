@@ -117,6 +117,19 @@ func TestAMergeKeepsTheDependantsOfASurvivorThatIsEditedMeanwhile(t *testing.T) 
 	w.has("select t from c order by 1", "2", "3")
 }
 
+func TestOfTwoCollidingDependantsTheEarlierMergesStays(t *testing.T) {
+	for _, chunkSize := range []string{"1", "10"} {
+		t.Run(chunkSize, func(t *testing.T) {
+			w := newWorld(t, `
+				create table t (id int primary key); insert into t values (1), (2), (3);
+				create table c (t int unique references t, note text); insert into c values (2, 'of 2'), (1, 'of 1')`)
+			w.csv("id,into", "1,3", "2,3")
+			w.load("{operation: Merge, merge: {survivor: {id: into}, onConflict: Delete}, chunkSize: " + chunkSize + "}").gives("2 deleted")
+			w.has("table c", "3|of 1")
+		})
+	}
+}
+
 func TestAMergeIsRejectedIfATriggerKeepsADependantFromMoving(t *testing.T) {
 	for _, keep := range []string{"return null", "new.t = old.t; return new"} {
 		t.Run(keep, func(t *testing.T) {

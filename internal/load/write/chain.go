@@ -113,7 +113,7 @@ func (t *thread) writeInTurn(tx pgx.Tx, levels []level) error {
 	}
 	return t.Triggers.Run(t.ctx, tx, false, func() error {
 		for n, rows := range levels {
-			for _, statement := range t.replanning() {
+			for _, statement := range t.replanning(len(rows)) {
 				statements, written = append(statements, statement), append(written, nil)
 			}
 			add(rowsql.Groups(t.Plan, doing(rows, row.Updates)), t.updateSQL)

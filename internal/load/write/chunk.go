@@ -27,8 +27,8 @@ type thread struct {
 	chunk row.Chunk
 	// ends are where the chunk's levels end, but for the last.
 	ends []int
-	// levels counts those tried.
-	levels   int
+	// inserted counts the rows of the chunk whose insert has been tried.
+	inserted int
 	batch    *check.Batch
 	arranger arranger
 	copier   copier
@@ -36,7 +36,7 @@ type thread struct {
 
 // Take cuts the next chunk.
 func (t *thread) Take() (bool, error) {
-	t.ends = t.cutter.fill(&t.chunk, t.ends[:0])
+	t.ends, t.inserted = t.cutter.fill(&t.chunk, t.ends[:0]), 0
 	return t.chunk.Len() > 0, t.cutter.rows.Err()
 }
 

@@ -2,6 +2,7 @@ package write
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ func byOmitted(rows []*row.Row) [][]*row.Row {
 }
 
 func (t *thread) insert(tx pgx.Tx, rows []*row.Row) error {
+	if _, err := postgres.ExecAll(t.ctx, tx, t.replanning(len(rows))...); err != nil {
+		return err
+	}
 	for _, group := range byOmitted(rows) {
 		u := rowsql.New(t.Plan, group)
 		locked, err := t.lockParents(tx, u)
@@ -42,6 +46,19 @@ func (t *thread) insert(tx pgx.Tx, rows []*row.Row) error {
 		}
 	}
 	return nil
+}
+
+// replanning counts rows about to be inserted. At a chunk's first, and whenever they double, it returns a statement that has the
+// server plan its key checks and triggers afresh: a plan made while a table was a page long would scan it for every row.
+func (t *thread) replanning(rows int) []postgres.Statement {
+	const fewPages = 0xff
+	before := t.inserted
+	t.inserted += rows
+	due := before == 0 && rows > 0 || bits.Len(uint(t.inserted|fewPages)) > bits.Len(uint(before|fewPages))
+	if plan := t.Plan; !due || !plan.RefersToItself() && !plan.Creates() && len(plan.Table.Triggers) == 0 {
+		return nil
+	}
+	return postgres.Statements("DISCARD PLANS")
 }
 
 // target returns the slots that the rows supply, and the table with their columns.

@@ -37,9 +37,6 @@ func (t *thread) tryLevels(tx pgx.Tx, levels []level) error {
 		return t.writeChain(tx, levels)
 	}
 	for _, rows := range levels {
-		if _, err := postgres.ExecAll(t.ctx, tx, t.replanning()...); err != nil {
-			return err
-		}
 		if err := t.try(tx, rows); err != nil {
 			return err
 		}
@@ -55,18 +52,6 @@ func (t *thread) siftLevels(tx pgx.Tx, levels []level) error {
 	return bulk.Sift(levels, func(levels []level) error {
 		return postgres.Savepoint(t.ctx, tx, func() error { return t.tryLevels(tx, levels) })
 	}, func(rows level, _ error) error { return t.sift(tx, rows) })
-}
-
-// replanning counts a level, and now and then returns a statement that has the server plan its key checks and
-// triggers afresh. A plan made while the table was a page long would scan it for every row of a chain.
-func (t *thread) replanning() []postgres.Statement {
-	if t.cutter == nil || !t.cutter.byDepth {
-		return nil
-	}
-	if t.levels++; t.levels < 256 || t.levels&(t.levels-1) != 0 {
-		return nil
-	}
-	return []postgres.Statement{{SQL: "DISCARD PLANS"}}
 }
 
 // mergeTogether moves dependants straight to the last survivor of each chain of merges.

@@ -21,7 +21,7 @@ const fewRows = 50
 // lockParents does for each distinct parent what the foreign keys' triggers would do
 // for each row. It reports false, leaving the keys to the server, unless it locked them all.
 func (t *thread) lockParents(tx pgx.Tx, u *rowsql.Rows) (bool, error) {
-	if len(u.List) <= fewRows || t.ordered || t.keysAside || !t.Triggers.CanSkipKeyChecks() {
+	if len(u.List) <= fewRows || t.ordered && t.Plan.RefersToItself() || t.keysAside || !t.Triggers.CanSkipKeyChecks() {
 		return false, nil
 	}
 	var locks []postgres.Statement
