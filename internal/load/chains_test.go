@@ -93,6 +93,9 @@ func TestAChainThatCannotBeForeseenIsWrittenLevelByLevel(t *testing.T) {
 		"a trigger asks for the last id": {
 			schema: versions + onRows("before insert", "new.depth := currval('t_id_seq')"),
 		},
+		"a trigger's function asks for the last id": {
+			schema: versions + "create function own() returns int language sql return currval('t_id_seq');" + onRows("before insert", "new.depth := own()"),
+		},
 		"sql reads the table": {schema: versions, column: ", {name: depth, sql: 'coalesce((select p.depth from t p where p.id = new.prev), 0) + 1'}"},
 		"sql reads a view": {
 			schema: versions + "create view v as table t", column: ", {name: depth, sql: 'coalesce((select p.depth from v p where p.id = new.prev), 0) + 1'}",
@@ -118,6 +121,35 @@ func TestAChainThatCannotBeForeseenIsWrittenLevelByLevel(t *testing.T) {
 			w.chain(40)
 			w.load("{columns: [" + seeksPrev + c.column + "]}").gives("40 inserted")
 			w.has(linkedRows+" and t.depth = t.code", "39")
+		})
+	}
+}
+
+func TestARowOfAChainMeetsWhatTheTriggersAboveItHaveLeft(t *testing.T) {
+	const inherits = `operation: Update, fields: [{name: seed, sql: "case when src.code = '1' then 7 end"}], inherit: [{table: t, match: {code: up}, columns: [depth]}]`
+	for name, c := range map[string]struct{ column, stored, holds string }{
+		"sql reads old":         {", {name: v, sql: old.v + 1}", "0", "v = 101"},
+		"it seemed to be equal": {", {name: v, value: '0'}", "case when i % 2 = 0 then 7 end", "v = 0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "create table t (code int primary key, up int, depth int, v int);"+
+				"insert into t select i, nullif(i - 1, 0), "+c.stored+", 0 from generate_series(1, 30) i;"+
+				onRows("after update of depth", "update t set v = v + 100 where up = new.code"))
+			w.chain(30)
+			w.load("{" + inherits + ", columns: [{name: depth, from: seed}" + c.column + "]}").gives("30 updated")
+			w.has("select count(*) from t where code > 1 and "+c.holds, "29")
+		})
+	}
+}
+
+func TestARuleJudgesEachMergeOfAChainInItsTurn(t *testing.T) {
+	for _, conflict := range []string{"Reject", "Delete"} {
+		t.Run(conflict, func(t *testing.T) {
+			w := newWorld(t, "create table t (id int primary key); insert into t select generate_series(1, 30); create table c (owner int references t); insert into c table t")
+			w.numbered("id", 29, "#")
+			w.load("{operation: Merge, maxRejects: 100%, fields: [{name: next, sql: 'src.id::int + 1'}], merge: {survivor: {id: next}, onConflict: " + conflict + "}, " +
+				"rules: [{name: small, check: '(select count(*) from c where owner = old.id) between 1 and 9'}]}").gives("27 deleted, 2 rejected")
+			w.has("select owner, count(*) from c group by 1 order by 1", "10|10", "20|10", "30|10")
 		})
 	}
 }

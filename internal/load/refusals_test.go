@@ -3,25 +3,11 @@ package load_test
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/profile"
 )
-
-// loadInFewTrips is load, and asserts that no statement is sent in more than so many round trips.
-func (w *world) loadInFewTrips(spec string, most int64) result {
-	w.t.Helper()
-	recorder := new(profile.Recorder)
-	recorder.Restart()
-	got := w.loadUntil(profile.With(w.t.Context(), recorder), spec)
-	for _, statement := range recorder.Profile().Statements {
-		if statement.Calls > most {
-			w.t.Errorf("%d round trips of %s", statement.Calls, statement.SQL)
-		}
-	}
-	return got
-}
 
 // In each case the server refuses the rows with an even number, and alone can tell.
 func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
@@ -107,7 +93,7 @@ func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.schema)
 			w.numbered("id,v", rows, "#,#")
-			w.loadInFewTrips("{maxRejects: 500, "+c.spec+"}", rows/4).gives("500 " + cmp.Or(c.done, "inserted") + ", 500 rejected")
+			w.within(rows/4, "{maxRejects: 500, "+c.spec+"}").gives("500 " + cmp.Or(c.done, "inserted") + ", 500 rejected")
 
 			parity := "1"
 			if c.done == "deleted" {
@@ -275,4 +261,42 @@ func TestAKeyThatMatchesTwoRowsStaysRejectedWhenItsChunkIsTriedAgain(t *testing.
 	w.numbered("id,v", 4, "#,#")
 	w.load("{operation: Upsert, target: {key: [id]}, threads: 1, chunkSize: 2, maxRejects: 2}").gives("2 inserted, 2 rejected")
 	w.has("select v from t where id = 3", "0", "0")
+}
+
+func TestARowIsNotRefusedForAnotherRowsNewParent(t *testing.T) {
+	const childless = "exists (select from p where id <> new.v and id not in (select v from t))"
+	for name, c := range map[string]struct{ schema, condition string }{
+		"the trigger reads it": {condition: childless},
+		"through a view":       {"create view v as table p;", strings.Replace(childless, "from p", "from v", 1)},
+		"through a function":   {"create function parents() returns int8 language sql return (select count(*) from p);", "parents() > (select count(*) + 1 from t)"},
+		"through what it fires": {
+			`create table log (id int); create function note() returns trigger language plpgsql as $$ begin insert into log values (new.id); return new; end $$;
+			create trigger note after insert on p for each row execute function note();`, strings.Replace(childless, "from p", "from log", 1),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "create table p (id serial, k int unique); create table t (id int primary key, v int);"+c.schema+
+				onRows("before insert", "if new.id % 2 = 0 or "+c.condition+" then raise 'no'; end if"))
+			w.numbered("id,v", 30, "#,#")
+			w.load("{maxRejects: 100%, columns: [{name: v, lookup: {table: p, match: {k: v}, select: id, onMissing: Create}}]}").gives("15 inserted, 15 rejected")
+			w.has("select count(*) from p", "15")
+		})
+	}
+}
+
+func TestALookupDoesNotFindByChanceWhatAnotherCreates(t *testing.T) {
+	const creates = "{name: ship, lookup: {table: p, match: {k: ship}, select: id, onMissing: Create}}"
+	finds := func(field string) string {
+		return "{name: bill, lookup: {table: p, match: {k: " + field + "}, select: k, onMissing: SetNull}}"
+	}
+	w := newWorld(t, "create table p (id serial, k int); create table t (id int primary key, ship int, bill int)")
+	w.csv("id,ship,other", "1,1,0", "2,2,1")
+	load := func(columns ...string) result {
+		return w.load("{ignoreFields: [other], columns: [" + strings.Join(columns, ", ") + "]}")
+	}
+	const refusal = "bill may or may not find the rows that the lookup for ship creates in public.p"
+	load(creates, finds("other")).fails(refusal)
+	load(finds("ship"), creates).fails(refusal)
+	load(creates, finds("ship")).gives("2 inserted")
+	w.has("select bill from t order by id", "1", "2")
 }

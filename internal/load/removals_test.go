@@ -14,7 +14,7 @@ func TestACascadeDownALongChainTakesFewRoundTrips(t *testing.T) {
 		insert into t select i, nullif(i - 1, 0) from generate_series(1, 1000) i; insert into t values (-1, null);
 		insert into note values (1, 1000), (2, -1); insert into mark values (1), (2)`)
 	w.csv("id", "1")
-	w.loadInFewTrips("{operation: Delete, cascade: true}", 40).gives("1 deleted")
+	w.within(40, "{operation: Delete, cascade: true}").gives("1 deleted")
 	w.has("select (select id from t), (select id from note), (table mark)", "-1|2|2")
 }
 
@@ -138,7 +138,7 @@ func TestAMergeIsRejectedIfATriggerKeepsADependantFromMoving(t *testing.T) {
 				create function keep() returns trigger language plpgsql as $$ begin `+keep+`; end $$;
 				create trigger keep before update on c for each row when (old.t <> 2) execute function keep()`)
 			w.numbered("id,into", 200, "#,3")
-			w.loadInFewTrips("{operation: Merge, merge: {survivor: {id: into}}, maxRejects: 200}", 150).gives("1 deleted, 199 rejected")
+			w.within(150, "{operation: Merge, merge: {survivor: {id: into}}, maxRejects: 200}").gives("1 deleted, 199 rejected")
 			w.has("select count(*) from c", "199")
 			w.has("select count(*) from longshore.reject where convert_from(messages[1], 'UTF8') ~ 'of public.c from being repointed'", "198")
 		})

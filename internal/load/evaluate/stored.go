@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -118,7 +117,7 @@ func (p *pass) note(a answer) {
 	if p.stored {
 		r.Stored.Same, r.Stored.Place = bulk.True(a.values[0]), string(a.values[1])
 		if !p.plan.KeyIsIndexed {
-			_, r.At, _ = bytes.Cut(a.values[1], []byte(" "))
+			r.Pin()
 		}
 		if r.Stored.Rows++; r.Stored.Rows > 1 {
 			r.At = nil // Another try would look in that one place, and take the key to match one row.

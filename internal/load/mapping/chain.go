@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
@@ -131,13 +130,15 @@ func (b *builder) mayReadTarget(all []string) (reads bool, err error) {
 	return reads, err
 }
 
-const lastDrawn = `(?i)currval|lastval`
-
 // mayDraw reports whether the role may work out the defaults and supply them, and whether that goes unnoticed:
 // neither the SQL nor a trigger may take the last value drawn for the row's own.
 func (b *builder) mayDraw(columns []*catalog.Column, sql []string) (may bool, err error) {
 	if len(columns) == 0 {
 		return true, nil
+	}
+	words, err := b.reach(sql)
+	if err != nil || slices.Contains(words, "currval") || slices.Contains(words, "lastval") {
+		return false, err
 	}
 	var names, sequences []string
 	for _, column := range columns {
@@ -147,8 +148,7 @@ func (b *builder) mayDraw(columns []*catalog.Column, sql []string) (may bool, er
 	}
 	err = b.tx.QueryRow(b.ctx, `
 		SELECT true = ALL (SELECT has_column_privilege($1::oid, name, 'INSERT') FROM unnest($2::text[]) name)
-		   AND true = ALL (SELECT has_sequence_privilege(name, 'USAGE, UPDATE') FROM unnest($3::text[]) name)
-		   AND NOT EXISTS (SELECT FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid WHERE tgrelid IN `+catalog.Tree("$1")+` AND prosrc ~ $4)`,
-		b.Table.OID, names, sequences, lastDrawn).Scan(&may)
-	return may && !slices.ContainsFunc(sql, regexp.MustCompile(lastDrawn).MatchString), err
+		   AND true = ALL (SELECT has_sequence_privilege(name, 'USAGE, UPDATE') FROM unnest($3::text[]) name)`,
+		b.Table.OID, names, sequences).Scan(&may)
+	return may, err
 }

@@ -45,6 +45,8 @@ type Plan struct {
 	Ways uint64
 	// Chain is set if rows that look each other up need not be written a level at a time.
 	Chain *Chain
+	// WatchesCreated says that a trigger or policy of the table may see the rows that lookups create.
+	WatchesCreated bool
 	// Order ranks duplicates, if the manifest says how.
 	Order *Expression
 
@@ -95,7 +97,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 	}
 	for _, step := range []func() error{
 		b.bindOperation, b.bindColumns, b.bindLookups, b.bindInheritance, b.findVolatile, b.bindKey, b.bindSurvivor,
-		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindChain, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
+		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindChain, b.bindCreated, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@
 package row
 
 import (
+	"bytes"
 	"github.com/zeebo/xxh3"
 
 	"longshore.dev/longshore/api/v1alpha1"
@@ -75,7 +76,7 @@ type Row struct {
 	Omit, Keep, Unknown Bits
 	// Digest is of the values that a stored row must share to be equal, and Content of the cells.
 	Digest, Content []byte
-	// At is where its stored row was last seen, as a ctid's text, if no index leads there.
+	// At is where its stored row was last seen, as a ctid's text, if no index leads there or it must not have moved.
 	At []byte
 	// Cells is a Pending row's packed record.
 	Cells []byte
@@ -122,6 +123,9 @@ func (r *Row) Final() [][]byte {
 
 // Reconsider forgets what a stage has worked out.
 func (r *Row) Reconsider() { r.Reasons, r.Stored, r.Action = nil, Stored{}, Stops }
+
+// Pin has the stored row sought only in the place where it was found.
+func (r *Row) Pin() { _, r.At, _ = bytes.Cut([]byte(r.Stored.Place), []byte(" ")) }
 
 // Is reports whether the row has any of the flags.
 func (r *Row) Is(flags Flags) bool { return r.Flags&flags != 0 }

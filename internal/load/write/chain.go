@@ -25,9 +25,6 @@ func (t *thread) writeChain(tx pgx.Tx, levels []level) error {
 	for _, r := range rows {
 		r.Reconsider()
 	}
-	if t.batch == nil {
-		t.batch = t.Checker.Batch()
-	}
 	forecast, err := t.batch.Foresee(t.ctx, db, levels)
 	if err != nil {
 		return err
@@ -116,6 +113,12 @@ func (t *thread) writeInTurn(tx pgx.Tx, levels []level) error {
 			for _, statement := range t.replanning(len(rows)) {
 				statements, written = append(statements, statement), append(written, nil)
 			}
+			// The rows were decided before any was written. A stored row that a trigger has changed since is no longer in its place.
+			stored := row.Where(rows, func(r *row.Row) bool { return r.Stored.Rows == 1 })
+			for _, r := range stored {
+				r.Pin()
+			}
+			add(rowsql.Groups(t.Plan, row.Where(stored, func(r *row.Row) bool { return r.Action != row.Updates })), t.storedSQL)
 			add(rowsql.Groups(t.Plan, doing(rows, row.Updates)), t.updateSQL)
 			add(t.alike(doing(rows, row.Inserts)), t.insertSQL)
 			if len(statements) < statementsPerTrip && n < len(levels)-1 {

@@ -51,8 +51,9 @@ func (t *thread) remove(tx pgx.Tx, rows []*row.Row) error {
 	return dependants.Cascade(t.ctx, tx, t.Plan.Table, evaluate.Victims(deletes), func() error { return t.mergeAndDelete(tx, rows) })
 }
 
+// deletesCollisions is false for merges that go together: which of two colliding rows stays depends on the merge at which they meet.
 func (t *thread) deletesCollisions() bool {
-	return t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete
+	return t.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete && !t.together
 }
 
 func (t *thread) mergeAndDelete(tx pgx.Tx, rows []*row.Row) error {

@@ -23,6 +23,8 @@ type thread struct {
 	later  *retries
 	// ordered says that rows may refer to others in the same chunk.
 	ordered bool
+	// together says that several levels of merges are being written as one.
+	together bool
 
 	chunk row.Chunk
 	// ends are where the chunk's levels end, but for the last.

@@ -5,10 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/load/bulk"
-	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 )
@@ -32,7 +29,9 @@ func (t *thread) tryLevels(tx pgx.Tx, levels []level) error {
 	switch {
 	case len(levels) <= fewLevels:
 	case t.cutter.merges:
-		return t.mergeTogether(tx, slices.Concat(levels...))
+		if !t.Plan.HasLate() { // Such SQL judges a row by what the merges before it have left.
+			return t.mergeTogether(tx, slices.Concat(levels...))
+		}
 	case t.Plan.Chain != nil:
 		return t.writeChain(tx, levels)
 	}
@@ -56,21 +55,7 @@ func (t *thread) siftLevels(tx pgx.Tx, levels []level) error {
 
 // mergeTogether moves dependants straight to the last survivor of each chain of merges.
 func (t *thread) mergeTogether(tx pgx.Tx, rows []*row.Row) error {
-	if t.Plan.Spec.Merge.OnConflict != v1alpha1.MergeConflictDelete {
-		return t.try(tx, rows)
-	}
-	// Which of two colliding rows stays depends on the merge at which they meet, so here a collision is a refusal.
-	for _, r := range rows {
-		r.Reconsider()
-	}
-	if err := evaluate.Lock(t.ctx, t.DB.Within(tx), t.Plan, rows, t.TrustsFresh); err != nil {
-		return err
-	}
-	if victims := row.Where(rows, func(r *row.Row) bool { return r.Action == row.Removes }); len(victims) > 0 {
-		repoint := func() error { return dependants.Repoint(t.ctx, tx, t.Plan.Table, evaluate.Victims(victims), false) }
-		if err := t.Triggers.Run(t.ctx, tx, false, repoint); err != nil {
-			return err
-		}
-	}
+	t.together = true
+	defer func() { t.together = false }()
 	return t.try(tx, rows)
 }

@@ -26,7 +26,8 @@ func (t *thread) rehearse(tx pgx.Tx, rows []*row.Row, refuse func(*row.Row, erro
 		r.Reconsider()
 	}
 	return t.DB.Within(tx).Rehearse(t.ctx, func(tx pgx.Tx) error {
-		pending := row.Where(rows, func(r *row.Row) bool { return r.Is(row.Pending) })
+		// Lookups create for all the rows at once, so a row could be refused for what was created for another.
+		pending := row.Where(rows, func(r *row.Row) bool { return r.Is(row.Pending) && !t.Plan.WatchesCreated })
 		if err := t.applyEach(tx, row.Where(rows, func(r *row.Row) bool { return !r.Is(row.Pending) }), refuse); err != nil || len(pending) == 0 {
 			return err
 		}

@@ -13,7 +13,7 @@ func (w *Writer) Stream(ctx context.Context, read func(sink func([]*row.Row) err
 	if err := w.prepare(ctx); err != nil {
 		return err
 	}
-	t := &thread{Writer: w, ctx: ctx, later: newRetries(w.Scratch)}
+	t := &thread{Writer: w, ctx: ctx, later: newRetries(w.Scratch), batch: w.Checker.Batch()}
 	defer t.later.close()
 	return w.pouring(ctx, func() error {
 		err := read(func(rows []*row.Row) error {

@@ -77,9 +77,6 @@ func (s *strandedError) Unwrap() error { return s.error }
 
 // remake checks pending rows again, now that what they waited for is written.
 func (t *thread) remake(tx pgx.Tx, pending []*row.Row, pass check.Pass) ([]*row.Row, error) {
-	if t.batch == nil {
-		t.batch = t.Checker.Batch()
-	}
 	return t.batch.Check(t.ctx, t.DB.Within(tx), row.Records(pending), pass)
 }
 

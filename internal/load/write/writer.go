@@ -101,7 +101,7 @@ func (w *Writer) phase(ctx context.Context, rows *spool.Cursor, how cutting, lat
 	}
 	cutter := &cutter{cutting: how, rows: rows, more: rows.Next(), size: w.chunkSize(), slots: len(w.Plan.Slots)}
 	for i := range threads {
-		threads[i] = &thread{Writer: w, ctx: ctx, cutter: cutter, later: later, ordered: how.queued}
+		threads[i] = &thread{Writer: w, ctx: ctx, cutter: cutter, later: later, ordered: how.queued, batch: w.Checker.Batch()}
 	}
 	return bulk.Spread(ctx, threads)
 }

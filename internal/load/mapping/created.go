@@ -1,0 +1,70 @@
+package mapping
+
+import (
+	"slices"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/load/lookup"
+)
+
+// bindCreated considers what may see the rows that lookups create.
+func (b *builder) bindCreated() error {
+	var created []uint32
+	for n, found := range b.Lookups {
+		if found.OnMissing == v1alpha1.ActionCreate {
+			if err := b.refuseChanceFinds(n); err != nil {
+				return err
+			}
+			created = append(created, found.Searches[0].Table.OID)
+		}
+	}
+	if len(created) == 0 || len(b.Table.Triggers) == 0 && !b.Table.RowSecurity {
+		return nil
+	}
+	words, err := b.reach(nil)
+	if err != nil {
+		return err
+	}
+	// A view, a partitioned table and a table with triggers put rows where another name finds them.
+	return b.tx.QueryRow(b.ctx, `
+		SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ANY ($1) AND (relname = ANY ($2::text[]::name[]) OR relkind <> 'r' OR relispartition
+		               OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)))`,
+		created, words).Scan(&b.WatchesCreated)
+}
+
+// refuseChanceFinds fails if a lookup that lets a miss pass could find what lookup n creates for another row.
+// Its answer would depend on which row is written first. In the target itself, rows wait for each other.
+func (b *builder) refuseChanceFinds(n int) error {
+	creator, creating := b.Lookups[n], b.Lookups[n].Searches[0]
+	unfilled := func(sought lookup.Match) bool {
+		return !slices.ContainsFunc(creating.Match, func(filled lookup.Match) bool { return filled.Column.Name == sought.Column.Name })
+	}
+	for m, found := range b.Lookups {
+		lets := found.OnMissing == v1alpha1.ActionSetNull || found.OnMissing == v1alpha1.ActionSkip
+		for i, search := range found.Searches {
+			switch {
+			case search.Table.OID != creating.Table.OID, search.Table == b.Table, slices.ContainsFunc(search.Match, unfilled):
+			case found.OnMissing == v1alpha1.ActionCreate, !lets && i == len(found.Searches)-1:
+			case m > n && b.follows(search, creator):
+			default:
+				return fault.New(fault.InvalidSpec, "%s may or may not find the rows that the lookup for %s creates in %s, "+
+					"depending on their order: load that table in an earlier step", found.Label, creator.Label, search.Table.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// follows reports whether a search is for the very row that a lookup finds or creates.
+func (b *builder) follows(search *Search, found *Lookup) bool {
+	field := func(part Part) int {
+		if part.Slot != nil {
+			return -1
+		}
+		return b.Inputs[part.Input].Field
+	}
+	same := func(this, that Part) bool { return this.Slot == that.Slot && field(this) == field(that) }
+	return slices.EqualFunc(search.Parts, found.Searches[0].Parts, same) ||
+		slices.ContainsFunc(search.Parts, func(part Part) bool { return part.Slot == found.Into[0] })
+}
