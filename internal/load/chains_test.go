@@ -72,6 +72,11 @@ func TestADeepChainTakesRoundTripsByTheChunk(t *testing.T) {
 			schema: versions + onRows("before insert", "new.depth := coalesce((select depth from t where id = new.prev), 0) + 1"), holds: "depth = code",
 		},
 		"under stored rows": {schema: versions + "insert into t (code) values (1), (500), (1500)", more: "operation: Upsert", counts: "1997 inserted, 2 updated, 1 unchanged"},
+		"a refused row, beside a created parent": {
+			schema:  versions + "create table p (id serial, k int);" + onRows("before insert", "if new.code = 700 then raise 'no'; end if"),
+			columns: seeksPrev + ", {name: depth, lookup: {table: p, match: {k: code}, select: id, onMissing: Create}}",
+			counts:  "699 inserted, 1301 rejected", linked: "698", holds: "(select count(*) from p) = 699",
+		},
 		"a refused row": {
 			schema: versions + onRows("before insert", "if new.code = 700 then raise 'no'; end if"), counts: "699 inserted, 1301 rejected", linked: "698",
 		},

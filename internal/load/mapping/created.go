@@ -10,16 +10,14 @@ import (
 
 // bindCreated considers what may see the rows that lookups create.
 func (b *builder) bindCreated() error {
-	var created []uint32
 	for n, found := range b.Lookups {
 		if found.OnMissing == v1alpha1.ActionCreate {
 			if err := b.refuseChanceFinds(n); err != nil {
 				return err
 			}
-			created = append(created, found.Searches[0].Table.OID)
 		}
 	}
-	if len(created) == 0 || len(b.Table.Triggers) == 0 && !b.Table.RowSecurity {
+	if !b.Creates() || len(b.Table.Triggers) == 0 && !b.Table.RowSecurity {
 		return nil
 	}
 	words, err := b.reach(nil)
@@ -30,7 +28,7 @@ func (b *builder) bindCreated() error {
 	return b.tx.QueryRow(b.ctx, `
 		SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ANY ($1) AND (relname = ANY ($2::text[]::name[]) OR relkind <> 'r' OR relispartition
 		               OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)))`,
-		created, words).Scan(&b.WatchesCreated)
+		b.CreatesIn(), words).Scan(&b.WatchesCreated)
 }
 
 // refuseChanceFinds fails if a lookup that lets a miss pass could find what lookup n creates for another row.

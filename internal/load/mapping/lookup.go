@@ -299,8 +299,16 @@ func (b *builder) newWay() uint64 {
 }
 
 // Creates reports whether a lookup may add rows to its table.
-func (p *Plan) Creates() bool {
-	return slices.ContainsFunc(p.Lookups, func(l *Lookup) bool { return l.OnMissing == v1alpha1.ActionCreate })
+func (p *Plan) Creates() bool { return len(p.CreatesIn()) > 0 }
+
+// CreatesIn returns the OIDs of the tables to which lookups may add rows.
+func (p *Plan) CreatesIn() (tables []uint32) {
+	for _, found := range p.Lookups {
+		if found.OnMissing == v1alpha1.ActionCreate {
+			tables = append(tables, found.Searches[0].Table.OID)
+		}
+	}
+	return tables
 }
 
 // IsSelfReference reports whether the named foreign key leads from the table to itself.

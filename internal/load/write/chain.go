@@ -1,6 +1,8 @@
 package write
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -39,7 +41,7 @@ func (t *thread) writeChain(tx pgx.Tx, levels []level) error {
 		return err
 	}
 	if slices.ContainsFunc(made, func(r *row.Row) bool { return r.Stopped() && r.Is(row.Granted|row.Denied) }) {
-		return check.ErrUnforeseen // What was created for it must be undone.
+		return t.undoCreated(forecast, rows, made)
 	}
 	if inserts := t.alike(doing(going, row.Inserts)); t.Plan.Chain.Unwatched && len(inserts) == 1 && len(doing(going, row.Updates)) == 0 {
 		err = t.insert(tx, inserts[0])
@@ -52,10 +54,20 @@ func (t *thread) writeChain(tx pgx.Tx, levels []level) error {
 	if _, err := postgres.ExecAll(t.ctx, tx, t.flushing()...); err != nil {
 		return err
 	}
-	for i, r := range made {
-		rows[i].Action, rows[i].Reasons = r.Action, r.Reasons
-	}
+	adopt(rows, made)
 	return forecast.Confirm(t.ctx)
+}
+
+// errAllStopped says that every row has its reasons, and all that is left is to roll back what was created for them.
+var errAllStopped = fmt.Errorf("every row is stopped: %w", check.ErrUnforeseen)
+
+// undoCreated fails a chain in which something was created for a row that then stopped. Below a rejected row, that is every row.
+func (t *thread) undoCreated(forecast *check.Forecast, rows, made []*row.Row) error {
+	if slices.ContainsFunc(made, func(r *row.Row) bool { return !r.Stopped() || r.Is(row.Denied) }) {
+		return check.ErrUnforeseen
+	}
+	adopt(rows, made)
+	return cmp.Or(forecast.Confirm(t.ctx), errAllStopped)
 }
 
 // pendingLast parts each level as try does.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 )
@@ -31,12 +30,7 @@ func (w *Writer) prepareFlush(ctx context.Context) error {
 		}
 		return nil
 	}
-	tables := []uint32{w.Plan.Table.OID}
-	for _, lookup := range w.Plan.Lookups {
-		if lookup.OnMissing == v1alpha1.ActionCreate {
-			tables = append(tables, lookup.Searches[0].Table.OID)
-		}
-	}
+	tables := append(w.Plan.CreatesIn(), w.Plan.Table.OID)
 	return w.DB.Tx(ctx, func(tx pgx.Tx) error {
 		timing, err := postgres.TimingOf(ctx, tx, deferredKeys, tables, w.Plan.MayUpdate() || w.Plan.May(row.Delete, row.Merge))
 		w.flush = timing.Settle

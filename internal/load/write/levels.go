@@ -1,6 +1,7 @@
 package write
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -43,14 +44,30 @@ func (t *thread) tryLevels(tx pgx.Tx, levels []level) error {
 	return nil
 }
 
-// siftLevels is sift for one level after another. Only a level that fails on its own has its rows judged.
+// siftLevels is sift for one level after another.
 func (t *thread) siftLevels(tx pgx.Tx, levels []level) error {
 	if len(levels) == 1 {
 		return t.sift(tx, levels[0])
 	}
-	return bulk.Sift(levels, func(levels []level) error {
-		return postgres.Savepoint(t.ctx, tx, func() error { return t.tryLevels(tx, levels) })
-	}, func(rows level, _ error) error { return t.sift(tx, rows) })
+	return bulk.Sift(levels, func(stretch []level) error {
+		if err := postgres.Savepoint(t.ctx, tx, func() error { return t.tryStretch(tx, stretch) }); !errors.Is(err, errAllStopped) {
+			return err
+		}
+		return nil
+	}, func(_ level, err error) error { return err })
+}
+
+// tryStretch judges the rows of a few levels, and so succeeds whatever is refused. That lets stretches grow again.
+func (t *thread) tryStretch(tx pgx.Tx, levels []level) error {
+	if len(levels) > fewLevels {
+		return t.tryLevels(tx, levels)
+	}
+	for _, rows := range levels {
+		if err := t.sift(tx, rows); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mergeTogether moves dependants straight to the last survivor of each chain of merges.

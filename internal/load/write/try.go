@@ -36,9 +36,7 @@ func (t *thread) try(tx pgx.Tx, rows []*row.Row) error {
 	if err := t.apply(tx, remade); err != nil {
 		return err
 	}
-	for i, r := range remade {
-		pending[i].Action, pending[i].Reasons = r.Action, r.Reasons
-	}
+	adopt(pending, remade)
 	if err := refuseStranded(pending, remade); err != nil {
 		return err
 	}
@@ -46,6 +44,13 @@ func (t *thread) try(tx pgx.Tx, rows []*row.Row) error {
 		return t.closeCycles(tx, row.Where(pending, func(r *row.Row) bool { return r.Action != row.Stops }))
 	}
 	return nil
+}
+
+// adopt gives rows the fates of those made from them.
+func adopt(rows, made []*row.Row) {
+	for i, r := range made {
+		rows[i].Action, rows[i].Reasons = r.Action, r.Reasons
+	}
 }
 
 // refuseStranded undoes a try that created something for a row that then stopped. What was created
