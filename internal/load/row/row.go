@@ -4,6 +4,7 @@ package row
 
 import (
 	"bytes"
+
 	"github.com/zeebo/xxh3"
 
 	"longshore.dev/longshore/api/v1alpha1"
