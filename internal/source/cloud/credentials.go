@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/smithy-go/middleware"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/azureblob"
 	"gocloud.dev/blob/gcsblob"
@@ -46,31 +45,16 @@ func openS3(ctx context.Context, address *url.URL, secret place.Secret) (*blob.B
 	}
 	client := s3.NewFromConfig(settings, func(o *s3.Options) {
 		o.DisableLogOutputChecksumValidationSkipped = true
+		o.APIOptions = append(o.APIOptions, beforeEachCall("AlwaysAbort", alwaysAbort))
 		if o.BaseEndpoint != nil {
 			// Other servers than Amazon's seldom have a host name for each bucket, or its newer checksums.
 			o.UsePathStyle, o.RequestChecksumCalculation = true, aws.RequestChecksumCalculationWhenRequired
 		}
 		if o.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenRequired {
-			o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
-				return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("NoChecksum", noChecksum), middleware.Before)
-			})
+			o.APIOptions = append(o.APIOptions, beforeEachCall("NoChecksum", noChecksum))
 		}
 	})
 	return s3blob.OpenBucket(ctx, client, address.Host, nil)
-}
-
-// noChecksum withdraws the checksum that the SDK's uploader asks for whatever the client's
-// settings. Over TLS it frames the content, and a server that does not know that stores the frames.
-func noChecksum(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
-	switch request := in.Parameters.(type) {
-	case *s3.PutObjectInput:
-		request.ChecksumAlgorithm = ""
-	case *s3.CreateMultipartUploadInput:
-		request.ChecksumAlgorithm = ""
-	case *s3.UploadPartInput:
-		request.ChecksumAlgorithm = ""
-	}
-	return next.HandleInitialize(ctx, in)
 }
 
 func s3Settings(ctx context.Context, secret place.Secret, anonymous bool) (settings aws.Config, err error) {

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -176,6 +177,33 @@ func TestS3(t *testing.T) {
 		got, err := download(t, v1alpha1.Place{URL: "s3://landing/big.csv"}, mount(t, secretFor(flaky.URL)))
 		if err != nil || !slices.Equal(got, want) || resumed.Load() != 2 {
 			t.Errorf("got %d records after %d resumes, %v", len(got), resumed.Load(), err)
+		}
+	})
+
+	t.Run("a cancelled upload leaves no parts", func(t *testing.T) {
+		target, err := url.Parse(endpoint)
+		must(t, err)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy.ModifyResponse = func(response *http.Response) error {
+			if response.Request.URL.Query().Has("partNumber") {
+				cancel()
+			}
+			return nil
+		}
+		interrupting := httptest.NewServer(proxy)
+		err = upload(ctx, "s3://landing/stopped.csv", mount(t, secretFor(interrupting.URL)), strings.Repeat("x", 25<<20))
+		if interrupting.Close(); !errors.Is(err, context.Canceled) {
+			t.Fatalf("the upload ended with %v", err)
+		}
+		landing, err := openS3(t.Context(), &url.URL{Scheme: "s3", Host: "landing"}, secretFor(endpoint))
+		must(t, err)
+		var client *s3.Client
+		landing.As(&client)
+		open, err := client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: new("landing")})
+		if must(t, err); len(open.Uploads) > 0 {
+			t.Errorf("%s is left in parts", *open.Uploads[0].Key)
 		}
 	})
 
