@@ -23,9 +23,11 @@ type decoder struct {
 	used int
 	// passed counts the elements that seek has passed over.
 	passed int64
-	// apart holds the names that keep their prefix, since some element has them under two.
+	// apart holds the names that keep their prefix, since some element has them in two namespaces.
 	apart map[string]bool
 	name  []byte
+	// scope is nil unless namespaces are followed, which only a survey needs.
+	scope *scope
 }
 
 // newDecoder starts at the top of a document in UTF-8.
@@ -60,6 +62,9 @@ func (d *decoder) next() error {
 	}
 	d.line = d.nextLine + record.LineBreaks(t.Before)
 	d.nextLine = d.line + record.LineBreaks(t.Raw[len(t.Before):])
+	if t.Start && d.scope != nil {
+		d.scope.enter(t, len(d.starts))
+	}
 	switch d.used += len(t.Raw); {
 	case d.used > record.MaxBytes:
 		return record.TooLong(d.line)

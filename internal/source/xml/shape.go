@@ -10,9 +10,9 @@ type Shape struct {
 	byName   map[string]*Shape
 	// repeats says that some parent has two of these; hasText, that one holds text of its own.
 	repeats, hasText bool
-	// parent numbers the last parent in which one was seen, and prefix is what it had there.
-	parent int64
-	prefix string
+	// parent numbers the last parent in which one was seen, and prefix and namespace are what it had there.
+	parent            int64
+	prefix, namespace string
 	// field is its position among the fields, from 1, or 0 if it is not one.
 	field int
 }

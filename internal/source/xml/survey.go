@@ -55,7 +55,7 @@ func (open Document) survey(name string, apart map[string]bool) (*Records, error
 	if err != nil {
 		return nil, err
 	}
-	s, shape := surveyor{decoder: newDecoder(in, apart), clashes: map[string]bool{}}, &Shape{name: name}
+	s, shape := newSurveyor(in, apart), &Shape{name: name}
 	for err = s.seek(name); err == nil; err = s.seek(name) {
 		if s.elements == 0 {
 			s.passed = 0
@@ -69,7 +69,7 @@ func (open Document) survey(name string, apart map[string]bool) (*Records, error
 		return nil, err
 	case s.elements == 0:
 		return nil, fmt.Errorf("there is no element <%s>: check source.recordElement", name)
-	case len(s.clashes) > 0 && apart == nil:
+	case len(s.clashes) > 0:
 		return open.survey(name, s.clashes)
 	}
 	shape.number()
@@ -78,7 +78,7 @@ func (open Document) survey(name string, apart map[string]bool) (*Records, error
 
 type surveyor struct {
 	*decoder
-	// clashes holds the names that one element has under two prefixes.
+	// clashes holds the names that one element has in two namespaces.
 	clashes map[string]bool
 	// unlimited lifts the limit on a record's size, for a whole document.
 	unlimited bool
@@ -88,9 +88,15 @@ type surveyor struct {
 	text     []byte
 }
 
+func newSurveyor(in io.Reader, apart map[string]bool) *surveyor {
+	s := &surveyor{decoder: newDecoder(in, apart), clashes: map[string]bool{}}
+	s.scope = new(scope)
+	return s
+}
+
 func (s *surveyor) child(of *Shape, prefix, name []byte, parent int64) (*Shape, error) {
-	child := of.byName[string(name)]
-	if child == nil {
+	child, known := of.byName[string(name)]
+	if !known {
 		if s.shapes++; s.shapes > record.MaxFields {
 			return nil, record.TooWide(s.line)
 		}
@@ -99,9 +105,18 @@ func (s *surveyor) child(of *Shape, prefix, name []byte, parent int64) (*Shape, 
 		}
 		of.byName[child.name], of.children = child, append(of.children, child)
 	}
-	if child.prefix == string(prefix) {
-		child.repeats = child.repeats || child.parent == parent
-	} else if child.prefix = string(prefix); child.parent == parent {
+	same := true
+	if !known || child.prefix != string(prefix) {
+		was := child.namespace
+		child.prefix = string(prefix)
+		child.namespace = s.scope.namespace(child.prefix)
+		same = child.namespace == was && name[0] != '@' // An element never has one attribute twice.
+	}
+	switch {
+	case child.parent != parent:
+	case same, s.apart != nil: // A name that still clashes, as g_title with g:title, keeps both values.
+		child.repeats = true
+	default:
 		s.clashes[child.name] = true
 	}
 	child.parent = parent
@@ -139,7 +154,7 @@ func (s *surveyor) element(shape *Shape) error {
 // recordElement judges which element is the record, from a document or its start:
 // the one with the most known fields, else the outermost that repeats.
 func recordElement(in io.Reader, known func(field string) bool) (string, error) {
-	head := newDecoder(in, nil)
+	head := newSurveyor(in, nil)
 	err := head.seek("")
 	if errors.Is(err, io.EOF) {
 		return "", record.Refuse(1, "there is no XML element: check source.format")
@@ -148,7 +163,8 @@ func recordElement(in io.Reader, known func(field string) bool) (string, error) 
 	}
 	root := &Shape{name: string(head.tag.Name)}
 	// The head may well end in mid-element. Survey reports the faults that are real.
-	_ = (&surveyor{decoder: head, clashes: map[string]bool{}, unlimited: true}).element(root)
+	head.unlimited = true
+	_ = head.element(root)
 
 	best, bestScore := root, []int(nil)
 	// rival is another element, as deep as the best, with as many known fields. Its records would be lost unseen.
