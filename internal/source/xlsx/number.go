@@ -66,12 +66,15 @@ var (
 	literalText = regexp.MustCompile(`"[^"]*"|[\\_*].`)
 	elapsedUnit = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 	notAUnit    = regexp.MustCompile(`\[[^\]]*\]|general|standard|am/pm`)
-	placeholder = regexp.MustCompile(`[#?]|(^|[^.,0])0`)
+	placeholder = regexp.MustCompile(`[#?]|(^|[^.,0])0|(^|[^s])[.,]0`)
+	zeroPadded  = regexp.MustCompile(`^(?:\[\$-[\w-]+\])?(00+)(?:_.)?(?:;@)?$`)
+	// otherYear is a year alone, of a Japanese or Taiwanese era or of the Buddhist calendar.
+	otherYear = regexp.MustCompile(`^\W*(g*e+|bb+)\W*$`)
 )
 
 func customStyle(code string) style {
-	if len(code) > 1 && strings.Trim(code, "0") == "" {
-		return style{digits: len(code)}
+	if zeros := zeroPadded.FindStringSubmatch(code); zeros != nil {
+		return style{digits: len(zeros[1])}
 	}
 	code, _, _ = strings.Cut(literalText.ReplaceAllString(strings.ToLower(code), ""), ";")
 	if elapsedUnit.MatchString(code) {
@@ -80,7 +83,7 @@ func customStyle(code string) style {
 	switch code = notAUnit.ReplaceAllString(code, ""); {
 	case placeholder.MatchString(code):
 		return style{} // the letters of "0.00 USD" are not a date's
-	case strings.ContainsAny(code, "yd"):
+	case strings.ContainsAny(code, "yd"), otherYear.MatchString(code):
 		return style{meaning: date}
 	case strings.ContainsAny(code, "hs"):
 		return style{meaning: clock}
