@@ -18,19 +18,23 @@ func (s *step) gatherStatistics(ctx context.Context, tx pgx.Tx) error {
 		return nil
 	}
 	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageGatheringStats, From: 95, To: 100})
-	gathered, denied, err := gather(ctx, s.DB.Within(tx), s.records())
+	gathered, failures, err := gather(ctx, s.DB.Within(tx), s.records())
 	s.run.Outcome.Statistics = gathered
-	if denied > 0 {
-		s.run.Outcome.Message += "; statistics were not gathered on " + figure.Of(denied, "table") + ", since this role may not"
+	if len(failures) > 0 {
+		why := ": " + failures[0].Message
+		if failures[0].Reason == fault.PermissionDenied {
+			why = ", since this role may not"
+		}
+		s.run.Outcome.Message += "; statistics were not gathered on " + figure.Of(int64(len(failures)), "table") + why
 	}
 	return err
 }
 
-// gather analyzes the tables whose records changed enough to matter, and counts those that the role may not.
-// db is within the transaction that ends the writing, so no crash leaves the old amounts' statistics in force.
-func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered []v1alpha1.TableStatistics, denied int64, err error) {
+// gather analyzes the tables whose records changed enough to matter. db is within the transaction that ends the writing, so
+// no crash leaves the old amounts' statistics in force. A lasting failure is no error: it would keep a fence up for good.
+func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered []v1alpha1.TableStatistics, failures []*fault.Error, err error) {
 	if db.IsTrial() {
-		return nil, 0, nil
+		return nil, nil, nil
 	}
 	written := map[uint32]int64{}
 	for _, r := range records {
@@ -44,11 +48,11 @@ func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered [
 		switch table, err := statistics.Gather(ctx, db, r.table.Name); {
 		case err == nil:
 			gathered = append(gathered, table)
-		case fault.Of(err).Reason == fault.PermissionDenied:
-			denied++
+		case ctx.Err() == nil && !fault.Of(err).Passing:
+			failures = append(failures, fault.Of(err))
 		default:
-			return nil, 0, err
+			return nil, nil, err
 		}
 	}
-	return gathered, denied, nil
+	return gathered, failures, nil
 }
