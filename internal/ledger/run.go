@@ -21,6 +21,10 @@ const (
 	Failed    State = "Failed"
 )
 
+// RolledBack is the Part of a failed sql or truncate step's run. It keeps the run out of the
+// step's Past, so that it neither hides what was applied before nor spends a rerun request.
+const RolledBack = "(rolled back)"
+
 // Work is what a run does. Two runs of a step with equal Work and revision do the same.
 type Work struct {
 	// Part names the file, where a step applies each of its files on its own.
