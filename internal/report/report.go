@@ -65,7 +65,7 @@ func Read(ctx context.Context, book *ledger.Ledger, database string, name ledger
 		return nil, err
 	}
 	if len(latest) == 0 {
-		return nil, fault.New(ledger.NotFound, "the ledger has no run of %s; a step that ends before it has read its source, or whose SQL fails, leaves none", name)
+		return nil, fault.New(ledger.NotFound, "the ledger has no run of %s; a step that ends before it has read its source leaves none", name)
 	}
 	report := &Report{Name: name, Database: database}
 	for _, found := range latest {
@@ -88,6 +88,9 @@ func newRun(stored *ledger.Run) *Run {
 	run := &Run{
 		File: stored.Part, State: stored.State, Trial: stored.Trial, Revision: stored.Revision, Table: stored.Target,
 		Fingerprint: stored.Fingerprint, Started: stored.Started.UTC(), Outcome: stored.Outcome, Report: stored.Report,
+	}
+	if stored.Part == ledger.RolledBack {
+		run.File = ""
 	}
 	if stored.Finished == nil {
 		return run

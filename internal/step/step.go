@@ -36,7 +36,7 @@ type Request struct {
 }
 
 // Applied returns the outcome of a sql or truncate step that is not to run
-// again, and nil for one that is. Such a step is in the ledger only where it succeeded.
+// again, and nil for one that is. Only its successes count: see ledger.RolledBack.
 func Applied(ctx context.Context, r Request) (*v1alpha1.Outcome, error) {
 	past, err := r.Claim.Past(ctx, "", "")
 	last := past.Last
@@ -114,10 +114,11 @@ func (r Request) once(ctx context.Context, message string, work func(pgx.Tx) err
 			}
 		}
 		return r.Claim.With(ctx, tx, func(tx pgx.Tx) error {
-			return r.record(ctx, tx, ledger.Succeeded, outcome, ledger.Report{})
+			return r.record(ctx, tx, "", ledger.Succeeded, outcome, ledger.Report{})
 		})
 	})
 	if err != nil {
+		r.recordFailure(ctx, ledger.RolledBack, v1alpha1.Outcome{}, ledger.Report{}, err)
 		return v1alpha1.Outcome{}, err
 	}
 	return outcome, nil
@@ -129,23 +130,24 @@ func (r Request) always(ctx context.Context, span progress.Span, work func(*ledg
 	r.Progress.Begin(span)
 	var report ledger.Report
 	outcome, err := work(&report)
-	state := ledger.Succeeded
 	if err != nil {
-		failure := fault.Of(err)
-		if failure.Passing || ctx.Err() != nil {
-			return outcome, err
-		}
-		state, outcome.Reason, outcome.Message = ledger.Failed, failure.Reason, failure.Message
+		return r.recordFailure(ctx, "", outcome, report, err), err
 	}
-	recording := r.Claim.Tx(ctx, func(tx pgx.Tx) error { return r.record(ctx, tx, state, outcome, report) })
-	if err != nil {
-		return outcome, err
-	}
-	return outcome, recording
+	return outcome, r.Claim.Tx(ctx, func(tx pgx.Tx) error { return r.record(ctx, tx, "", ledger.Succeeded, outcome, report) })
 }
 
-func (r Request) record(ctx context.Context, tx pgx.Tx, state ledger.State, outcome v1alpha1.Outcome, report ledger.Report) error {
-	run, err := r.Claim.Begin(ctx, tx, ledger.Work{Fingerprint: r.Step.Fingerprint, Content: r.Tick})
+// recordFailure adds a final failure to the outcome and the ledger. One that may pass, or a stop, is no verdict on the step.
+func (r Request) recordFailure(ctx context.Context, part string, outcome v1alpha1.Outcome, report ledger.Report, err error) v1alpha1.Outcome {
+	if failure := fault.Of(err); !failure.Passing && ctx.Err() == nil {
+		outcome.Reason, outcome.Message = failure.Reason, failure.Message
+		// The step's own error is the one to return.
+		_ = r.Claim.Tx(ctx, func(tx pgx.Tx) error { return r.record(ctx, tx, part, ledger.Failed, outcome, report) })
+	}
+	return outcome
+}
+
+func (r Request) record(ctx context.Context, tx pgx.Tx, part string, state ledger.State, outcome v1alpha1.Outcome, report ledger.Report) error {
+	run, err := r.Claim.Begin(ctx, tx, ledger.Work{Part: part, Fingerprint: r.Step.Fingerprint, Content: r.Tick})
 	if err != nil {
 		return err
 	}
