@@ -262,3 +262,13 @@ func TestStoredRowsMayBreakADomainsCheckThatIsNotValid(t *testing.T) {
 	db := catalogtest.New(t, `create domain d as int; create table t (a d); alter domain d add constraint positive check (value > 0) not valid`)
 	same(t, db.Describe("t").Checks, []catalog.Check{{Name: "positive", Expression: `("a" > 0)`, Reads: []string{"a"}, NotValid: true}})
 }
+
+func TestACollationWithRulesKeepsCaseAsTheServerDoes(t *testing.T) {
+	db := catalogtest.New(t, "")
+	if db.Text("select current_setting('server_version_num')") < "160000" {
+		t.Skip("collations have rules from PostgreSQL 16")
+	}
+	db.Exec(`create collation tailored (provider = icu, locale = 'und-u-ks-level1', rules = '&a < z', deterministic = false);
+		create table t (a text collate tailored)`)
+	same(t, fmt.Sprint(db.Describe("t").Columns[0].Type.KeepsCase), db.Text("select ('a' <> 'A' collate tailored)::text"))
+}

@@ -37,7 +37,8 @@ type Column struct {
 }
 
 // Each step of "layers" peels one domain off a column's type. A default is
-// constant if its parse tree calls only immutable functions.
+// constant if its parse tree calls only immutable functions. A collation with
+// rules has ICU's default strength, whatever its locale asks for.
 var columnsSQL = `
 	WITH RECURSIVE layers AS (
 		SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS required, '{}'::oid[] AS domains
@@ -69,13 +70,15 @@ var columnsSQL = `
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
 	           WHERE oprname = '=' AND oprleft = l.type AND oprright = l.type AND oprnamespace = base.typnamespace)`) + `,
 	       CASE WHEN l.type = 'money'::regtype THEN 1000::money::text ELSE '' END,
-	       coalesce(NOT co.collisdeterministic AND (icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
+	       coalesce(NOT co.collisdeterministic AND (icu.rules <> ''
+	           OR icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
 	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated)
 	FROM layers l
 	JOIN pg_type base ON base.oid = l.type AND base.typtype <> 'd'
 	JOIN pg_attribute a ON a.attrelid = to_regclass($1) AND a.attnum = l.attnum
 	LEFT JOIN pg_collation co ON co.oid = a.attcollation
-	CROSS JOIN LATERAL (SELECT coalesce(to_jsonb(co) ->> 'colllocale', to_jsonb(co) ->> 'colliculocale') AS locale) icu
+	CROSS JOIN LATERAL (SELECT coalesce(to_jsonb(co) ->> 'colllocale', to_jsonb(co) ->> 'colliculocale') AS locale,
+	                           to_jsonb(co) ->> 'collicurules' AS rules) icu
 	LEFT JOIN LATERAL (
 		SELECT 1 AS rank, tableoid AS class, oid AS holder, adbin::text AS tree, pg_get_expr(adbin, adrelid) AS sql
 		FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
