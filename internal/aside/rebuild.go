@@ -110,7 +110,8 @@ func build(ctx context.Context, tx pgx.Tx, statements []string) error {
 
 // An index on a partitioned table is a family, with a member on each partition. It goes whole or not at all, and
 // comes back as pg_dump would bring it: each member alone, then attached. The index that identifies rows
-// to a subscriber stays, as does one that anything else depends on, such as a foreign key or a view.
+// to a subscriber stays, as does one that anything else depends on, such as a foreign key or a view. So does one
+// whose function may rely on the session's search_path, which a build lacks from PostgreSQL 17.
 var indexesSQL = `
 	WITH RECURSIVE family AS (
 		SELECT indexrelid AS head, indexrelid AS member, NULL::oid AS parent, 0 AS depth FROM pg_index
@@ -128,6 +129,10 @@ var indexesSQL = `
 		       AND (x.reltablespace = 0 OR has_tablespace_privilege(x.reltablespace, 'CREATE'))
 		       AND NOT EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' AND refclassid = x.tableoid AND refobjid = member)
 		       AND NOT EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' AND refclassid = c.tableoid AND refobjid = c.oid)
+		       AND NOT EXISTS (SELECT FROM pg_depend JOIN pg_proc p ON (p.tableoid, p.oid) = (refclassid, refobjid)
+		                       WHERE classid = x.tableoid AND objid = member AND current_setting('server_version_num')::int >= 170000
+		                         AND prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))
+		                         AND coalesce(proconfig::text, '') NOT LIKE '%search_path=%')
 		       AND NOT EXISTS (SELECT FROM pg_depend WHERE deptype IN ('e', 'x') AND classid = x.tableoid AND objid = member) AS droppable,
 		       CASE WHEN c.oid IS NULL THEN format('DROP INDEX %s', member::regclass)
 		            ELSE format('ALTER TABLE %s DROP CONSTRAINT %I', t.oid::regclass, c.conname) END AS drop,

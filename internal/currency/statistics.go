@@ -6,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/figure"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
@@ -21,18 +20,14 @@ func (s *step) gatherStatistics(ctx context.Context, tx pgx.Tx) error {
 	gathered, failures, err := gather(ctx, s.DB.Within(tx), s.records())
 	s.run.Outcome.Statistics = gathered
 	if len(failures) > 0 {
-		why := ": " + failures[0].Message
-		if failures[0].Reason == fault.PermissionDenied {
-			why = ", since this role may not"
-		}
-		s.run.Outcome.Message += "; statistics were not gathered on " + figure.Of(int64(len(failures)), "table") + why
+		s.run.Outcome.Message += "; statistics were not gathered on " + figure.Of(int64(len(failures)), "table") + failures[0]
 	}
 	return err
 }
 
 // gather analyzes the tables whose records changed enough to matter. db is within the transaction that ends the writing, so
 // no crash leaves the old amounts' statistics in force. A lasting failure is no error: it would keep a fence up for good.
-func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered []v1alpha1.TableStatistics, failures []*fault.Error, err error) {
+func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered []v1alpha1.TableStatistics, failures []string, err error) {
 	if db.IsTrial() {
 		return nil, nil, nil
 	}
@@ -45,11 +40,12 @@ func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered [
 			continue
 		}
 		delete(written, r.table.OID)
-		switch table, err := statistics.Gather(ctx, db, r.table.Name); {
+		table, err := statistics.Gather(ctx, db, r.table.Name)
+		switch excuse := statistics.Excuse(ctx, err); {
 		case err == nil:
 			gathered = append(gathered, table)
-		case ctx.Err() == nil && !fault.Of(err).Passing:
-			failures = append(failures, fault.Of(err))
+		case excuse != "":
+			failures = append(failures, excuse)
 		default:
 			return nil, nil, err
 		}

@@ -217,11 +217,11 @@ func (a *attempt) gather(ctx context.Context, db *postgres.DB) error {
 	a.gathering.Lock()
 	defer a.gathering.Unlock()
 	gathered, err := statistics.Gather(ctx, db, a.table.Name)
-	switch {
+	switch excuse := statistics.Excuse(ctx, err); {
 	case err == nil:
 		a.statistics = []v1alpha1.TableStatistics{gathered}
-	case fault.Of(err).Reason == "PermissionDenied" && a.Spec.Statistics.Gather != v1alpha1.GatherAlways:
-		a.note = "; statistics were not gathered, since this role may not"
+	case excuse != "" && a.Spec.Statistics.Gather != v1alpha1.GatherAlways:
+		a.note = "; statistics were not gathered" + excuse
 		return nil
 	}
 	return err

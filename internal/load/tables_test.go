@@ -165,6 +165,17 @@ func TestSQLCannotReadWhatTheServerHasYetToDraw(t *testing.T) {
 	w.has("table t", "1|a|C1")
 }
 
+// From PostgreSQL 17, neither ANALYZE nor an index's build has public in its search path.
+func TestAnIndexThatNeedsTheSearchPathHoldsUpNoLoad(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int primary key);
+		create function twice(n int) returns int immutable return 2 * n;
+		create function code(n int) returns int immutable language plpgsql as 'begin return twice(n); end';
+		create index on t (code(id))`)
+	w.numbered("id", 6000, "#")
+	w.load("writeMode: Exclusive").gives("6000 inserted")
+}
+
 func TestADeniedRightFailsTheImportAndRejectsNoRow(t *testing.T) {
 	w := newWorld(t, "create table t (id int primary key)")
 	w.as("grant select on t to $role")

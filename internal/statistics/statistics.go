@@ -43,6 +43,18 @@ func Gather(ctx context.Context, db *postgres.DB, table string) (v1alpha1.TableS
 	return v1alpha1.TableStatistics{Table: table, Time: metav1.Now(), Duration: metav1.Duration{Duration: took}}, nil
 }
 
+// Excuse words a lasting failure of Gather, to follow "statistics were not gathered". Work that is written need not fail for
+// one of those. It is empty for any other outcome.
+func Excuse(ctx context.Context, err error) string {
+	switch {
+	case err == nil || ctx.Err() != nil || fault.Of(err).Passing:
+		return ""
+	case fault.Of(err).Reason == fault.PermissionDenied:
+		return ", since this role may not"
+	}
+	return ": " + fault.Of(err).Message
+}
+
 // checkRight refuses what ANALYZE would skip with a mere warning.
 func checkRight(ctx context.Context, tx pgx.Tx, version int, table *catalog.Table) error {
 	var view, allowed bool
