@@ -42,9 +42,10 @@ test: tools ## Run the unit, PostgreSQL and API server tests and, as root on Lin
 	$(if $(REAL_CLUSTER),,@echo "Leaving out the real-cluster tests, which need root on Linux.")
 	go test $(if $(REAL_CLUSTER),-tags e2e) -count 1 -timeout 20m ./...
 
-chaos: build ## Run the campaign of faults. CHAOS takes flags, as in CHAOS='-seed 2 -trials 100'.
+chaos: build $(if $(REAL_CLUSTER),cluster-images) ## Run the campaign of faults. CHAOS takes flags, as in CHAOS='-seed 2 -trials 100'.
 	hack/tools.sh postgres
-	go run ./hack/chaos $(CHAOS)
+	go build -o bin/ ./hack/chaos
+	$(if $(REAL_CLUSTER),hack/cluster.sh run bin/chaos-cluster) bin/chaos $(CHAOS)
 
 bench: build ## Time Longshore beside psql. BENCH takes flags and workloads, as in BENCH='-rows 200000 online'.
 	hack/tools.sh postgres kubernetes

@@ -11,45 +11,65 @@ import (
 	"syscall"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"longshore.dev/longshore/internal/localpg"
 )
 
 // fault is one kind of mishap.
 type fault struct {
-	name string
-	// weight is low for those that take long.
-	weight int
+	name   string
+	weight weights
 	// arm sets the fault up, before the attempt's worker starts.
 	arm func(context.Context, *attempt)
 	// excuses are the reasons for which the worker may fail. It must get over all else by itself.
 	excuses     []string
 	harmsServer bool
+	// replacesPod says that the work goes on in another pod.
+	replacesPod bool
 	suits       func(scenario) bool
 }
+
+// weights say how often a fault is drawn on each route. They are low for those that take long.
+type weights map[route]int
 
 const superseded = "Superseded"
 
 var noFault = &fault{arm: func(context.Context, *attempt) {}}
 
 var faults = []*fault{
-	{name: "sigkill", weight: 20, arm: send(syscall.SIGKILL), excuses: []string{killed}},
-	{name: "sigterm", weight: 12, arm: send(syscall.SIGTERM), excuses: []string{"Stopped", killed}},
-	{name: "cut", weight: 20, arm: cut},
-	{name: "partition", weight: 5, arm: partition},
-	{name: "twin", weight: 12, arm: twin, excuses: []string{superseded}},
-	{name: "freeze", weight: 5, arm: freeze, excuses: []string{superseded}},
-	{name: "busy", weight: 8, arm: busy},
-	{name: "replace", weight: 6, arm: replace, excuses: []string{"SourceUnreadable"}, suits: func(s scenario) bool { return !s.converts }},
-	{name: "scratch", weight: 50, arm: fillScratch, excuses: []string{"ScratchFull"}, suits: func(s scenario) bool { return s.spills }},
-	{name: "crash", weight: 3, arm: crash, harmsServer: true},
-	{name: "failover", weight: 3, arm: failOver, harmsServer: true, excuses: []string{"CommitsLost"}},
+	{name: "sigkill", weight: weights{commandLine: 20}, arm: send(syscall.SIGKILL), excuses: []string{killed}},
+	{name: "sigterm", weight: weights{commandLine: 12}, arm: send(syscall.SIGTERM), excuses: []string{"Stopped", killed}},
+	{name: "cut", weight: weights{commandLine: 20, operator: 4}, arm: cut},
+	{name: "partition", weight: weights{commandLine: 5, operator: 3}, arm: partition},
+	{name: "twin", weight: weights{commandLine: 12}, arm: twin, excuses: []string{superseded}},
+	{name: "freeze", weight: weights{commandLine: 5}, arm: freeze, excuses: []string{superseded}},
+	{name: "busy", weight: weights{commandLine: 8, operator: 3}, arm: busy},
+	{name: "replace", weight: weights{commandLine: 6}, arm: replace, excuses: []string{"SourceUnreadable"}, suits: func(s scenario) bool { return !s.converts }},
+	{name: "scratch", weight: weights{commandLine: 50}, arm: fillScratch, excuses: []string{"ScratchFull"}, suits: func(s scenario) bool { return s.spills }},
+	{name: "crash", weight: weights{commandLine: 3, operator: 3}, arm: crash, harmsServer: true},
+	{name: "failover", weight: weights{commandLine: 3}, arm: failOver, harmsServer: true, excuses: []string{"CommitsLost"}},
+
+	{name: "manager-sigkill", weight: weights{operator: 5}, arm: killManager},
+	{name: "manager-sigterm", weight: weights{operator: 5}, arm: deleteManager},
+	{name: "recreate-background", weight: weights{operator: 3}, arm: recreate(metav1.DeletePropagationBackground), replacesPod: true},
+	{name: "recreate-foreground", weight: weights{operator: 3}, arm: recreate(metav1.DeletePropagationForeground), replacesPod: true},
+	{name: "recreate-orphan", weight: weights{operator: 3}, arm: recreate(metav1.DeletePropagationOrphan), replacesPod: true},
+	{name: "edit", weight: weights{operator: 5}, arm: editSpec, replacesPod: true},
+	{name: "suspend", weight: weights{operator: 4}, arm: suspend, replacesPod: true},
+	{name: "pod-sigkill", weight: weights{operator: 4}, arm: killPod, replacesPod: true},
+	{name: "pod-delete", weight: weights{operator: 4}, arm: deletePod, replacesPod: true},
+	{name: "job-delete", weight: weights{operator: 4}, arm: deleteJob, replacesPod: true},
 }
 
-// attempt is one start of the program, under one fault.
+// attempt is a worker under one fault.
 type attempt struct {
 	*trial
 	kind   *fault
 	worker *worker
+	// operation and successor are set in a trial through the operator.
+	operation *operation
+	successor *worker
 	// afterwards runs once the worker has ended.
 	afterwards func()
 	// broken is for a fault that could not be brought about.
@@ -71,13 +91,18 @@ func (a *attempt) run(ctx context.Context) error {
 
 // at has the fault strike at a point, if the worker comes that far.
 func (a *attempt) at(p point, strike func(*link)) {
-	a.worker.actions[p] = func(l *link) {
+	a.worker.actions[p] = both(a.worker.actions[p], func(l *link) {
+		a.striking.RLock()
+		defer a.striking.RUnlock()
+		if a.over.Load() {
+			return
+		}
 		a.struck(p.String())
 		if p.commit && p.answered {
 			a.count("point", "between a COMMIT and its answer", 1)
 		}
 		strike(l)
-	}
+	})
 }
 
 func (a *attempt) struck(when string) {
@@ -85,7 +110,11 @@ func (a *attempt) struck(when string) {
 	a.count("fault", a.kind.name, 1)
 }
 
-func (a *attempt) must(err error) { a.broken = errors.Join(a.broken, err) }
+func (a *attempt) must(err error) {
+	a.notes.Lock()
+	defer a.notes.Unlock()
+	a.broken = errors.Join(a.broken, err)
+}
 
 func send(signal syscall.Signal) func(context.Context, *attempt) {
 	return func(_ context.Context, a *attempt) {
@@ -184,6 +213,8 @@ func fillScratch(_ context.Context, a *attempt) {
 
 func crash(ctx context.Context, a *attempt) {
 	a.at(a.point(), func(*link) {
+		a.crashing.Lock()
+		defer a.crashing.Unlock()
 		a.disconnect()
 		a.must(a.Restart(ctx))
 	})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -19,7 +20,11 @@ import (
 )
 
 // host is a server of the campaign's. A failover puts another in its place.
-type host struct{ *localpg.Server }
+type host struct {
+	*localpg.Server
+	// crashing keeps two faults from restarting the server at once.
+	crashing sync.Mutex
+}
 
 func serverOptions() localpg.Options {
 	settings := pgtest.Settings()
@@ -41,7 +46,7 @@ func startHost(ctx context.Context) (*host, error) {
 		GRANT SET ON PARAMETER session_replication_role TO trusted`); err != nil {
 		return nil, errors.Join(err, server.Stop())
 	}
-	return &host{server}, nil
+	return &host{Server: server}, nil
 }
 
 func (h *host) socket() string {
@@ -79,6 +84,8 @@ type lane struct {
 	*host
 	database, dir string
 	session       *pgconn.PgConn
+	// site is set up for the first trial that goes through the operator.
+	site *site
 }
 
 func (h *host) newLane(ctx context.Context, database string) (*lane, error) {
@@ -86,11 +93,18 @@ func (h *host) newLane(ctx context.Context, database string) (*lane, error) {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp("", "longshore-chaos-")
-	return &lane{host: h, database: database, dir: dir}, err
+	if err != nil {
+		return nil, err
+	}
+	// Pods read it as a user of their own.
+	return &lane{host: h, database: database, dir: dir}, os.Chmod(dir, 0o755)
 }
 
 func (l *lane) close() {
 	l.disconnect()
+	if l.site != nil {
+		l.site.remove()
+	}
 	os.RemoveAll(l.dir)
 }
 
@@ -147,7 +161,7 @@ func (l *lane) reset(ctx context.Context, s scenario) (sources, error) {
 func (l *lane) deliver(files map[string][]byte) error {
 	for name, content := range files {
 		path := filepath.Join(l.dir, name)
-		if err := errors.Join(os.WriteFile(path+"~", content, 0o600), os.Rename(path+"~", path)); err != nil {
+		if err := errors.Join(os.WriteFile(path+"~", content, 0o644), os.Rename(path+"~", path)); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,7 @@
 //go:build unix
 
-// Command chaos runs a seeded campaign of faults against the longshore program, on PostgreSQL servers that it
-// starts itself. After each trial the database must be as one clean run leaves it. See docs/faults.md.
+// Command chaos runs a seeded campaign of faults against the command line and the operator, on PostgreSQL servers
+// that it starts itself. After each trial the database must be as one clean run leaves it. See docs/faults.md.
 package main
 
 import (
@@ -29,20 +29,24 @@ type options struct {
 	first, trials           int
 	lanes                   int
 	onlyScenario, onlyFault string
-	// patience bounds each start of the program. Only one that hangs reaches it.
+	onlyThrough             route
+	// clusterDir is that of the hack/cluster.sh which runs the campaign, if one does.
+	clusterDir string
+	// patience bounds each start of the program, and each wait for the cluster. Only a hang reaches it.
 	patience time.Duration
 }
 
 func main() {
-	var o options
+	o := options{clusterDir: os.Getenv("CLUSTER_DIR")}
 	flag.StringVar(&o.program, "longshore", "bin/longshore", "the program under test")
 	flag.Uint64Var(&o.seed, "seed", 1, "with a trial's number, decides its scenario, its faults and their points")
 	flag.IntVar(&o.first, "first", 1, "the number of the first trial")
-	flag.IntVar(&o.trials, "trials", 1050, "how many trials to run")
-	flag.IntVar(&o.lanes, "lanes", 8, "how many trials run at once")
+	flag.IntVar(&o.trials, "trials", 70*operatorEvery, fmt.Sprintf("how many trials to run; one in %d goes through the operator", operatorEvery))
+	flag.IntVar(&o.lanes, "lanes", 8, "how many trials run at once, on the command line and again through the operator")
 	flag.StringVar(&o.onlyScenario, "scenario", "", "pass over the trials of other scenarios")
 	flag.StringVar(&o.onlyFault, "fault", "", "inject only this fault")
-	flag.DurationVar(&o.patience, "patience", 2*time.Minute, "how long the program may run before it counts as hung")
+	flag.StringVar((*string)(&o.onlyThrough), "through", "", "run only the trials that go through the cli, or the operator")
+	flag.DurationVar(&o.patience, "patience", 2*time.Minute, "how long the program may take before it counts as hung")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, o, os.Stdout)
@@ -56,7 +60,8 @@ func main() {
 // campaign is what the trials share.
 type campaign struct {
 	options
-	out io.Writer
+	out     io.Writer
+	cluster *cluster
 
 	mutex     sync.Mutex
 	cleanRuns map[string]func() (*cleanRun, error)
@@ -70,24 +75,41 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		return err
 	}
 	plans := draw(o)
+	if drawn := len(plans); o.clusterDir == "" {
+		if plans = slices.DeleteFunc(plans, func(p plan) bool { return p.through == operator }); len(plans) < drawn {
+			fmt.Fprintf(out, "Leaving out the trials through the operator (%d). They need the cluster that `make chaos` starts as root on Linux.\n", drawn-len(plans))
+		}
+	}
 	if len(plans) == 0 || o.lanes < 1 {
 		return errors.New("the flags select no trial: docs/faults.md lists the scenarios and faults")
 	}
 	// Trials that harm their server queue for one that no other trial is using.
-	harmless, harmful := make(chan plan, len(plans)), make(chan plan, len(plans))
+	harmless, harmful, operated := make(chan plan, len(plans)), make(chan plan, len(plans)), make(chan plan, len(plans))
 	for _, p := range plans {
-		if p.harmsServer() {
+		switch {
+		case p.through == operator:
+			operated <- p
+		case p.harmsServer():
 			harmful <- p
-		} else {
+		default:
 			harmless <- p
 		}
 	}
+	close(operated)
 	close(harmless)
 	close(harmful)
 
 	c := &campaign{options: o, out: out, cleanRuns: map[string]func() (*cleanRun, error){}, figures: map[[2]string]int{}}
 	began := time.Now()
+	if len(operated) > 0 {
+		if c.cluster, err = joinCluster(ctx, o.clusterDir); err != nil {
+			return err
+		}
+	}
 	group, ctx := errgroup.WithContext(ctx)
+	for range min(o.lanes, len(operated)) {
+		group.Go(func() error { return c.serve(ctx, operated, 1) })
+	}
 	group.Go(func() error { return c.serve(ctx, harmless, o.lanes) })
 	for range (o.lanes + 3) / 4 {
 		group.Go(func() error { return c.serve(ctx, harmful, 1) })

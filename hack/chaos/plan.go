@@ -4,8 +4,11 @@ package main
 
 import (
 	"embed"
+	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Each scenario has a manifest, and SQL that makes its tables in schema app and its files as views:
@@ -58,11 +61,30 @@ func (s scenario) tuning() tuning {
 	return tuning{writeMode: s.writeMode, threads: 2, chunkSize: s.rows / 10, lockTimeout: "0"}
 }
 
+// manifest fills the scenario's template in.
+func (s scenario) manifest(t tuning) (string, error) {
+	template, err := scenarioFiles.ReadFile("scenarios/" + s.file + ".yaml")
+	return strings.NewReplacer("$MODE", t.writeMode, "$THREADS", strconv.Itoa(t.threads), "$CHUNK", strconv.Itoa(t.chunkSize),
+		"$DATABASE", fmt.Sprintf("{secretName: erp, settings: {lock_timeout: %q}}", t.lockTimeout)).Replace(string(template)), err
+}
+
+// route is how a trial's manifest is run.
+type route string
+
+const (
+	commandLine route = "cli"
+	operator    route = "operator"
+
+	// operatorEvery has no factor in common with the number of scenarios, so each takes its turn.
+	operatorEvery = 16
+)
+
 // plan is one trial. Timing apart, its seed and number decide all that happens in it.
 type plan struct {
 	number   int
 	scenario scenario
-	// faults has one for each attempt, until one of them finishes the work.
+	through  route
+	// faults strike one after another, until the work is finished.
 	faults []*fault
 	random *rand.Rand
 }
@@ -71,11 +93,16 @@ type plan struct {
 func draw(o options) (plans []plan) {
 	for number := max(o.first, 0); number < o.first+o.trials; number++ {
 		p := plan{number: number, scenario: scenarios[number%len(scenarios)], random: rand.New(rand.NewPCG(o.seed, uint64(number)))}
-		tickets := lottery(o, p.scenario)
-		if len(tickets) == 0 || o.onlyScenario != "" && p.scenario.name != o.onlyScenario {
+		p.through = commandLine
+		fewest := 1
+		if number%operatorEvery == 0 {
+			p.through, fewest = operator, 2
+		}
+		tickets := lottery(o, p)
+		if len(tickets) == 0 || o.onlyScenario != "" && p.scenario.name != o.onlyScenario || o.onlyThrough != "" && p.through != o.onlyThrough {
 			continue
 		}
-		for range 1 + p.random.IntN(3) {
+		for range fewest + p.random.IntN(3) {
 			p.faults = append(p.faults, pick(p.random, tickets...))
 		}
 		plans = append(plans, p)
@@ -83,11 +110,11 @@ func draw(o options) (plans []plan) {
 	return plans
 }
 
-// lottery has each fault that suits a scenario as many times as its weight.
-func lottery(o options, s scenario) (tickets []*fault) {
+// lottery has each fault that suits a trial as many times as its weight.
+func lottery(o options, p plan) (tickets []*fault) {
 	for _, f := range faults {
-		if (o.onlyFault == "" || f.name == o.onlyFault) && (f.suits == nil || f.suits(s)) {
-			tickets = append(tickets, slices.Repeat([]*fault{f}, f.weight)...)
+		if (o.onlyFault == "" || f.name == o.onlyFault) && (f.suits == nil || f.suits(p.scenario)) {
+			tickets = append(tickets, slices.Repeat([]*fault{f}, f.weight[p.through])...)
 		}
 	}
 	return tickets

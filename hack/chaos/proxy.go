@@ -55,12 +55,12 @@ func (l *link) orphan() {
 	l.cut()
 }
 
-// proxy stands between one worker and the server, on the loopback interface. At a point it calls an action,
-// and nothing passes until that returns.
+// proxy stands between one worker and the server. At a point it calls an action, and nothing passes until that returns.
 type proxy struct {
-	listener net.Listener
 	upstream func() string
 	pumps    sync.WaitGroup
+	// commits can be read while an action is under way.
+	commits atomic.Int64
 
 	mutex   sync.Mutex
 	seen    traffic
@@ -69,36 +69,36 @@ type proxy struct {
 	closed  bool
 }
 
-func newProxy(ctx context.Context, upstream func() string, actions map[point]func(*link)) (*proxy, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	return &proxy{listener: listener, upstream: upstream, actions: actions}, err
+func listen(ctx context.Context, ip string) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(ip, "0"))
 }
 
-func (p *proxy) serve(ctx context.Context) {
-	p.pumps.Go(func() {
-		for {
-			worker, err := p.listener.Accept()
-			if err != nil {
-				return
-			}
-			p.connect(ctx, worker)
+// serve hands each connection to the proxy for its IP address, until the listener is closed.
+func serve(ctx context.Context, listener net.Listener, proxyFor func(ip string) *proxy) {
+	for {
+		worker, err := listener.Accept()
+		if err != nil {
+			return
 		}
-	})
+		go proxyFor(peer(worker)).connect(ctx, worker)
+	}
 }
+
+func peer(conn net.Conn) string { return conn.RemoteAddr().(*net.TCPAddr).IP.String() }
 
 func (p *proxy) connect(ctx context.Context, worker net.Conn) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	if p.closed {
+		worker.Close()
+		return
+	}
 	server, err := new(net.Dialer).DialContext(ctx, "unix", p.upstream())
 	if err != nil {
 		worker.Close()
 		return
 	}
 	l := &link{worker: worker, server: server}
-	if p.closed {
-		l.cut()
-		return
-	}
 	p.links = append(p.links, l)
 	p.pumps.Go(func() { p.pump(l, worker, server, p.onRequest) })
 	p.pumps.Go(func() { p.pump(l, server, worker, p.onAnswer) })
@@ -130,6 +130,7 @@ func (p *proxy) onRequest(l *link, data []byte) {
 	commit := bytes.Equal(data, commitMessage)
 	if commit {
 		p.seen.commits++
+		p.commits.Add(1)
 		p.reach(l, point{number: p.seen.commits, commit: true})
 	}
 	// The first transaction is spared: the command line gives up at once on a database that it has never reached.
@@ -144,7 +145,18 @@ func (p *proxy) reach(l *link, at point) {
 		act(l)
 	}
 	if at.answered = true; p.actions[at] != nil {
-		l.onAnswer = p.actions[at]
+		l.onAnswer = both(l.onAnswer, p.actions[at])
+	}
+}
+
+// both joins two actions, of which the first may be nil.
+func both(first, second func(*link)) func(*link) {
+	if first == nil {
+		return second
+	}
+	return func(l *link) {
+		first(l)
+		second(l)
 	}
 }
 
@@ -164,7 +176,6 @@ func (p *proxy) each(do func(*link)) {
 
 // close waits for an action that is under way, ends all connections, and returns what the worker sent.
 func (p *proxy) close() traffic {
-	p.listener.Close()
 	p.mutex.Lock()
 	p.closed, p.actions = true, nil
 	p.each(func(l *link) {

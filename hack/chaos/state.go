@@ -4,11 +4,14 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os/exec"
 	"slices"
 	"strings"
+
+	"longshore.dev/longshore/api/v1alpha1"
 )
 
 // state is all that a trial is judged by: sorted lines under a heading.
@@ -64,6 +67,20 @@ func (l *lane) observe(ctx context.Context) (state, error) {
 	// Lines for psql hold a key that is new in each dump.
 	seen["schema"] = slices.DeleteFunc(strings.Split(string(dump), "\n"), func(line string) bool { return strings.HasPrefix(line, `\`) })
 	return seen, nil
+}
+
+// stepRows holds counts by step. An ImportBatch's has no name.
+type stepRows map[string]v1alpha1.Rows
+
+// lastRows reads the counts of each step's latest run from the ledger.
+func (l *lane) lastRows(ctx context.Context) (last stepRows, err error) {
+	rows, err := l.rows(ctx, `
+		SELECT jsonb_object_agg(step, outcome -> 'rows' ORDER BY run.id) FROM longshore.run JOIN longshore.step s ON s.id = step_id`)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(rows[0][0], &last)
+	return last, err
 }
 
 // differences shows the first line that differs under each heading.

@@ -5,9 +5,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // trial is a plan being carried out.
@@ -25,6 +27,10 @@ type trial struct {
 	// drafted says that rows of another source may have been loaded, so the counts are not a clean run's.
 	drafted bool
 
+	// striking is held for reading by each fault that is under way. None begins once the trial is over.
+	striking sync.RWMutex
+	over     atomic.Bool
+
 	notes           sync.Mutex
 	story, problems []string
 }
@@ -33,6 +39,7 @@ type trial struct {
 type cleanRun struct {
 	state state
 	sent  traffic
+	rows  stepRows
 }
 
 // try runs one trial. Its error is for a fault of the campaign's own.
@@ -44,19 +51,12 @@ func (c *campaign) try(ctx context.Context, lane *lane, p plan) (err error) {
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
-	tuning := p.scenario.tuning()
-	for _, f := range append(p.faults, noFault) {
-		if t.done || t.problems != nil {
-			break
-		}
-		if t.story != nil && p.random.IntN(2) == 0 {
-			tuning = p.edit()
-			c.count("fault", "edit", 1)
-		}
-		a := &attempt{trial: t, kind: f, worker: &worker{tuning: tuning, actions: map[point]func(*link){}}}
-		if err := a.run(ctx); err != nil {
-			return err
-		}
+	drive := t.runCommands
+	if p.through == operator {
+		drive = t.operate
+	}
+	if err := drive(ctx); err != nil {
+		return err
 	}
 	if t.problems == nil {
 		got, err := lane.observe(ctx)
@@ -72,6 +72,35 @@ func (c *campaign) try(ctx context.Context, lane *lane, p plan) (err error) {
 	return ctx.Err()
 }
 
+// runCommands starts the program under each fault, until the work is done.
+func (t *trial) runCommands(ctx context.Context) error {
+	tuning := t.scenario.tuning()
+	for _, f := range append(t.faults, noFault) {
+		if t.done || t.problems != nil {
+			break
+		}
+		if t.story != nil && t.random.IntN(2) == 0 {
+			tuning = t.edit()
+			t.count("fault", "edit", 1)
+		}
+		a := &attempt{trial: t, kind: f, worker: &worker{tuning: tuning, actions: map[point]func(*link){}}}
+		if err := a.run(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// count keeps the figures of the two routes apart.
+func (t *trial) count(kind, name string, times int) {
+	t.campaign.count(string(t.through)+" "+kind, name, times)
+}
+
+// urlAt is how a worker reaches the trial's database through a proxy.
+func (t *trial) urlAt(door net.Listener) string {
+	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", t.role, door.Addr(), t.database)
+}
+
 func (t *trial) conclude() {
 	t.count("scenario", t.scenario.name, 1)
 	if t.problems == nil {
@@ -80,7 +109,7 @@ func (t *trial) conclude() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.failed++
-	fmt.Fprintf(t.out, "FAILED trial %d: %s, as %s\n  %s\n", t.number, t.scenario.name, t.role,
+	fmt.Fprintf(t.out, "FAILED trial %d: %s through the %s, as %s\n  %s\n", t.number, t.scenario.name, t.through, t.role,
 		strings.Join(slices.Concat(t.story, t.problems), "\n  "))
 }
 
@@ -88,6 +117,13 @@ func (t *trial) tell(format string, args ...any) {
 	t.notes.Lock()
 	defer t.notes.Unlock()
 	t.story = append(t.story, fmt.Sprintf(format, args...))
+}
+
+// fail fails the trial.
+func (t *trial) fail(format string, args ...any) {
+	t.notes.Lock()
+	defer t.notes.Unlock()
+	t.problems = append(t.problems, fmt.Sprintf(format, args...))
 }
 
 // await waits for a worker to end, and faults the trial unless it finished or gave one of these reasons.
@@ -143,6 +179,9 @@ func (c *campaign) cleanRun(ctx context.Context, lane *lane, s scenario) (*clean
 			}
 			clean = new(cleanRun)
 			if clean.sent, err = t.load(ctx, t.sources["files"]); err != nil {
+				return nil, err
+			}
+			if clean.rows, err = lane.lastRows(ctx); err != nil {
 				return nil, err
 			}
 			clean.state, err = lane.observe(ctx)

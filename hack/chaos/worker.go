@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -14,7 +13,8 @@ import (
 	"syscall"
 )
 
-// worker is one `longshore run`, behind a proxy of its own.
+// worker is one `longshore run`, behind a proxy of its own. Through the operator it stands for the pods behind one
+// proxy, and has no process.
 type worker struct {
 	tuning tuning
 	// fileLimit, if set, is the most that it may write to a file, in the shell's blocks.
@@ -38,19 +38,18 @@ const (
 )
 
 func (t *trial) start(ctx context.Context, w *worker) error {
-	template, err := scenarioFiles.ReadFile("scenarios/" + t.scenario.file + ".yaml")
+	manifest, err := t.scenario.manifest(w.tuning)
 	if err != nil {
 		return err
 	}
-	manifest := strings.NewReplacer("$MODE", w.tuning.writeMode, "$THREADS", strconv.Itoa(w.tuning.threads),
-		"$CHUNK", strconv.Itoa(w.tuning.chunkSize),
-		"$DATABASE", fmt.Sprintf("{secretName: erp, settings: {lock_timeout: %q}}", w.tuning.lockTimeout)).Replace(string(template))
-	if w.proxy, err = newProxy(ctx, t.socket, w.actions); err != nil {
+	w.proxy = &proxy{upstream: t.socket, actions: w.actions}
+	door, err := listen(ctx, "127.0.0.1")
+	if err != nil {
 		return err
 	}
 	args := []string{
 		t.program, "run", "--filename", "-", "--data-dir", t.dir, "--scratch-dir", t.dir, "--output", "json",
-		"--database-url", fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", t.role, w.proxy.listener.Addr(), t.database),
+		"--database-url", t.urlAt(door),
 	}
 	if w.fileLimit > 0 {
 		args = append([]string{"sh", "-c", `ulimit -f "$0" && exec "$@"`, strconv.Itoa(w.fileLimit)}, args...)
@@ -62,11 +61,11 @@ func (t *trial) start(ctx context.Context, w *worker) error {
 	cmd.Env = append(os.Environ(), "GOGC=400") // So short a life is cheaper with little collecting.
 	if err := cmd.Start(); err != nil {
 		cancel()
-		w.proxy.close()
+		door.Close()
 		return err
 	}
 	w.process, w.ended = cmd.Process, make(chan struct{})
-	w.proxy.serve(ctx)
+	go serve(ctx, door, func(string) *proxy { return w.proxy })
 	go func() {
 		defer close(w.ended)
 		defer cancel()
@@ -79,6 +78,7 @@ func (t *trial) start(ctx context.Context, w *worker) error {
 		default:
 			w.reason = reason(stdout.Bytes())
 		}
+		door.Close()
 		w.sent = w.proxy.close()
 	}()
 	return nil

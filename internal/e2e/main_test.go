@@ -94,12 +94,12 @@ func runInCluster(m *testing.M) (err error) {
 	return nil
 }
 
-// installChart installs or upgrades the operator with testdata/values.yaml and any further Helm arguments.
+// installChart installs or upgrades the operator with hack/cluster/values.yaml and any further Helm arguments.
 // A test that calls it must not be parallel: a new image replaces other tests' unstarted Jobs.
 func installChart(args ...string) error {
 	_, err := command("", "helm", append([]string{
 		"upgrade", "--install", "longshore", chart, "--namespace", operatorNamespace, "--create-namespace",
-		"--values", "testdata/values.yaml", "--wait", "--timeout", "3m",
+		"--values", checkout + "/hack/cluster/values.yaml", "--wait", "--timeout", "3m",
 	}, args...)...)
 	return err
 }

@@ -50,7 +50,7 @@ func newSiteFor(t *testing.T, db *pgtest.DB) *site {
 	s.dir = filepath.Join(os.Getenv("CLUSTER_DIR"), s.namespace)
 	// Workers run as a user of their own, and export steps write here.
 	must(t, errors.Join(os.Mkdir(s.dir, 0o777), os.Chmod(s.dir, 0o777)))
-	s.apply(os.Expand(readFile(t, "testdata/site.yaml"), func(name string) string {
+	s.apply(os.Expand(readFile(t, checkout+"/hack/cluster/site.yaml"), func(name string) string {
 		return map[string]string{"NAMESPACE": s.namespace, "DIR": s.dir, "URI": s.db.URL}[name]
 	}))
 	t.Cleanup(func() {
