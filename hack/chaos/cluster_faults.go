@@ -47,7 +47,11 @@ func (a *attempt) atManager(ctx context.Context, strike func(*corev1.Pod) error)
 
 // atPod strikes at the pod that comes to a point. The pods after it meet the next faults.
 func (a *attempt) atPod(ctx context.Context, strike func(*corev1.Pod) error) {
-	a.at(a.point(), func(l *link) {
+	at := a.point()
+	if a.random.IntN(5) == 0 {
+		at = point{number: 1} // It has yet to claim its step, and may do so after its successor.
+	}
+	a.at(at, func(l *link) {
 		a.operation.handOver(a.successor)
 		pod, err := a.site.podOf(ctx, l)
 		if err == nil && pod != nil {
