@@ -53,7 +53,7 @@ func (r *reconciler) observe(ctx context.Context, key types.NamespacedName) (*ob
 		quotas corev1.ResourceQuotaList
 		ranges corev1.LimitRangeList
 	)
-	here, owned := client.InNamespace(key.Namespace), client.MatchingFields{byOwner: string(object.GetUID())}
+	here, owned := client.InNamespace(key.Namespace), client.MatchingFields{byOwner: r.kind.name + "/" + key.Name}
 	err := errors.Join(
 		r.client.List(ctx, &jobs, here, owned), r.client.List(ctx, &pods, here, owned),
 		r.client.List(ctx, &quotas, here), r.client.List(ctx, &ranges, here))
