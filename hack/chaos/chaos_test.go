@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/localpg"
 )
 
@@ -19,12 +20,15 @@ func TestCampaign(t *testing.T) {
 	if output, err := exec.Command("go", "build", "-o", program, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	o := options{program: program, seed: 1, first: 1, trials: len(scenarios), lanes: 8, patience: 2 * time.Minute}
+	o := options{program: program, seed: 1, first: 1, trials: operatorEvery, lanes: 8, patience: 2 * time.Minute}
 
 	t.Run("each scenario ends as a clean run does", func(t *testing.T) {
 		var report strings.Builder
 		if err := run(t.Context(), o, &report); err != nil {
 			t.Errorf("%v\n%s", err, &report)
+		}
+		if !strings.Contains(report.String(), "Leaving out the trials through the operator (1)") {
+			t.Errorf("with no cluster, the report is:\n%s", &report)
 		}
 	})
 
@@ -42,6 +46,28 @@ exec "` + program + `" "$@"`
 			t.Errorf("got %v\n%s", err, &report)
 		}
 	})
+}
+
+func TestCountsInStatusAreHeldAgainstTheLedger(t *testing.T) {
+	whole, retried := v1alpha1.Rows{Read: 10, Inserted: 8, Rejected: 2}, v1alpha1.Rows{Read: 2, Rejected: 2}
+	for name, c := range map[string]struct {
+		status, ledger, total v1alpha1.Rows
+		recreated             bool
+		want                  string
+	}{
+		"as a clean run":                 {whole, whole, whole, false, ""},
+		"retried by a new resource":      {retried, retried, retried, true, ""},
+		"retried within one run":         {retried, retried, retried, false, "a clean run"},
+		"not the ledger's":               {whole, retried, whole, true, "the ledger"},
+		"a total that is not the steps'": {whole, whole, retried, false, "its steps"},
+	} {
+		status := v1alpha1.ConversionRunStatus{Steps: []v1alpha1.StepStatus{{Name: "items", Outcome: v1alpha1.Outcome{Rows: &c.status}}}}
+		status.Rows = &c.total
+		got := strings.Join(countDifferences(status, stepRows{"items": c.ledger}, stepRows{"items": whole}, c.recreated), "\n")
+		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, want a mention of %q", name, got, c.want)
+		}
+	}
 }
 
 func psql(t *testing.T) string {
