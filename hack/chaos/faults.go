@@ -99,7 +99,7 @@ func (a *attempt) at(p point, strike func(*link)) {
 		}
 		a.struck(p.String())
 		if p.commit && p.answered {
-			a.count("point", "between a COMMIT and its answer", 1)
+			a.count("point", "between a COMMIT and its answer")
 		}
 		strike(l)
 	})
@@ -107,7 +107,7 @@ func (a *attempt) at(p point, strike func(*link)) {
 
 func (a *attempt) struck(when string) {
 	a.tell("%s %s", a.kind.name, when)
-	a.count("fault", a.kind.name, 1)
+	a.count("fault", a.kind.name)
 }
 
 func (a *attempt) must(err error) {

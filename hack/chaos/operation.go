@@ -185,7 +185,7 @@ func (t *trial) judgeStatus(ctx context.Context, o *operation) error {
 		return err
 	}
 	status := resource.Status
-	t.count("ending", string(status.Phase)+" "+status.Reason, 1)
+	t.count("ending", string(status.Phase)+" "+status.Reason)
 	t.tell("the resource ended as %s %s: %s", status.Phase, status.Reason, status.Message)
 	if status.Phase != v1alpha1.PhaseSucceeded || !meta.IsStatusConditionTrue(status.Conditions, resourceplan.ConditionReady) {
 		t.fail("it is not Succeeded and Ready")

@@ -81,7 +81,7 @@ func (t *trial) runCommands(ctx context.Context) error {
 		}
 		if t.story != nil && t.random.IntN(2) == 0 {
 			tuning = t.edit()
-			t.count("fault", "edit", 1)
+			t.count("fault", "edit")
 		}
 		a := &attempt{trial: t, kind: f, worker: &worker{tuning: tuning, actions: map[point]func(*link){}}}
 		if err := a.run(ctx); err != nil {
@@ -92,8 +92,8 @@ func (t *trial) runCommands(ctx context.Context) error {
 }
 
 // count keeps the figures of the two routes apart.
-func (t *trial) count(kind, name string, times int) {
-	t.campaign.count(string(t.through)+" "+kind, name, times)
+func (t *trial) count(kind, name string) {
+	t.campaign.count(string(t.through)+" "+kind, name, 1)
 }
 
 // urlAt is how a worker reaches the trial's database through a proxy.
@@ -102,7 +102,7 @@ func (t *trial) urlAt(door net.Listener) string {
 }
 
 func (t *trial) conclude() {
-	t.count("scenario", t.scenario.name, 1)
+	t.count("scenario", t.scenario.name)
 	if t.problems == nil {
 		return
 	}
@@ -129,7 +129,7 @@ func (t *trial) fail(format string, args ...any) {
 // await waits for a worker to end, and faults the trial unless it finished or gave one of these reasons.
 func (t *trial) await(w *worker, excuses ...string) {
 	<-w.ended
-	t.count("ending", w.reason, 1)
+	t.count("ending", w.reason)
 	t.tell("a worker with %v ended as %s", w.tuning, w.reason)
 	t.notes.Lock()
 	defer t.notes.Unlock()
