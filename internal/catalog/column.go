@@ -1,11 +1,12 @@
 package catalog
 
 import (
-	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/sqltoken"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -63,14 +64,12 @@ var columnsSQL = `
 	                 ON refclassid = 'pg_class'::regclass AND refobjid = root.attrelid AND refobjsubid = root.attnum
 	               WHERE root.attrelid = coalesce(pg_partition_root(a.attrelid), a.attrelid) AND root.attname = a.attname
 	                 AND classid = 'pg_class'::regclass AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S') END`) + `, ''),
-	       ARRAY(SELECT ARRAY[conname::text COLLATE "default", pg_get_expr(conbin, 0)] FROM pg_constraint
+	       ARRAY(SELECT ARRAY[conname::text COLLATE "default", pg_get_expr(conbin, 0), convalidated::text] FROM pg_constraint
 	             WHERE contypid = ANY (l.domains) AND contype = 'c' ORDER BY conname),
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
 	           WHERE oprname = '=' AND oprleft = l.type AND oprright = l.type AND oprnamespace = base.typnamespace)`) + `,
-	       CASE WHEN l.type IN ('money'::regtype, 'money[]'::regtype) THEN 1000::money::text ELSE '' END,
+	       CASE WHEN l.type = 'money'::regtype THEN 1000::money::text ELSE '' END,
 	       coalesce(NOT co.collisdeterministic AND (icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
-	       EXISTS (SELECT FROM pg_type part WHERE part.typtype IN ('c', 'd') AND (part.oid IN (base.oid, base.typelem)
-	               OR part.oid IN (SELECT rngsubtype FROM pg_range WHERE base.oid IN (rngtypid, rngmultitypid)))),
 	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated)
 	FROM layers l
 	JOIN pg_type base ON base.oid = l.type AND base.typtype <> 'd'
@@ -93,7 +92,7 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		var domainChecks [][]string
 		if err := rows.Scan(&c.Name, &c.Type.OID, &c.Type.Modifier, &c.Type.Name, &c.Declared, &c.Type.Labels, &c.Type.Folded,
 			&c.Collation, &c.NotNull, &c.Default, &generated, &c.Identity, &c.ConstantDefault, &c.Sequence, &domainChecks,
-			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.Type.Nests, &c.StoresNulls); err != nil {
+			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.StoresNulls); err != nil {
 			return err
 		}
 		if generated {
@@ -101,21 +100,21 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		}
 		d.Columns = append(d.Columns, &c)
 		for _, check := range domainChecks {
-			d.Checks = append(d.Checks, Check{Name: check[0], Expression: overColumn(check[1], c.Name), Reads: []string{c.Name}})
+			d.Checks = append(d.Checks, Check{Name: check[0], Expression: overColumn(check[1], c.Name), Reads: []string{c.Name}, NotValid: check[2] == "false"})
 		}
 	}
 	return rows.Err()
 }
 
-// The server writes a name in capitals only between quotes, so a bare VALUE is the domain's.
-var valueOrQuoted = regexp.MustCompile(`'[^']*'|"[^"]*"|\bVALUE\b`)
-
-// overColumn rewrites a domain's check as one on the column.
+// overColumn rewrites a domain's check as one on the column. The server
+// writes a name in capitals only between quotes, so a bare VALUE is the domain's.
 func overColumn(check, column string) string {
-	return valueOrQuoted.ReplaceAllStringFunc(check, func(token string) string {
-		if token == "VALUE" {
-			return postgres.Ident(column)
+	var rewritten strings.Builder
+	for token := range sqltoken.All(check) {
+		if token.SQL == "VALUE" {
+			token.SQL = postgres.Ident(column)
 		}
-		return token
-	})
+		rewritten.WriteString(token.SQL)
+	}
+	return rewritten.String()
 }
