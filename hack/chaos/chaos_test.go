@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/job"
 	"longshore.dev/longshore/internal/localpg"
 )
 
@@ -63,9 +64,17 @@ func TestCountsInStatusAreHeldAgainstTheLedger(t *testing.T) {
 	} {
 		status := v1alpha1.ConversionRunStatus{Steps: []v1alpha1.StepStatus{{Name: "items", Outcome: v1alpha1.Outcome{Rows: &c.status}}}}
 		status.Rows = &c.total
-		got := strings.Join(countDifferences(status, stepRows{"items": c.ledger}, stepRows{"items": whole}, c.recreated), "\n")
+		got := strings.Join(countDifferences(status, stepRows{"items": c.ledger}, stepRows{"items": whole}, c.recreated, false), "\n")
 		if (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want a mention of %q", name, got, c.want)
+		}
+	}
+
+	var lost v1alpha1.ConversionRunStatus
+	lost.Reason = job.ReasonResultNotFound
+	for _, podDeleted := range []bool{false, true} {
+		if got := countDifferences(lost, stepRows{"": whole}, stepRows{"": whole}, false, podDeleted); (got == nil) != podDeleted {
+			t.Errorf("a lost result, with a deleted pod (%t): got %q", podDeleted, got)
 		}
 	}
 }

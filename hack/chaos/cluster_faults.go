@@ -69,6 +69,7 @@ func killPod(ctx context.Context, a *attempt) {
 func deletePod(ctx context.Context, a *attempt) {
 	grace := pick(a.random, nil, nil, new(int64(0)))
 	a.atPod(ctx, func(pod *corev1.Pod) error {
+		a.operation.podDeleted.Store(true)
 		if grace != nil {
 			a.tell("by force")
 		}

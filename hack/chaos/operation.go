@@ -29,8 +29,9 @@ type operation struct {
 	*site
 	scenario scenario
 	// named has the resource's kind and name.
-	named     *unstructured.Unstructured
-	recreated atomic.Bool
+	named *unstructured.Unstructured
+	// These say what has struck, for the faults that may show in status.
+	recreated, podDeleted atomic.Bool
 
 	mutex sync.Mutex
 	// A pod keeps the proxy that was the latest when it first connected.
@@ -195,7 +196,7 @@ func (t *trial) judgeStatus(ctx context.Context, o *operation) error {
 	if err != nil {
 		return err
 	}
-	for _, difference := range countDifferences(status, ledger, t.clean.rows, o.recreated.Load()) {
+	for _, difference := range countDifferences(status, ledger, t.clean.rows, o.recreated.Load(), o.podDeleted.Load()) {
 		t.fail("%s", difference)
 	}
 	return nil
@@ -215,7 +216,8 @@ func (t *trial) tellOfPods(ctx context.Context, o *operation) error {
 
 // countDifferences requires each step's counts to be those of its latest run in the ledger, and of a clean run.
 // Only a re-created resource may find a step done, and then try its rejects again or report AlreadyApplied.
-func countDifferences(status v1alpha1.ConversionRunStatus, ledger, clean stepRows, recreated bool) (found []string) {
+// Only a deleted pod may take its counts with it, and status must then say so and show none.
+func countDifferences(status v1alpha1.ConversionRunStatus, ledger, clean stepRows, recreated, podDeleted bool) (found []string) {
 	differ := func(what string, got *v1alpha1.Rows, source string, want v1alpha1.Rows) {
 		if got := *cmp.Or(got, &v1alpha1.Rows{}); got != want {
 			found = append(found, fmt.Sprintf("%s: status has %+v, and %s %+v", what, got, source, want))
@@ -232,6 +234,9 @@ func countDifferences(status v1alpha1.ConversionRunStatus, ledger, clean stepRow
 	for _, name := range slices.Sorted(maps.Keys(clean)) {
 		step, what := steps[name], fmt.Sprintf("rows of step %q", name)
 		sum.Add(*cmp.Or(step.Rows, &v1alpha1.Rows{}))
+		if podDeleted && step.Reason == job.ReasonResultNotFound && step.Rows == nil {
+			continue
+		}
 		if !recreated {
 			differ(what, step.Rows, "a clean run", clean[name])
 		}
