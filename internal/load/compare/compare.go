@@ -114,12 +114,6 @@ func (c *Comparison) mayRejectUpdates() bool {
 	return c.Plan.HasLate() || len(c.Plan.Claims) > 0 || slices.ContainsFunc(c.Plan.Unsure, written)
 }
 
-// mayRejectDeletes reports whether anything but the server's refusal can stand in a delete's way.
-func (c *Comparison) mayRejectDeletes() bool {
-	plan := c.Plan
-	return plan.HasLate() || len(plan.Claims)+len(plan.Table.ReferencedBy) > 0 || !plan.KeyIsUnique || plan.Cascades()
-}
-
 func (c *Comparison) worthScanning(rows int64) bool {
 	plan := c.Plan
 	if c.TableIsEmpty || len(plan.Key) == 0 {

@@ -34,8 +34,8 @@ type merger struct {
 	duplicates      duplicates
 	// digestsDecide says that a row whose digest is the stored one's is unchanged.
 	digestsDecide bool
-	// The server must judge a new row, a change to a stored one, or a delete.
-	screensInserts, screensUpdates, screensDeletes bool
+	// The server must judge a new row, or a change to a stored one.
+	screensInserts, screensUpdates bool
 }
 
 // walker is a cursor that stays on its first unused record.
@@ -66,7 +66,7 @@ func (c *Comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) er
 	m := &merger{
 		Comparison: c, stored: walk(stored),
 		digestsDecide:  !slices.ContainsFunc(plan.Columns, func(slot *mapping.Slot) bool { return slot.Compared() && slot.Late() }),
-		screensInserts: c.mayReject(), screensUpdates: c.mayRejectUpdates(), screensDeletes: c.mayRejectDeletes(),
+		screensInserts: c.mayReject(), screensUpdates: c.mayRejectUpdates(),
 	}
 	if c.Applied != nil {
 		m.applied = walk(c.Applied.sorter)
@@ -158,7 +158,7 @@ func (m *merger) judge(key, encoded []byte, k known) error {
 	}
 	inserts := fresh && r.Op != row.Update && !m.screensInserts
 	updates := k.stored == 1 && r.Op != row.Insert && !m.screensUpdates
-	deletes := r.Op == row.Delete && !k.scanned && !fresh && !pending && !mapping.HasGaps(key) && !m.screensDeletes
+	deletes := !k.scanned && !fresh && m.Plan.IsPlainDelete(r, key)
 	if deletes || (inserts || updates) && !r.Op.Removes() {
 		return m.route(key, encoded, r.Op)
 	}

@@ -29,6 +29,8 @@ type Work struct {
 	main      *spool.Log
 	sequenced []*mapping.Slot
 	decoded   row.Row
+	// independent says that no row of the source can need another, or stand in its way.
+	independent bool
 }
 
 // Rows is encoded rows under their keys.
@@ -42,6 +44,7 @@ func newWork(plan *mapping.Plan, scratch string) *Work {
 	w := &Work{
 		Missing: spool.NewLog(scratch), Deletes: spool.NewLog(scratch), main: spool.NewLog(scratch), Confirmed: spool.NewLog(scratch),
 		Merges: NewQueue(scratch), Late: NewQueue(scratch), Highest: map[*mapping.Slot]int64{}, AllFresh: true,
+		independent: plan.Ways == 0 && !plan.Serial,
 	}
 	w.Main = w.main
 	for _, slot := range plan.Columns {
@@ -69,6 +72,8 @@ func (w *Work) add(key, encoded []byte, depth uint32) error {
 		return w.Deletes.Add(key, encoded)
 	case r.Op == row.Merge:
 		return w.Merges.Add(depth, r.Position, key, encoded)
+	case r.Is(row.Pending) && w.independent && !mapping.HasGaps(key):
+		return w.Late.Add(0, 0, key, encoded) // It waits only for a parent to be created, so it can go in key order.
 	case depth > 0 || r.Is(row.Pending):
 		return w.Late.Add(depth, r.Position, key, encoded)
 	}

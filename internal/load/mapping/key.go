@@ -176,6 +176,13 @@ func HasGaps(key []byte) bool { return key[0] == keyWithGaps }
 // Guarded reports whether the server would refuse a second row with this row's key.
 func (p *Plan) Guarded(r *row.Row) bool { return p.KeyIsUnique && !HasGaps(r.Key) }
 
+// IsPlainDelete reports whether a row deletes at most one stored row, and nothing has a say in that or follows from it.
+func (p *Plan) IsPlainDelete(r *row.Row, key []byte) bool {
+	table := p.Table
+	return r.Op == row.Delete && !r.Is(row.Pending) && p.KeyIsUnique && !HasGaps(key) && !p.HasLate() && !p.Cascades() &&
+		len(p.Claims)+len(table.ReferencedBy)+len(table.Triggers) == 0 && !table.HasRules && !table.RowSecurity && !table.HasChildren
+}
+
 // KeyKnown reports whether the row has all of its key, NULLs included.
 func (p *Plan) KeyKnown(r *row.Row) bool {
 	return !slices.ContainsFunc(p.Key, func(slot *Slot) bool { return r.Unknown.Has(slot.Index) })

@@ -86,6 +86,24 @@ func (t *thread) deleteAlike(tx pgx.Tx, u *rowsql.Rows) error {
 	return reconcile(gone, u.List, err)
 }
 
+// deleteIfStored decides plain deletes by doing them.
+func (t *thread) deleteIfStored(tx pgx.Tx, rows []*row.Row) error {
+	for _, r := range rows {
+		r.Action = row.Leaves
+	}
+	for _, group := range rowsql.Groups(t.Plan, rows) {
+		u := rowsql.New(t.Plan, group)
+		err := u.Query(t.ctx, t.DB.Within(tx), t.deleteSQL(u)+" RETURNING _u._i", func(i int, _ [][]byte) error {
+			group[i].Action = row.Removes
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // storedSQL is a query for the rows' stored rows.
 func (t *thread) storedSQL(u *rowsql.Rows) string {
 	match := u.Match()

@@ -120,6 +120,9 @@ func (t *thread) apply(tx pgx.Tx, rows []*row.Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
+	if !slices.ContainsFunc(rows, func(r *row.Row) bool { return !t.Plan.IsPlainDelete(r, r.Key) }) {
+		return t.deleteIfStored(tx, rows)
+	}
 	if err := evaluate.Lock(t.ctx, t.DB.Within(tx), t.Plan, rows, t.TrustsFresh); err != nil {
 		return err
 	}
