@@ -41,7 +41,7 @@ var ledgerQueries = map[string]string{
 func (l *lane) observe(ctx context.Context) (state, error) {
 	tables, err := l.rows(ctx, `
 		SELECT oid::regclass FROM pg_class
-		WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'v') AND obj_description(oid, 'pg_class') IS DISTINCT FROM 'judged through a view'`)
+		WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'v') AND obj_description(oid, 'pg_class') IS DISTINCT FROM 'its ids are drawn, so a view is compared instead'`)
 	if err != nil {
 		return nil, err
 	}

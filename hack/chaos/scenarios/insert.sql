@@ -5,8 +5,8 @@ CREATE TABLE brand (id serial PRIMARY KEY, name text NOT NULL);
 CREATE TABLE item (
     id serial PRIMARY KEY, sku text UNIQUE NOT NULL, price numeric(8,2) NOT NULL CHECK (price > 0),
     department_id int NOT NULL REFERENCES department, brand_id int REFERENCES brand);
-COMMENT ON TABLE brand IS 'judged through a view';
-COMMENT ON TABLE item IS 'judged through a view';
+COMMENT ON TABLE brand IS 'its ids are drawn, so a view is compared instead';
+COMMENT ON TABLE item IS 'its ids are drawn, so a view is compared instead';
 CREATE VIEW branded AS SELECT i.id, sku, price, department_id, name FROM item i FULL JOIN brand b ON b.id = brand_id;
 CREATE VIEW brands AS SELECT name FROM brand;
 CREATE VIEW next_id AS SELECT last_value + is_called::int > (SELECT max(id) FROM item) AS is_free FROM item_id_seq;

@@ -1,6 +1,6 @@
 -- Rows that are too large to wait in memory.
 CREATE TABLE document (id int PRIMARY KEY, body text NOT NULL);
-COMMENT ON TABLE document IS 'judged through a view';
+COMMENT ON TABLE document IS 'its ids are drawn, so a view is compared instead';
 CREATE VIEW digest AS SELECT id, md5(body) FROM document;
 INSERT INTO document SELECT n, '' FROM generate_series(1, 50) n;
 
