@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	_ "time/tzdata" // The worker's image has no zone files.
@@ -48,13 +49,17 @@ type zone struct {
 	location *time.Location
 	// spans holds twice the offset plus one, or 0 if it is not known or changes within the span.
 	spans []atomic.Int32
+	// constant is findConstant, worked out when the first cell needs it.
+	constant func() (offset int64, ok bool)
 }
 
 func newZone(location *time.Location) *zone {
-	if location == nil || location == time.UTC {
-		return &zone{location: time.UTC}
+	z := &zone{location: time.UTC}
+	if location != nil && location != time.UTC {
+		z.location, z.spans = location, make([]atomic.Int32, 1<<(32-spanBits))
 	}
-	return &zone{location: location, spans: make([]atomic.Int32, 1<<(32-spanBits))}
+	z.constant = sync.OnceValues(z.findConstant)
+	return z
 }
 
 // at returns the offset at an instant, in Unix seconds.
@@ -63,8 +68,8 @@ func (z *zone) at(instant int64) int64 {
 	return int64(offset)
 }
 
-// constant returns the offset of a zone that has had only one since 2020. It does not depend on today's date.
-func (z *zone) constant() (offset int64, ok bool) {
+// findConstant returns the offset of a zone that has had only one since 2020. It does not depend on today's date.
+func (z *zone) findConstant() (offset int64, ok bool) {
 	const first, last, step = 50 * 365 * secondsPerDay, 67 * 365 * secondsPerDay, 20 * secondsPerDay
 	offset = z.offset(first)
 	for local := int64(first); local < last; local += step {
