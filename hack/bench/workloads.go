@@ -166,10 +166,7 @@ func parallelCopyOf(parts input, faster float64) contender {
 	return c
 }
 
-const toEuro = `steps:
-- name: euro
-  convert: {from: HRK, to: EUR, tables: [{table: item_loc, amounts: [{column: unit_cost}, {column: unit_retail}]}]}
-`
+const toEuro = "steps:\n- name: euro\n  " + kuna + "tables: [{" + amounts + "}]}\n"
 
 // parallelUpdates gives each core an equal range of the items.
 func parallelUpdates(faster float64) contender {

@@ -1,12 +1,9 @@
 package load_test
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -86,24 +83,11 @@ func drawChain(random *rand.Rand) faultyImport {
 
 // A chunk of one row is one level, and so has nothing foreseen.
 func TestAChainEndsAsItDoesLevelByLevel(t *testing.T) {
-	const cases = 15
-	w := newWorld(t, chainSchema)
-	seed, _ := strconv.ParseUint(os.Getenv("RAPID_SEED"), 10, 64)
-	seed = cmp.Or(seed, rand.Uint64())
-	for n := range uint64(cases) {
-		random := rand.New(rand.NewPCG(seed, n))
-		f := drawChain(random)
-		run := func(tuning string) []string {
-			w.name = fmt.Sprint(n, tuning)
-			// Ids differ from run to run, so a row's parent is named by its key.
-			rest := slices.DeleteFunc(f.outcome(w, tuning), func(line string) bool { return strings.HasPrefix(line, "row ") })
-			return append(rest, strings.Split(w.Text(`
-				select concat_ws(' ', jsonb_strip_nulls(to_jsonb(t) - '{id,prev,p}'::text[]), t.prev is null, above.k, p.code)
-				from t left join t above on above.id = t.prev left join p on p.id = t.p order by 1`), "\n")...)
-		}
-		tuning := fmt.Sprintf("threads: %d, chunkSize: %d", 1+random.IntN(3), []int{100, 100, 17}[random.IntN(3)])
-		if got, want := run(tuning), run("threads: 1, chunkSize: 1"); !slices.Equal(got, want) {
-			t.Fatalf("RAPID_SEED=%d, case %d\n%s\nonly with %s:\n%s\nonly level by level:\n%s", seed, n, f, tuning, onlyIn(got, want), onlyIn(want, got))
-		}
-	}
+	agreesWithChunksOfOne(newWorld(t, chainSchema), 15, []int{100, 100, 17}, drawChain, func(f faultyImport, w *world, tuning string) []string {
+		// Ids differ from run to run, so a row's parent is named by its key.
+		rest := slices.DeleteFunc(f.outcome(w, tuning), func(line string) bool { return strings.HasPrefix(line, "row ") })
+		return append(rest, strings.Split(w.Text(`
+			select concat_ws(' ', jsonb_strip_nulls(to_jsonb(t) - '{id,prev,p}'::text[]), t.prev is null, above.k, p.code)
+			from t left join t above on above.id = t.prev left join p on p.id = t.p order by 1`), "\n")...)
+	})
 }

@@ -163,20 +163,24 @@ func (f faultyImport) outcome(w *world, tuning string) []string {
 //
 // The cases do not come from rapid: it favours small values, which leaves too few rows and faults to meet.
 func TestAnImportWithRefusalsEndsAsItDoesRowByRow(t *testing.T) {
-	const cases = 25
-	w := newWorld(t, faultySchema)
+	agreesWithChunksOfOne(newWorld(t, faultySchema), 25, []int{100, 100, 16, 5}, drawFaultyImport, faultyImport.outcome)
+}
+
+// agreesWithChunksOfOne draws seeded imports, and asserts that each has one outcome under a drawn tuning and with one row to a chunk.
+func agreesWithChunksOfOne(w *world, cases uint64, chunkSizes []int, draw func(*rand.Rand) faultyImport, outcome func(faultyImport, *world, string) []string) {
+	w.t.Helper()
 	seed, _ := strconv.ParseUint(os.Getenv("RAPID_SEED"), 10, 64)
 	seed = cmp.Or(seed, rand.Uint64())
-	for n := range uint64(cases) {
+	for n := range cases {
 		random := rand.New(rand.NewPCG(seed, n))
-		f := drawFaultyImport(random)
+		f := draw(random)
 		run := func(tuning string) []string {
 			w.name = fmt.Sprint(n, tuning)
-			return f.outcome(w, tuning)
+			return outcome(f, w, tuning)
 		}
-		tuning := fmt.Sprintf("threads: %d, chunkSize: %d", 1+random.IntN(3), []int{100, 100, 16, 5}[random.IntN(4)])
+		tuning := fmt.Sprintf("threads: %d, chunkSize: %d", 1+random.IntN(3), chunkSizes[random.IntN(len(chunkSizes))])
 		if got, want := run(tuning), run("threads: 1, chunkSize: 1"); !slices.Equal(got, want) {
-			t.Fatalf("RAPID_SEED=%d, case %d\n%s\nonly with %s:\n%s\nonly row by row:\n%s", seed, n, f, tuning, onlyIn(got, want), onlyIn(want, got))
+			w.t.Fatalf("RAPID_SEED=%d, case %d\n%s\nonly with %s:\n%s\nonly row by row:\n%s", seed, n, f, tuning, onlyIn(got, want), onlyIn(want, got))
 		}
 	}
 }

@@ -223,7 +223,7 @@ func (b *builder) bind(e *Expression) (err error) {
 func (b *builder) refuseDraws(e *Expression) error {
 	mentions := sqltext.Scan(e.SQL)
 	// In a subquery a bare name may be another table's.
-	simple := !slices.ContainsFunc(mentions, func(m sqltext.Mention) bool { return m.Name == "select" })
+	simple := !sqltext.Selects(mentions)
 	for _, named := range e.New {
 		names := func(m sqltext.Mention) bool {
 			return m.Name == named.Name && (m.Qualifier == "new" || simple && m.Bare())

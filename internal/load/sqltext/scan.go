@@ -57,6 +57,10 @@ func (m Mention) inFrom() bool { return m.after == "from" || m.after == "join" }
 
 // usesWindow reports whether an expression calls a window function, and has no subquery that could give it rows.
 func usesWindow(mentions []Mention) bool {
-	return slices.ContainsFunc(mentions, func(m Mention) bool { return m.Name == "over" && m.after == ")" }) &&
-		!slices.ContainsFunc(mentions, func(m Mention) bool { return m.Name == "select" })
+	return slices.ContainsFunc(mentions, func(m Mention) bool { return m.Name == "over" && m.after == ")" }) && !Selects(mentions)
+}
+
+// Selects reports whether an expression has a SELECT of its own.
+func Selects(mentions []Mention) bool {
+	return slices.ContainsFunc(mentions, func(m Mention) bool { return m.Name == "select" })
 }
