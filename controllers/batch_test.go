@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/progress"
 )
 
@@ -28,11 +28,11 @@ func TestABatchGoesFromPendingToSucceeded(t *testing.T) {
 
 	s.delete(w.pod)
 	report := w.reporting()
-	report(handoff.Progress{"": at(v1alpha1.StageWriting, 40, 400)})
+	report(protocol.Progress{"": at(v1alpha1.StageWriting, 40, 400)})
 	status = s.await("Running/ [Reconciling] writing")
 	equal(s, "percent", status.Progress.Percent, 40)
 	equal(s, "rows so far", status.Rows.Inserted, 400)
-	report(handoff.Progress{"": at(v1alpha1.StageGatheringStats, 95, 1000)})
+	report(protocol.Progress{"": at(v1alpha1.StageGatheringStats, 95, 1000)})
 	s.await("GatheringStats/")
 
 	done := loaded(1000)
@@ -62,7 +62,7 @@ func TestAWorkerThatAnswersBadlyChangesNothing(t *testing.T) {
 	var asked atomic.Int32
 	var redirected atomic.Bool
 	s.next("").serve(func(w http.ResponseWriter, r *http.Request) {
-		redirected.CompareAndSwap(false, r.URL.Path != handoff.ProgressPath)
+		redirected.CompareAndSwap(false, r.URL.Path != protocol.ProgressPath)
 		switch asked.Add(1) {
 		case 1:
 			_, _ = w.Write([]byte(`{"": {"progress": {"stage": "Writing", "percent": 40}}}`))

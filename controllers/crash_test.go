@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 var outOfMemory = corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}
@@ -58,7 +58,7 @@ func TestLosingAPodIsFree(t *testing.T) {
 	s.batch("retries: 0")
 	w := s.next("").start()
 	s.await("Running")
-	w.set(exited(corev1.ContainerStateTerminated{ExitCode: handoff.ExitStopped}))
+	w.set(exited(corev1.ContainerStateTerminated{ExitCode: protocol.ExitStopped}))
 	s.await("Pending/Starting")
 	w.newPod().start()
 	s.await("Running")
@@ -90,7 +90,7 @@ func TestAPodOnADeadNodeIsGivenUp(t *testing.T) {
 func TestAnEvictionForScratchSpaceNamesTheField(t *testing.T) {
 	s := newSite(t)
 	s.batch("resources: {limits: {ephemeral-storage: 1Gi}}")
-	evicted := exited(corev1.ContainerStateTerminated{ExitCode: handoff.ExitStopped})
+	evicted := exited(corev1.ContainerStateTerminated{ExitCode: protocol.ExitStopped})
 	evicted.Reason, evicted.Message = "Evicted", "Pod ephemeral local storage usage exceeds the total limit of containers 1Gi. "
 	s.next("").set(evicted)
 	s.await("Failed/OutOfScratchSpace [Stalled]", "more than 1Gi", "resources.limits.ephemeral-storage")

@@ -10,7 +10,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
 )
 
 // decision is what one pass is to do. Deciding changes nothing outside it.

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 // maxNoteBytes is the longest text that the API server takes for an event.
@@ -95,6 +95,6 @@ func (r *reconciler) announce(object client.Object, notices []notice) {
 		if n.step != "" {
 			action, message = "Run "+n.step, "step "+n.step+": "+message
 		}
-		r.recorder.Eventf(object, nil, kind, n.reason, action, "%s", handoff.Clip(message, maxNoteBytes))
+		r.recorder.Eventf(object, nil, kind, n.reason, action, "%s", protocol.Clip(message, maxNoteBytes))
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 // load is an import step into a table of its own name.
@@ -27,7 +27,7 @@ func TestStepsStartInOrderUpToParallelism(t *testing.T) {
 	stats := s.next("stats")
 	lone.succeed()
 	s.next("other").succeed()
-	stats.reporting()(handoff.Progress{"stats": at(v1alpha1.StageGatheringStats, 0, 0)})
+	stats.reporting()(protocol.Progress{"stats": at(v1alpha1.StageGatheringStats, 0, 0)})
 	s.await("GatheringStats/ [Reconciling] 3 of 5 steps done; step stats", "prices=Pending")
 	stats.report(v1alpha1.StepStatus{Phase: v1alpha1.PhaseSucceeded})
 	s.next("prices").succeed()
@@ -81,7 +81,7 @@ func TestATrialIsOneJob(t *testing.T) {
 	s.run(steps + "mode: Trial")
 	w := s.next("")
 	equal(s, "the task", fmt.Sprint(w.task.Trial, len(w.task.Steps)), "true 4")
-	w.reporting()(handoff.Progress{"a": at(v1alpha1.StageWriting, 100, 10), "sign": at("", 100, 0), "b": at(v1alpha1.StageWriting, 100, 5)})
+	w.reporting()(protocol.Progress{"a": at(v1alpha1.StageWriting, 100, 10), "sign": at("", 100, 0), "b": at(v1alpha1.StageWriting, 100, 5)})
 	s.await("Running", "a=Succeeded sign=Succeeded b=Running c=Pending")
 	w.report(loaded(10), v1alpha1.StepStatus{Phase: v1alpha1.PhaseSucceeded}, failure("TooManyRejects", "3 rows were rejected"))
 	s.await("run 1 Failed/TooManyRejects [Stalled] step b", "c=Pending")

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
@@ -27,7 +27,7 @@ type placed struct {
 	*site
 	job  *batchv1.Job
 	pod  *corev1.Pod
-	task handoff.Task
+	task protocol.Task
 }
 
 func (s *site) jobs() []batchv1.Job {
@@ -102,10 +102,10 @@ func (p *placed) start() *placed { return p.set(corev1.PodStatus{Phase: corev1.P
 func (p *placed) serve(handler http.HandlerFunc) *httptest.Server {
 	p.Helper()
 	ip := fmt.Sprintf("127.%d.%d.%d", 1+rand.N(250), rand.N(250), 1+rand.N(250))
-	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(handoff.ProgressPort)))
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(protocol.ProgressPort)))
 	if err != nil { // Some systems have only the one loopback address.
 		ip = "127.0.0.1"
-		listener, err = net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(handoff.ProgressPort)))
+		listener, err = net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(protocol.ProgressPort)))
 	}
 	p.must(err)
 	worker := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
@@ -117,10 +117,10 @@ func (p *placed) serve(handler http.HandlerFunc) *httptest.Server {
 }
 
 // reporting starts the pod, and returns a way to set what its worker reports.
-func (p *placed) reporting() func(handoff.Progress) {
-	var latest atomic.Pointer[handoff.Progress]
+func (p *placed) reporting() func(protocol.Progress) {
+	var latest atomic.Pointer[protocol.Progress]
 	p.serve(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(latest.Load()) })
-	return func(now handoff.Progress) { latest.Store(&now) }
+	return func(now protocol.Progress) { latest.Store(&now) }
 }
 
 func exited(exit corev1.ContainerStateTerminated) corev1.PodStatus {
@@ -161,7 +161,7 @@ func (p *placed) result(steps ...v1alpha1.StepStatus) string {
 		state.Name = p.task.Steps[i].Name
 		states[state.Name] = state
 	}
-	return string(handoff.EncodeResult(p.task.Steps, states))
+	return string(protocol.EncodeResult(p.task.Steps, states))
 }
 
 func loaded(rows int64) v1alpha1.StepStatus {
@@ -178,7 +178,7 @@ func (p *placed) report(steps ...v1alpha1.StepStatus) {
 	p.Helper()
 	exit := corev1.ContainerStateTerminated{Message: p.result(steps...)}
 	if steps[len(steps)-1].Phase == v1alpha1.PhaseFailed {
-		exit.ExitCode = handoff.ExitFailed
+		exit.ExitCode = protocol.ExitFailed
 	}
 	p.end(exit)
 }
@@ -192,7 +192,7 @@ func (p *placed) stopped(rows int64) {
 	p.Helper()
 	state := loaded(rows)
 	state.Phase = v1alpha1.PhaseSuspended
-	p.set(exited(corev1.ContainerStateTerminated{ExitCode: handoff.ExitStopped, Message: p.result(state)}))
+	p.set(exited(corev1.ContainerStateTerminated{ExitCode: protocol.ExitStopped, Message: p.result(state)}))
 }
 
 // warn records an event as the Job controller or the kubelet would.

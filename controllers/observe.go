@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
@@ -30,7 +30,7 @@ type observation struct {
 	jobs     []batchv1.Job
 	pods     []corev1.Pod
 	warnings job.Warnings
-	progress map[types.UID]handoff.Progress
+	progress map[types.UID]protocol.Progress
 	room     job.Room
 	// refused holds the Jobs that the API server has just turned down, by name.
 	refused map[string]*job.Obstacle

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 // mounts reads "path=source" for each of the worker's mounts, with ",rw" if it is writable.
@@ -45,7 +45,7 @@ timeout: 90m
 retries: 2`)
 	w := s.next("").newPod()
 	pod := w.pod.Spec
-	s.mentions(w.mounts(), "/mnt/longshore/database=secret/erp/url ", handoff.TLSDir+"=secret/erp-tls ", "=claim/landing ", handoff.ScratchDir+"=,rw ")
+	s.mentions(w.mounts(), "/mnt/longshore/database=secret/erp/url ", protocol.TLSDir+"=secret/erp-tls ", "=claim/landing ", protocol.ScratchDir+"=,rw ")
 	equal(s, "writable mounts", strings.Count(w.mounts(), ",rw"), 1)
 	equal(s, "a foreground deletion waits for the Job", *cmp.Or(w.job.OwnerReferences[0].BlockOwnerDeletion, new(false)), true)
 	equal(s, "an API token", *pod.AutomountServiceAccountToken, false)
@@ -73,7 +73,7 @@ steps:
 	out := s.next("out").newPod()
 	s.mentions(out.mounts(), "=claim/landing,rw ")
 	equal(s, "fsGroup", *out.pod.Spec.SecurityContext.FSGroup, 65532)
-	s.mentions(s.next("bucket").mounts(), handoff.CredentialsDir("s3")+"=secret/s3 ")
+	s.mentions(s.next("bucket").mounts(), protocol.CredentialsDir("s3")+"=secret/s3 ")
 }
 
 func TestPodSettingsPassWithinTheAdminsLists(t *testing.T) {

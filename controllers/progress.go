@@ -19,8 +19,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 const (
@@ -41,13 +41,13 @@ type poller struct {
 	changed map[string]chan event.GenericEvent
 
 	mu      sync.Mutex
-	answers map[types.UID]handoff.Progress
+	answers map[types.UID]protocol.Progress
 }
 
 func newPoller(cache client.Reader, interval time.Duration) *poller {
 	p := &poller{
 		cache: cache, interval: interval,
-		changed: map[string]chan event.GenericEvent{}, answers: map[types.UID]handoff.Progress{},
+		changed: map[string]chan event.GenericEvent{}, answers: map[types.UID]protocol.Progress{},
 		http: &http.Client{
 			Timeout: pollTimeout,
 			// No proxy, and no connection kept to a pod that may be gone.
@@ -62,10 +62,10 @@ func newPoller(cache client.Reader, interval time.Duration) *poller {
 }
 
 // of returns the last answer of each of the pods.
-func (p *poller) of(pods []corev1.Pod) map[types.UID]handoff.Progress {
+func (p *poller) of(pods []corev1.Pod) map[types.UID]protocol.Progress {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	answers := make(map[types.UID]handoff.Progress, len(pods))
+	answers := make(map[types.UID]protocol.Progress, len(pods))
 	for i := range pods {
 		answers[pods[i].UID] = p.answers[pods[i].UID]
 	}
@@ -137,8 +137,8 @@ func (p *poller) poll(ctx context.Context, pod *corev1.Pod) error {
 	return nil
 }
 
-func (p *poller) ask(ctx context.Context, ip string) (answer handoff.Progress, err error) {
-	url := "http://" + net.JoinHostPort(ip, strconv.Itoa(handoff.ProgressPort)) + handoff.ProgressPath
+func (p *poller) ask(ctx context.Context, ip string) (answer protocol.Progress, err error) {
+	url := "http://" + net.JoinHostPort(ip, strconv.Itoa(protocol.ProgressPort)) + protocol.ProgressPath
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
 )
 
 // index stands for one pod of an Indexed Job.

@@ -2,7 +2,7 @@ package controllers
 
 import (
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
@@ -15,7 +15,7 @@ const (
 )
 
 func (d *decision) say(phase v1alpha1.Phase, reason, message string) {
-	d.status.Phase, d.status.Reason, d.status.Message = phase, reason, handoff.Clip(message, maxMessageBytes)
+	d.status.Phase, d.status.Reason, d.status.Message = phase, reason, protocol.Clip(message, maxMessageBytes)
 }
 
 // conclude bounds the size of status, and derives its conditions.
@@ -24,9 +24,9 @@ func (d *decision) conclude() {
 	status.ObservedGeneration = d.seen.object.GetGeneration()
 	for i := range status.Steps {
 		step := &status.Steps[i]
-		step.Message = handoff.Clip(step.Message, maxMessageBytes)
+		step.Message = protocol.Clip(step.Message, maxMessageBytes)
 		if len(status.Steps) > manySteps {
-			step.Message = handoff.Clip(step.Message, briefMessageBytes)
+			step.Message = protocol.Clip(step.Message, briefMessageBytes)
 			step.RejectCauses = step.RejectCauses[:min(len(step.RejectCauses), 1)]
 			step.Statistics = step.Statistics[:min(len(step.Statistics), briefStatistics)]
 		}

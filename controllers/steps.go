@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
@@ -115,11 +115,11 @@ func byName(steps []v1alpha1.StepStatus) plan.States {
 
 // task is what a worker is handed. Its token is the name of the step's first Job in the run, so a Job
 // that is made again after its work was done reports that same outcome. A trial's Job starts afresh, with its own name.
-func (d *decision) task(steps plan.Graph, token string) handoff.Task {
-	start := handoff.Start{Token: token, Run: d.status.Run.ID, Tick: d.status.Run.Tick, Rerun: d.status.Run.Rerun}
+func (d *decision) task(steps plan.Graph, token string) protocol.Task {
+	start := protocol.Start{Token: token, Run: d.status.Run.ID, Tick: d.status.Run.Tick, Rerun: d.status.Run.Rerun}
 	if d.seen.plan.IsTrial() {
-		return handoff.ForTrial(d.seen.plan, start)
+		return protocol.ForTrial(d.seen.plan, start)
 	}
 	start.Token = job.Name(d.seen.plan.Name, steps[0].Name, start.Run, 0)
-	return handoff.ForStep(d.seen.plan, steps[0], start)
+	return protocol.ForStep(d.seen.plan, steps[0], start)
 }

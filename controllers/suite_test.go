@@ -27,7 +27,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
 )
 
 // These tests run real managers against a real API server. It has no Job

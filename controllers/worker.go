@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/progress"
 )
@@ -140,10 +140,10 @@ func (w *worker) withoutJob(states plan.States) {
 // noteLastCommit takes the counts from a worker that was stopped, which are later than its last progress.
 func (w *worker) noteLastCommit(pod *corev1.Pod) {
 	exit, name := job.Exit(pod), w.steps[0].Name
-	if exit == nil || exit.ExitCode != handoff.ExitStopped || w.d.seen.plan.IsTrial() {
+	if exit == nil || exit.ExitCode != protocol.ExitStopped || w.d.seen.plan.IsTrial() {
 		return
 	}
-	if result, err := handoff.DecodeResult(w.steps, exit.Message); err == nil && result.Rows != nil {
+	if result, err := protocol.DecodeResult(w.steps, exit.Message); err == nil && result.Rows != nil {
 		last := w.before[name]
 		last.Rows = result.Rows
 		w.before[name] = last
@@ -211,7 +211,7 @@ func (w *worker) blocked(states plan.States, obstacle *job.Obstacle) {
 }
 
 // running shows the worker's last answer. With none, what status says of a running worker stands.
-func (w *worker) running(states plan.States, answer handoff.Progress) {
+func (w *worker) running(states plan.States, answer protocol.Progress) {
 	latest := ""
 	for _, step := range w.steps {
 		snapshot, begun := answer[step.Name]
@@ -237,7 +237,7 @@ func (w *worker) running(states plan.States, answer handoff.Progress) {
 
 // finish takes the worker's verdict. Where that is missing, the exit code stands in for it.
 func (w *worker) finish(states plan.States, state job.State) {
-	result, err := handoff.DecodeResult(w.steps, state.Result)
+	result, err := protocol.DecodeResult(w.steps, state.Result)
 	failed := slices.ContainsFunc(w.steps, func(step plan.Step) bool { return result.States[step.Name].Phase == v1alpha1.PhaseFailed })
 	switch {
 	case err == nil && (state.Stage == job.Succeeded || failed):

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/sync/errgroup"
 
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 // usage is what one run of a contender took. Memory is in bytes, and measured only for Longshore's own process.

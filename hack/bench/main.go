@@ -16,7 +16,7 @@ import (
 	"slices"
 	"syscall"
 
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 type options struct {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 type bench struct {

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/job"
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 func TestCampaign(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 // fault is one kind of mishap.

@@ -15,8 +15,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"longshore.dev/longshore/internal/localpg"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/postgres/localpg"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // host is a server of the campaign's. A failover puts another in its place.

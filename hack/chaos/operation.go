@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
 	resourceplan "longshore.dev/longshore/internal/plan"
 )
 

@@ -11,7 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"longshore.dev/longshore/internal/localpg"
+	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
 func main() {

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/diff"
 	"longshore.dev/longshore/internal/sink"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/tool/diff"
 )
 
 func init() { register(newDiffCommand) }

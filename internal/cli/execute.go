@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/worker"
 )
@@ -97,7 +97,7 @@ func (o *runOptions) execute(command *cobra.Command, resources []located) error 
 }
 
 func (o *runOptions) runOne(ctx context.Context, p *plan.Plan, resource located, summary, progress io.Writer) v1alpha1.ConversionRunStatus {
-	start := handoff.ByHand(p, rand.Text(), o.rerun)
+	start := protocol.ByHand(p, rand.Text(), o.rerun)
 	w := &worker.Worker{
 		URL: o.url, Scratch: o.scratch, Unjudged: o.unjudged,
 		Locate: func(plan.Files) (string, string) { return resource.dir, "" },

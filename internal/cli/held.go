@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 )
 
@@ -258,6 +258,6 @@ func (d *decider) decide(ctx context.Context, out io.Writer, name ledger.Name, r
 		}
 	}
 	fmt.Fprintf(out, "%s %s. It takes effect at the next run: `longshore run`, a scheduled tick, or `longshore rerun %s`\n",
-		pastTense(d.Release), figure.Of(rows, "row"), name.Name)
+		pastTense(d.Release), humanize.Of(rows, "row"), name.Name)
 	return nil
 }

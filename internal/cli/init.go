@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/dump"
 	"longshore.dev/longshore/internal/manifest"
-	"longshore.dev/longshore/internal/scaffold"
+	"longshore.dev/longshore/internal/tool/scaffold"
+	"longshore.dev/longshore/internal/tool/validate/dump"
 )
 
 func init() { register(newInit) }

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/preflight"
+	"longshore.dev/longshore/internal/tool/preflight"
 )
 
 func init() { register(newPlanCommand) }
@@ -101,7 +101,7 @@ func printForecast(out io.Writer, f *preflight.Forecast) {
 	if f.Trial {
 		fmt.Fprintf(out, ", as a trial in one Job: %s", describeJob(f.Job))
 	} else if len(f.Steps) > 1 {
-		fmt.Fprintf(out, ", %s at a time", figure.Of(f.Parallelism, "step"))
+		fmt.Fprintf(out, ", %s at a time", humanize.Of(f.Parallelism, "step"))
 	}
 	fmt.Fprintln(out)
 	line := func(label, text string) { fmt.Fprintf(out, "   %-9s %s\n", label, printable(text)) }
@@ -137,12 +137,12 @@ func printForecast(out io.Writer, f *preflight.Forecast) {
 	}
 	verdict := "Nothing stands in the way"
 	if n := f.Count(preflight.Obstacle); n > 0 {
-		verdict = figure.Of(n, "obstacle")
+		verdict = humanize.Of(n, "obstacle")
 	}
 	if f.Count(preflight.NotKnownYet) > 0 {
 		verdict += ", as far as is known yet"
 	}
-	fmt.Fprintf(out, "\n%s; %s.\n", verdict, figure.Of(f.Count(preflight.Warning), "warning"))
+	fmt.Fprintf(out, "\n%s; %s.\n", verdict, humanize.Of(f.Count(preflight.Warning), "warning"))
 }
 
 func describeJob(size *v1alpha1.Resources) string {

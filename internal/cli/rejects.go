@@ -11,10 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/sink"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 func init() { register(newRejectsCommand) }
@@ -104,12 +105,12 @@ func (o *rejectsOptions) show(ctx context.Context, out io.Writer, name ledger.Na
 			for _, message := range cause.Messages {
 				more := ""
 				if message.Rows > 1 {
-					more = fmt.Sprintf(" (and %s)", figure.Of(message.Rows-1, "more row"))
+					more = fmt.Sprintf(" (and %s)", humanize.Of(message.Rows-1, "more row"))
 				}
 				fmt.Fprintf(out, "%12s%s: %s%s\n", "", place(message.File, message.Line), printable(message.Message), more)
 			}
 			if others := cause.Distinct - int64(len(cause.Messages)); others > 0 {
-				fmt.Fprintf(out, "%12sand %s\n", "", figure.Of(others, "other message"))
+				fmt.Fprintf(out, "%12sand %s\n", "", humanize.Of(others, "other message"))
 			}
 		}
 	}
@@ -151,7 +152,7 @@ func (o *rejectsOptions) write(command *cobra.Command, reviews []*ledger.Review)
 	if err := file.Commit(ctx); err != nil || o.output == "-" {
 		return err
 	}
-	fmt.Fprintf(command.OutOrStdout(), "wrote %s to %s\n", figure.Of(records.written, "row"), o.output)
+	fmt.Fprintf(command.OutOrStdout(), "wrote %s to %s\n", humanize.Of(records.written, "row"), o.output)
 	return nil
 }
 
@@ -186,7 +187,7 @@ func (o *rejectsOptions) origins(ctx context.Context, review *ledger.Review) (or
 
 func fieldSet(fields []string) (folded []string) {
 	for _, field := range fields {
-		folded = append(folded, source.Fold(field))
+		folded = append(folded, spelling.Fold(field))
 	}
 	slices.Sort(folded)
 	return folded

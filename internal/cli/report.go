@@ -10,7 +10,7 @@ import (
 
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/report"
+	"longshore.dev/longshore/internal/tool/report"
 )
 
 func init() { register(newReportCommand) }

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
 )
@@ -61,7 +61,7 @@ func heading(name ledger.Name, review *ledger.Review, rows int64, verdict ledger
 	if name.Kind == v1alpha1.KindConversionRun {
 		name.Step = review.Step
 	}
-	text := fmt.Sprintf("%s: %s %s", name, figure.Of(rows, "row"), strings.ToLower(string(verdict)))
+	text := fmt.Sprintf("%s: %s %s", name, humanize.Of(rows, "row"), strings.ToLower(string(verdict)))
 	if review.Trial {
 		text += " in a trial"
 	}

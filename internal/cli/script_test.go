@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"longshore.dev/longshore/internal/cli"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // TestMain is also the program: scripts reach it through links to the test binary.

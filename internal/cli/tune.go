@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
-	"longshore.dev/longshore/internal/tune"
+	"longshore.dev/longshore/internal/tool/tune"
 )
 
 func init() { register(newTuneCommand) }
@@ -63,7 +63,7 @@ every transaction back, and print the lines to paste. The writes are real work f
 	flags.StringVar(&o.step, "step", "", "only this step of a ConversionRun")
 	flags.Int32SliceVar(&o.Threads, "threads", nil, "the threads to try (default: 1, 2, 4 and 8)")
 	flags.Int32SliceVar(&o.ChunkSizes, "chunk-sizes", nil, "the chunk sizes to try (default: the manifest's, a quarter of it and four times it)")
-	flags.Int64Var(&o.Rows, "rows", 0, "the sample's size (default: a chunk for each thread, and at least "+figure.Count(tune.FewestRows)+")")
+	flags.Int64Var(&o.Rows, "rows", 0, "the sample's size (default: a chunk for each thread, and at least "+humanize.Count(tune.FewestRows)+")")
 	flags.IntVar(&o.Rounds, "rounds", tune.FewestRounds, "how often each setting is timed")
 	flags.BoolVar(&o.AllowGaps, "allow-gaps", false, "go on where a trigger, default or sql column draws from a sequence")
 	flags.StringVarP(&o.output, "output", "o", "", "json: print the timings as a list")
@@ -129,7 +129,7 @@ func (o *tuneOptions) run(command *cobra.Command, resources []located) error {
 func (o *tuneOptions) measure(command *cobra.Command, p *plan.Plan, step plan.Step, dir string) (result tuned, err error) {
 	result = tuned{Kind: p.Kind, Name: p.Name, Step: step.Name}
 	o.Progress = func(round, settings int) {
-		fmt.Fprintf(command.ErrOrStderr(), "%sround %d of %d, %s\n", step.Label(), round, o.Rounds, figure.Of(settings, "setting"))
+		fmt.Fprintf(command.ErrOrStderr(), "%sround %d of %d, %s\n", step.Label(), round, o.Rounds, humanize.Of(settings, "setting"))
 	}
 	err = o.withDatabaseOf(command.Context(), p, func(db *postgres.DB, scratch string) (err error) {
 		request := load.Request{DB: db, Spec: *step.Import, Dir: dir, Scratch: scratch, Progress: new(progress.Tracker)}
@@ -141,17 +141,17 @@ func (o *tuneOptions) measure(command *cobra.Command, p *plan.Plan, step plan.St
 
 func printTuned(out io.Writer, t tuned) {
 	fmt.Fprintf(out, "%s: a sample of %s, %s of them written to %s and rolled back\n\n",
-		ledger.Name{Kind: t.Kind, Name: t.Name, Step: t.Step}, figure.Of(t.Rows, "row"), figure.Count(t.Written), printable(t.Table))
+		ledger.Name{Kind: t.Kind, Name: t.Name, Step: t.Step}, humanize.Of(t.Rows, "row"), humanize.Count(t.Written), printable(t.Table))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "THREADS\tCHUNK SIZE\tMEDIAN\tROWS/S\tSPREAD\t")
 	for _, timing := range t.Timings {
 		mark := map[tune.Setting]string{t.Recommended: "  recommended"}
 		mark[t.Current] = "  current"
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", timing.Threads, figure.Count(timing.ChunkSize),
-			figure.Seconds(timing.Median()), figure.Rate(t.Rows, timing.Median()), figure.Percent(timing.Spread(), 1), mark[timing.Setting])
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", timing.Threads, humanize.Count(timing.ChunkSize),
+			humanize.Seconds(timing.Median()), humanize.Rate(t.Rows, timing.Median()), humanize.Percent(timing.Spread(), 1), mark[timing.Setting])
 	}
 	_ = table.Flush()
-	if noise := figure.Percent(t.Noise, 1); t.Recommended == t.Current {
+	if noise := humanize.Percent(t.Noise, 1); t.Recommended == t.Current {
 		fmt.Fprintf(out, "\nNo setting is faster than the current one by more than the noise (%s). Keep:\n\n", noise)
 	} else {
 		fmt.Fprintf(out, "\n%.2f times as fast as the current setting, beyond the noise (%s). Paste into the import:\n\n", t.Gain, noise)

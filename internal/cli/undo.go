@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"longshore.dev/longshore/internal/currency"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/step/currency"
 )
 
 func init() { register(newUndoCommand) }

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/dump"
 	"longshore.dev/longshore/internal/ledger"
-	"longshore.dev/longshore/internal/offline"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/tool/validate"
+	"longshore.dev/longshore/internal/tool/validate/dump"
 )
 
 func init() { register(newValidate) }
@@ -77,7 +77,7 @@ func (v *validation) run(command *cobra.Command) error {
 		return err
 	}
 	defer v.db.Close()
-	private, err := offline.Prepare(ctx, v.db, plans, v.emptyTarget)
+	private, err := validate.Prepare(ctx, v.db, plans, v.emptyTarget)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (v *validation) run(command *cobra.Command) error {
 
 // report says how a step fared, and lists its faults.
 func (v *validation) report(ctx context.Context, p *plan.Plan, asWritten plan.Graph, step v1alpha1.StepStatus) error {
-	label := offline.Label(p, step.Name)
+	label := validate.Label(p, step.Name)
 	switch {
 	case step.Phase == v1alpha1.PhasePending:
 		fmt.Fprintf(v.out, "%s: not checked, because a step before it failed\n", label)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/worker"
 )
 
@@ -19,7 +19,7 @@ func newWorkerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			pod := worker.Pod{
-				Address: fmt.Sprintf(":%d", handoff.ProgressPort),
+				Address: fmt.Sprintf(":%d", protocol.ProgressPort),
 				Log:     slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil)),
 			}
 			return exitStatus(pod.Run(command.Context()))

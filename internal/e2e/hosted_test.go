@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/localpg"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/postgres/localpg"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // certificates makes an authority, a server certificate for the node, one for the role postgres, and a stranger's authority.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/job"
+	"longshore.dev/longshore/internal/operator/job"
 )
 
 const (

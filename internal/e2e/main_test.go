@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/localpg"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/postgres/localpg"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/localpg"
-	"longshore.dev/longshore/internal/localpg/pgtest"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/localpg"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/catalog"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // ConversionState is how a conversion stands.

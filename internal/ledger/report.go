@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/profile"
 	"longshore.dev/longshore/internal/progress"
 )
@@ -55,13 +55,13 @@ func (s *Strategy) String() string {
 	if len(s.Key) > 0 {
 		text = fmt.Sprintf("%s by (%s)", s.Operation, strings.Join(s.Key, ", "))
 	}
-	text += fmt.Sprintf("; %s, %s", s.WriteMode, figure.Of(s.Threads, "thread"))
+	text += fmt.Sprintf("; %s, %s", s.WriteMode, humanize.Of(s.Threads, "thread"))
 	if s.Writers < s.Threads {
 		text += fmt.Sprintf(" of which %d writes", s.Writers)
 	}
-	text += ", chunks of " + figure.Count(s.ChunkSize)
+	text += ", chunks of " + humanize.Count(s.ChunkSize)
 	if s.MaxRowsPerSecond > 0 {
-		text += ", at most " + figure.Of(s.MaxRowsPerSecond, "row") + " a second"
+		text += ", at most " + humanize.Of(s.MaxRowsPerSecond, "row") + " a second"
 	}
 	if s.LocksParents {
 		text += "; each parent checked once a chunk"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/catalog"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // wrote is the condition that run r changed data for real.

@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/compare"
@@ -16,6 +14,8 @@ import (
 	"longshore.dev/longshore/internal/load/read"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/load/write"
+	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/source"
 )
 
@@ -39,7 +39,7 @@ type attempt struct {
 	remembers bool
 
 	plan     *mapping.Plan
-	triggers *aside.Triggers
+	triggers *bypass.Triggers
 	reader   *read.Reader
 	tally    *tally.Tally
 	// rows counts the whole source's.

@@ -9,18 +9,18 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/mapping"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/load/write"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/sequence"
+	"longshore.dev/longshore/internal/postgres/statistics"
 	"longshore.dev/longshore/internal/progress"
-	"longshore.dev/longshore/internal/sequence"
-	"longshore.dev/longshore/internal/statistics"
+	"longshore.dev/longshore/internal/spool"
 )
 
 func (a *attempt) writeMode() v1alpha1.WriteMode {
@@ -135,8 +135,8 @@ func (a *attempt) writeWhole(ctx context.Context, tx pgx.Tx, work *compare.Work,
 	around, writer, before := plainly, a.wholeWriter(ctx, tx), a.tally.Rows().Inserted
 	writer.TrustsFresh = writer.TrustsFresh || alone
 	a.setAside = nil
-	if a.writeMode() == v1alpha1.WriteModeExclusive && aside.WorthRebuilding(a.table, work.Main.Len()) {
-		if err := aside.Lock(ctx, tx, a.table); err != nil {
+	if a.writeMode() == v1alpha1.WriteModeExclusive && bypass.WorthRebuilding(a.table, work.Main.Len()) {
+		if err := bypass.Lock(ctx, tx, a.table); err != nil {
 			return err
 		}
 		around = func(write func(bool) error) error { return a.rebuilding(ctx, tx, work, alone, write) }
@@ -169,7 +169,7 @@ func (a *attempt) proveAlone(ctx context.Context, tx pgx.Tx, inserted int64) err
 
 func (a *attempt) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) error {
 	if a.DB.IsTrial() {
-		if _, err := tx.Exec(ctx, aside.SettleDeferred); err != nil {
+		if _, err := tx.Exec(ctx, bypass.SettleDeferred); err != nil {
 			return err
 		}
 	}
@@ -179,7 +179,7 @@ func (a *attempt) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.L
 	if err := a.Claim.With(ctx, tx, func(tx pgx.Tx) error { return a.succeed(ctx, tx, confirmed) }); err != nil || a.setAside == nil {
 		return err
 	}
-	return aside.SpareDumps(ctx, tx)
+	return bypass.SpareDumps(ctx, tx)
 }
 
 // rebuilding writes with indexes and foreign keys set aside. If one then refuses a row that
@@ -193,10 +193,10 @@ func (a *attempt) rebuilding(ctx context.Context, tx pgx.Tx, work *compare.Work,
 	}
 	rewind := a.tally.Mark()
 	err := postgres.Savepoint(ctx, tx, func() (err error) {
-		a.setAside, err = aside.Rebuild(ctx, tx, a.table, keep, func() error { return write(true) })
+		a.setAside, err = bypass.Rebuild(ctx, tx, a.table, keep, func() error { return write(true) })
 		return err
 	})
-	if !postgres.IsRowError(err) && !errors.Is(err, aside.ErrDumpStarted) {
+	if !postgres.IsRowError(err) && !errors.Is(err, bypass.ErrDumpStarted) {
 		return err
 	}
 	rewind()

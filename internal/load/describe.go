@@ -7,8 +7,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/evaluate"
@@ -16,6 +14,8 @@ import (
 	"longshore.dev/longshore/internal/load/read"
 	"longshore.dev/longshore/internal/load/shape"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -67,7 +67,7 @@ func (a *attempt) describeWork(ctx context.Context) error {
 		if a.plan, err = mapping.New(ctx, tx, spec, a.table, fields); err != nil {
 			return files.Conceal(err)
 		}
-		a.triggers, err = aside.Plan(ctx, tx, a.table, spec.Target.DisableTriggers)
+		a.triggers, err = bypass.Plan(ctx, tx, a.table, spec.Target.DisableTriggers)
 		return err
 	})
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 var errTooManyRejects = errors.New("too many rows were rejected")

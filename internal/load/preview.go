@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/write"
+	"longshore.dev/longshore/internal/postgres/bypass"
 )
 
 // Preview is what an import would do, as far as is known without reading its rows.
@@ -24,7 +24,7 @@ type Preview struct {
 
 	// The rest is set where there is work to do.
 	Plan     *mapping.Plan
-	Triggers *aside.Triggers
+	Triggers *bypass.Triggers
 	Strategy *ledger.Strategy
 }
 

@@ -17,10 +17,10 @@ import (
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/load/write"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/spool"
 	"longshore.dev/longshore/internal/value"
 )
 

@@ -11,7 +11,7 @@ import (
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/read"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // streams reports whether rows can be written as they are read. That takes one

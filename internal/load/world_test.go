@@ -16,8 +16,8 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load"
-	"longshore.dev/longshore/internal/localpg/pgtest"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 	"longshore.dev/longshore/internal/progress"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/localpg/pgtest"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 func TestWhatAConnectionTakesFromItsURLAndEnvironment(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"testing"
 
-	"longshore.dev/longshore/internal/localpg/pgtest"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

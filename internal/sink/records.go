@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // WriteRecord adds a row of cells as a reader gave them. A typed cell stays
@@ -79,10 +80,10 @@ func CreateRejects(ctx context.Context, to Options, origins []Origin) (*Rejects,
 	for _, origin := range origins {
 		var columns []int
 		for _, name := range origin.Fields {
-			if position[source.Fold(name)] == 0 {
-				position[source.Fold(name)], to.Fields = len(to.Fields), append(to.Fields, Field{Name: name})
+			if position[spelling.Fold(name)] == 0 {
+				position[spelling.Fold(name)], to.Fields = len(to.Fields), append(to.Fields, Field{Name: name})
 			}
-			columns = append(columns, position[source.Fold(name)])
+			columns = append(columns, position[spelling.Fold(name)])
 		}
 		r.columns = append(r.columns, columns)
 	}

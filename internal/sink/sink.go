@@ -22,6 +22,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source"
 	"longshore.dev/longshore/internal/source/place"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // Unwritable is the reason given when a file cannot be written, or cannot hold a value.
@@ -81,10 +82,10 @@ func (f *File) start(ctx context.Context) (err error) {
 	o := &f.options
 	seen := map[string]bool{}
 	for _, field := range o.Fields {
-		if seen[source.Fold(field.Name)] {
+		if seen[spelling.Fold(field.Name)] {
 			return fault.New(fault.InvalidSpec, "two columns are named %q, or nearly: give one another name with AS", field.Name)
 		}
-		seen[source.Fold(field.Name)] = true
+		seen[spelling.Fold(field.Name)] = true
 	}
 	out := o.Stream
 	if out == nil {

@@ -4,43 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/record"
+	"longshore.dev/longshore/internal/spelling"
 )
-
-// Fold returns the form in which fields match columns: without case, spaces,
-// underscores and hyphens.
-func Fold(name string) string {
-	return strings.Map(foldRune, norm.NFC.String(name))
-}
-
-func foldRune(r rune) rune {
-	if r == '_' || r == '-' || unicode.IsSpace(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
-		return -1
-	}
-	return unicode.ToLower(r)
-}
-
-// foldsTo compares a cell with a folded name. It runs for every record, so it stops at the first difference.
-func foldsTo(cell []byte, folded string) bool {
-	for len(cell) > 0 {
-		r, size := utf8.DecodeRune(cell)
-		if cell, r = cell[size:], foldRune(r); r < 0 {
-			continue
-		}
-		want, size := utf8.DecodeRuneInString(folded)
-		if size == 0 || r != want {
-			return false
-		}
-		folded = folded[size:]
-	}
-	return folded == ""
-}
 
 // names is a set of folded names.
 type names map[string]bool
@@ -48,7 +16,7 @@ type names map[string]bool
 func newNames(list []string) names {
 	set := names{}
 	for _, name := range list {
-		set[Fold(name)] = true
+		set[spelling.Fold(name)] = true
 	}
 	return set
 }
@@ -99,7 +67,7 @@ func (s *sample) take(b *Block, after int64, expected names) bool {
 				continue
 			}
 			taken.filled++
-			if name := Fold(taken.cells[len(taken.cells)-1]); expected[name] && !seen[name] {
+			if name := spelling.Fold(taken.cells[len(taken.cells)-1]); expected[name] && !seen[name] {
 				taken.known, seen[name] = taken.known+1, true
 			}
 		}
@@ -241,12 +209,12 @@ func (r *Reader) setFields(cells []string, rows sample) error {
 		if added(name) {
 			continue
 		}
-		if other, twice := seen[Fold(name)]; twice {
+		if other, twice := seen[spelling.Fold(name)]; twice {
 			return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: rename one",
 				r.file.Name, max(r.layout.HeaderLine, 1), other+1, i+1).WithDetail("They are %q and %q.", cells[other], name)
 		}
-		seen[Fold(name)] = i
-		r.fields, r.folded, r.columns = append(r.fields, name), append(r.folded, Fold(name)), append(r.columns, uint32(i))
+		seen[spelling.Fold(name)] = i
+		r.fields, r.folded, r.columns = append(r.fields, name), append(r.folded, spelling.Fold(name)), append(r.columns, uint32(i))
 	}
 	if r.grid && len(r.fields) == 0 {
 		return record.Refuse(r.layout.HeaderLine, "the header names no field")

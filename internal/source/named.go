@@ -11,6 +11,7 @@ import (
 	"longshore.dev/longshore/internal/source/jsonl"
 	"longshore.dev/longshore/internal/source/parquet"
 	"longshore.dev/longshore/internal/source/xml"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // nameFields sets the fields of a format whose cells come with their names.
@@ -82,7 +83,7 @@ func (r *Reader) openXML(c content, expected names) error {
 	records, err := r.file.xmlRecords.get(func() (*xml.Records, error) {
 		// A prefix is the document's own choice, so it means nothing here.
 		element := r.spec.RecordElement[strings.LastIndexByte(r.spec.RecordElement, ':')+1:]
-		return open.Survey(element, func(field string) bool { return expected[Fold(field)] })
+		return open.Survey(element, func(field string) bool { return expected[spelling.Fold(field)] })
 	})
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/source/record"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // Layout is how a file turned out to be written, whether the manifest said so or not.
@@ -190,7 +191,7 @@ func (r *Reader) repeatsHeader(b *Block, row record.Row) bool {
 	}
 	cells := b.Cells(row)
 	for i, column := range slices.Backward(r.columns) {
-		if int(column) >= len(cells) || !foldsTo(b.Of(cells[column]), r.folded[i]) {
+		if int(column) >= len(cells) || !spelling.FoldsTo(b.Of(cells[column]), r.folded[i]) {
 			return false
 		}
 	}

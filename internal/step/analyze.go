@@ -7,8 +7,8 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/postgres/statistics"
 	"longshore.dev/longshore/internal/progress"
-	"longshore.dev/longshore/internal/statistics"
 )
 
 // Analyze runs an analyze step. A trial only looks the tables up: ANALYZE's row estimate would survive its rollback.

@@ -10,9 +10,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
 )
 
 // runScript goes through EXECUTE because that refuses a COMMIT, which would
@@ -48,7 +48,7 @@ func execute(ctx context.Context, tx pgx.Tx, script string) error {
 		return postgres.ExplainSQL(explainScript(script, err), script)
 	}
 	// Deferred triggers run now, while the script's role and settings still hold.
-	_, err := tx.Exec(ctx, aside.SettleDeferred)
+	_, err := tx.Exec(ctx, bypass.SettleDeferred)
 	return err
 }
 

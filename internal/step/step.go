@@ -10,11 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/progress"
 )
 
@@ -109,7 +109,7 @@ func (r Request) once(ctx context.Context, message string, work func(pgx.Tx) err
 		}
 		if r.DB.IsTrial() {
 			// As the commit would, so that later steps see what deferred triggers do and may alter the tables.
-			if _, err := tx.Exec(ctx, aside.SettleDeferred); err != nil {
+			if _, err := tx.Exec(ctx, bypass.SettleDeferred); err != nil {
 				return err
 			}
 		}

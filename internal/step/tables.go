@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/catalog"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // WithPartitions returns the quoted names of those tables that exist, and of their partitions. It locks nothing.

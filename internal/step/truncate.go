@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
-	"longshore.dev/longshore/internal/currency"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/step/currency"
 )
 
 // Truncate runs a truncate step. Ask Applied first.

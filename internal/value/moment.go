@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 )
 
 const (
@@ -44,7 +44,7 @@ func (c *Codec) limitMoment(location *time.Location) {
 	}
 	c.tooLarge = Problem("is out of range for " + c.typ.Name)
 	if c.tooPrecise = "has a fraction of a second"; c.scale > 0 {
-		c.tooPrecise = Problem("has more than " + figure.Of(c.scale, "decimal") + " of a second")
+		c.tooPrecise = Problem("has more than " + humanize.Of(c.scale, "decimal") + " of a second")
 	}
 }
 

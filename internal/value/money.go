@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 )
 
 const otherCurrency Problem = "has a currency sign other than that of the database's lc_monetary"
@@ -29,7 +29,7 @@ func (c *Codec) limitMoney() {
 		}
 	}
 	if c.tooPrecise = notWhole; c.scale > 0 {
-		c.tooPrecise = Problem("has more than " + figure.Of(c.scale, "decimal"))
+		c.tooPrecise = Problem("has more than " + humanize.Of(c.scale, "decimal"))
 	}
 }
 

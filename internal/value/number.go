@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 )
 
 const (
@@ -33,7 +33,7 @@ func (c *Codec) limitNumber() {
 		c.tooLarge = Problem(fmt.Sprintf("is out of range for numeric(%d,%d)", precision, c.scale))
 		switch {
 		case c.scale > 0:
-			c.tooPrecise = Problem("has more than " + figure.Of(c.scale, "decimal"))
+			c.tooPrecise = Problem("has more than " + humanize.Of(c.scale, "decimal"))
 		case c.scale == 0:
 			c.tooPrecise = notWhole
 		default:

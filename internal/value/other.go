@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 )
 
 const moneyOID = 790
@@ -23,7 +23,7 @@ func (c *Codec) limitOther(options Options) {
 		if c.bounded, c.length = true, 63; c.typ.OID == pgtype.QCharOID {
 			c.length = 1
 		}
-		c.tooLarge = Problem("is longer than " + figure.Of(c.length, "byte"))
+		c.tooLarge = Problem("is longer than " + humanize.Of(c.length, "byte"))
 	}
 }
 

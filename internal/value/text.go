@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"longshore.dev/longshore/internal/figure"
+	"longshore.dev/longshore/internal/humanize"
 )
 
 const (
@@ -28,7 +28,7 @@ func (c *Codec) limitText() {
 		c.unknownLabel = Problem("is not one of the labels of " + c.typ.Name)
 	} else if c.typ.Modifier >= 4 {
 		c.bounded, c.length = true, int(c.typ.Modifier)-4
-		c.tooLarge = Problem("is longer than " + figure.Of(c.length, "character"))
+		c.tooLarge = Problem("is longer than " + humanize.Of(c.length, "character"))
 	}
 }
 

@@ -4,16 +4,16 @@ import (
 	"context"
 
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/progress"
 )
 
 // Assist writes a share of the task's import each time its leader offers one,
 // until the leader has done with help. The leader meets and reports any fault
 // that matters, so here a fault only ends the help.
-func (w *Worker) Assist(ctx context.Context, task handoff.Task, number int) {
+func (w *Worker) Assist(ctx context.Context, task protocol.Task, number int) {
 	step := task.Steps[0]
 	name := ledger.Name{Namespace: task.Namespace, Kind: task.Kind, Name: task.Name, Step: step.Name}
 	var book *ledger.Ledger

@@ -8,21 +8,21 @@ import (
 	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/currency"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/profile"
 	"longshore.dev/longshore/internal/step"
+	"longshore.dev/longshore/internal/step/currency"
 )
 
 // attempt is one try at one step.
 type attempt struct {
 	*Worker
-	task handoff.Task
+	task protocol.Task
 	// db and book are the trial's, in a trial.
 	db    *postgres.DB
 	book  *ledger.Ledger

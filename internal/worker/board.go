@@ -5,8 +5,8 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/progress"
 )
@@ -72,10 +72,10 @@ func (b *Board) States() plan.States {
 }
 
 // Progress returns what a pod serves to the operator.
-func (b *Board) Progress() handoff.Progress {
+func (b *Board) Progress() protocol.Progress {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	all := make(handoff.Progress, len(b.entries))
+	all := make(protocol.Progress, len(b.entries))
 	for name, e := range b.entries {
 		all[name] = progress.Snapshot{Progress: v1alpha1.Progress{Percent: 100}, Rows: e.state.Rows}
 		if e.tracker != nil {

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/operator/protocol"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 func TestTheLedgerKeepsNamesThatItsDatabaseCannotSpell(t *testing.T) {
@@ -22,7 +22,7 @@ func TestTheLedgerKeepsNamesThatItsDatabaseCannotSpell(t *testing.T) {
 	}
 	mustSucceed(t, launch(t, w, resolve(t, "r", `steps:
   - {name: a, sql: {run: "CREATE TABLE item (id int PRIMARY KEY, price int)"}}
-  - {name: b, import: {source: {path: цены.csv}, target: {table: item}, columns: [{name: price, from: Price €}], maxRejects: 1}}`), handoff.Start{Token: "1"})())
+  - {name: b, import: {source: {path: цены.csv}, target: {table: item}, columns: [{name: price, from: Price €}], maxRejects: 1}}`), protocol.Start{Token: "1"})())
 
 	book, err := ledger.Open(t.Context(), w.db)
 	if err != nil {

@@ -4,17 +4,17 @@ import (
 	"context"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
 // RunPlan runs a whole resource in this process, as the operator would with
 // Jobs, until no more steps can start or ctx ends. The outcome is on the Board.
-func (w *Worker) RunPlan(ctx context.Context, p *plan.Plan, start handoff.Start) {
+func (w *Worker) RunPlan(ctx context.Context, p *plan.Plan, start protocol.Start) {
 	if p.IsTrial() {
 		if !p.Suspend {
-			w.Run(ctx, handoff.ForTrial(p, start))
+			w.Run(ctx, protocol.ForTrial(p, start))
 		}
 		return
 	}
@@ -27,8 +27,8 @@ func (w *Worker) RunPlan(ctx context.Context, p *plan.Plan, start handoff.Start)
 
 // runTick continues the tick that an earlier command or a cluster left at an
 // approval or was stopped in. A new one would repeat its sql and truncate steps.
-func (w *Worker) runTick(ctx context.Context, p *plan.Plan, start handoff.Start) error {
-	if err := w.connect(ctx, handoff.ForStep(p, p.Steps[0], start)); err != nil {
+func (w *Worker) runTick(ctx context.Context, p *plan.Plan, start protocol.Start) error {
+	if err := w.connect(ctx, protocol.ForStep(p, p.Steps[0], start)); err != nil {
 		return err
 	}
 	book, err := ledger.Open(ctx, w.db)
@@ -51,7 +51,7 @@ func (w *Worker) runTick(ctx context.Context, p *plan.Plan, start handoff.Start)
 	return nil
 }
 
-func (w *Worker) runSteps(ctx context.Context, p *plan.Plan, start handoff.Start) {
+func (w *Worker) runSteps(ctx context.Context, p *plan.Plan, start protocol.Start) {
 	ended := make(chan struct{})
 	for running := 0; ; {
 		var startable []plan.Step
@@ -66,7 +66,7 @@ func (w *Worker) runSteps(ctx context.Context, p *plan.Plan, start handoff.Start
 			running++
 			w.begin(step.Name)
 			go func() {
-				w.Run(ctx, handoff.ForStep(p, step, start))
+				w.Run(ctx, protocol.ForStep(p, step, start))
 				ended <- struct{}{}
 			}()
 		}

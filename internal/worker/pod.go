@@ -18,7 +18,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 )
 
@@ -37,12 +37,12 @@ func (p Pod) Run(ctx context.Context) int {
 	task, err := p.readTask()
 	if err != nil {
 		p.Log.Error("no task", "cause", err.Error())
-		return handoff.ExitFailed
+		return protocol.ExitFailed
 	}
-	if limit, err := strconv.ParseInt(os.Getenv(handoff.MemoryLimitVariable), 10, 64); err == nil && limit > 0 {
+	if limit, err := strconv.ParseInt(os.Getenv(protocol.MemoryLimitVariable), 10, 64); err == nil && limit > 0 {
 		debug.SetMemoryLimit(int64(heapShare * float64(limit)))
 	}
-	w := &Worker{WaitForDatabase: true, Assisted: true, Locate: p.locate, Confined: true, Scratch: p.path(handoff.ScratchDir), Log: p.Log}
+	w := &Worker{WaitForDatabase: true, Assisted: true, Locate: p.locate, Confined: true, Scratch: p.path(protocol.ScratchDir), Log: p.Log}
 	defer w.Close()
 	defer p.serve(ctx, &w.Board)()
 
@@ -55,27 +55,27 @@ func (p Pod) Run(ctx context.Context) int {
 			w.Assist(ctx, task, index)
 		}
 		if ctx.Err() != nil {
-			return handoff.ExitStopped
+			return protocol.ExitStopped
 		}
-		return handoff.ExitSucceeded
+		return protocol.ExitSucceeded
 	case err != nil:
 		w.conclude(ctx, task.Steps[0], v1alpha1.Outcome{}, err)
 	default:
 		w.Run(ctx, task)
 	}
 	states := w.States()
-	if err := os.WriteFile(p.path(handoff.ResultFile), handoff.EncodeResult(task.Steps, states), 0o600); err != nil {
+	if err := os.WriteFile(p.path(protocol.ResultFile), protocol.EncodeResult(task.Steps, states), 0o600); err != nil {
 		p.Log.Error("the result was not written", "cause", err.Error())
 	}
-	code := handoff.ExitSucceeded
+	code := protocol.ExitSucceeded
 	for name, state := range states {
 		switch {
 		case state.Phase == v1alpha1.PhaseSuspended:
-			return handoff.ExitStopped
+			return protocol.ExitStopped
 		case state.Phase == v1alpha1.PhaseFailed && w.Failure(name).Passing:
-			code = handoff.ExitPassing
-		case state.Phase == v1alpha1.PhaseFailed && code == handoff.ExitSucceeded:
-			code = handoff.ExitFailed
+			code = protocol.ExitPassing
+		case state.Phase == v1alpha1.PhaseFailed && code == protocol.ExitSucceeded:
+			code = protocol.ExitFailed
 		}
 	}
 	return code
@@ -83,8 +83,8 @@ func (p Pod) Run(ctx context.Context) int {
 
 func (p Pod) path(name string) string { return filepath.Join(p.Root, name) }
 
-func (p Pod) readTask() (task handoff.Task, err error) {
-	text, err := os.ReadFile(p.path(handoff.TaskFile))
+func (p Pod) readTask() (task protocol.Task, err error) {
+	text, err := os.ReadFile(p.path(protocol.TaskFile))
 	if err != nil {
 		return task, fmt.Errorf("%w; `worker` is for the operator's pods, and `run` for the command line", err)
 	}
@@ -102,10 +102,10 @@ func (p Pod) readTask() (task handoff.Task, err error) {
 
 func (p Pod) locate(files plan.Files) (dir, credentialsDir string) {
 	if files.Volume != nil {
-		dir = p.path(handoff.VolumeDir(*files.Volume))
+		dir = p.path(protocol.VolumeDir(*files.Volume))
 	}
 	if files.CredentialsSecretName != "" {
-		credentialsDir = p.path(handoff.CredentialsDir(files.CredentialsSecretName))
+		credentialsDir = p.path(protocol.CredentialsDir(files.CredentialsSecretName))
 	}
 	return dir, credentialsDir
 }
@@ -113,7 +113,7 @@ func (p Pod) locate(files plan.Files) (dir, credentialsDir string) {
 // databaseURL reads the Secret, and offers the TLS Secret's files through the
 // PG* variables, so that whatever the URI says itself wins.
 func (p Pod) databaseURL(database v1alpha1.Database) (string, error) {
-	url, err := os.ReadFile(p.path(handoff.DatabaseFile))
+	url, err := os.ReadFile(p.path(protocol.DatabaseFile))
 	if err != nil || strings.TrimSpace(string(url)) == "" {
 		return "", fault.New(fault.InvalidSpec, "Secret %q holds no connection URI under its key; see database.secretKey", database.SecretName)
 	}
@@ -122,7 +122,7 @@ func (p Pod) databaseURL(database v1alpha1.Database) (string, error) {
 	}
 	variables := map[string]string{}
 	for key, variable := range map[string]string{"ca.crt": "PGSSLROOTCERT", "tls.crt": "PGSSLCERT", "tls.key": "PGSSLKEY"} {
-		file := filepath.Join(p.path(handoff.TLSDir), key)
+		file := filepath.Join(p.path(protocol.TLSDir), key)
 		if info, err := os.Stat(file); err == nil && info.Size() > 0 {
 			variables[variable] = file
 		}
@@ -153,7 +153,7 @@ func (p Pod) serve(ctx context.Context, board *Board) (stop func()) {
 		return func() {}
 	}
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET "+handoff.ProgressPath, func(response http.ResponseWriter, _ *http.Request) {
+	routes.HandleFunc("GET "+protocol.ProgressPath, func(response http.ResponseWriter, _ *http.Request) {
 		response.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(response).Encode(board.Progress())
 	})

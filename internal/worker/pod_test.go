@@ -14,30 +14,30 @@ import (
 	"testing"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/operator/protocol"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // mountedPod is a pod whose files are under a temporary folder.
 type mountedPod struct {
 	Pod
 	t    *testing.T
-	task handoff.Task
+	task protocol.Task
 	logs bytes.Buffer
 }
 
 func mount(t *testing.T, url, spec string) *mountedPod {
 	p := resolve(t, "r", spec)
-	pod := &mountedPod{t: t, task: handoff.ForStep(p, p.Steps[0], handoff.Start{Token: "job"})}
+	pod := &mountedPod{t: t, task: protocol.ForStep(p, p.Steps[0], protocol.Start{Token: "job"})}
 	if p.IsTrial() {
-		pod.task = handoff.ForTrial(p, pod.task.Start)
+		pod.task = protocol.ForTrial(p, pod.task.Start)
 	}
 	pod.Pod = Pod{Root: t.TempDir(), Address: freeAddress(t), Log: slog.New(slog.NewJSONHandler(&pod.logs, nil))}
 	task, _ := json.Marshal(pod.task)
-	pod.write(handoff.TaskFile, task)
-	pod.write(handoff.DatabaseFile, []byte(url+"\n"))
-	pod.write(handoff.ResultFile, nil)
-	pod.write(handoff.ScratchDir+"/.keep", nil)
+	pod.write(protocol.TaskFile, task)
+	pod.write(protocol.DatabaseFile, []byte(url+"\n"))
+	pod.write(protocol.ResultFile, nil)
+	pod.write(protocol.ScratchDir+"/.keep", nil)
 	return pod
 }
 
@@ -59,9 +59,9 @@ func (p *mountedPod) write(name string, content []byte) {
 	}
 }
 
-func (p *mountedPod) result() (handoff.Result, string) {
-	text, _ := os.ReadFile(p.path(handoff.ResultFile))
-	result, err := handoff.DecodeResult(p.task.Steps, string(text))
+func (p *mountedPod) result() (protocol.Result, string) {
+	text, _ := os.ReadFile(p.path(protocol.ResultFile))
+	result, err := protocol.DecodeResult(p.task.Steps, string(text))
 	if err != nil {
 		p.t.Fatal(err)
 	}
@@ -76,22 +76,22 @@ func TestAPodServesProgressStopsAndResumes(t *testing.T) {
 	go func() { code <- pod.Run(ctx) }()
 	awaitBlocked(t, db)
 
-	response, err := http.Get("http://" + pod.Address + handoff.ProgressPath)
+	response, err := http.Get("http://" + pod.Address + protocol.ProgressPath)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	var now handoff.Progress
+	var now protocol.Progress
 	if err := json.NewDecoder(response.Body).Decode(&now); err != nil || now["a"].Progress.Stage != v1alpha1.StageWriting {
 		t.Errorf("progress is %+v, %v", now, err)
 	}
 
 	terminate()
-	if got := <-code; got != handoff.ExitStopped {
+	if got := <-code; got != protocol.ExitStopped {
 		t.Fatalf("exit code %d: %s", got, &pod.logs)
 	}
 	db.Exec(`SELECT pg_advisory_unlock(1)`)
-	if got := pod.Run(t.Context()); got != handoff.ExitSucceeded {
+	if got := pod.Run(t.Context()); got != protocol.ExitSucceeded {
 		t.Fatalf("exit code %d: %s", got, &pod.logs)
 	}
 	if result, text := pod.result(); result.States["a"].Reason != v1alpha1.ReasonApplied {
@@ -106,12 +106,12 @@ func TestAPodsFailures(t *testing.T) {
 		name, url, spec, reason string
 		code                    int
 	}{
-		{"data", db.URL, twice, "DataError", handoff.ExitFailed},
-		{"data in a trial", db.URL, `{mode: Trial, ` + twice + `}`, "DataError", handoff.ExitFailed},
-		{"no server", "postgres://me:hunter2@" + freeAddress(t) + "/db", `{retries: 0, ` + twice + `}`, "DatabaseUnreachable", handoff.ExitPassing},
-		{"not a URI", "postgres://me:hunter2%@[", twice, "InvalidSpec", handoff.ExitFailed},
-		{"an empty Secret", "", twice, "InvalidSpec", handoff.ExitFailed},
-		{"an empty TLS Secret", db.URL, `{database: {tlsSecretName: tls}, ` + twice + `}`, "InvalidSpec", handoff.ExitFailed},
+		{"data", db.URL, twice, "DataError", protocol.ExitFailed},
+		{"data in a trial", db.URL, `{mode: Trial, ` + twice + `}`, "DataError", protocol.ExitFailed},
+		{"no server", "postgres://me:hunter2@" + freeAddress(t) + "/db", `{retries: 0, ` + twice + `}`, "DatabaseUnreachable", protocol.ExitPassing},
+		{"not a URI", "postgres://me:hunter2%@[", twice, "InvalidSpec", protocol.ExitFailed},
+		{"an empty Secret", "", twice, "InvalidSpec", protocol.ExitFailed},
+		{"an empty TLS Secret", db.URL, `{database: {tlsSecretName: tls}, ` + twice + `}`, "InvalidSpec", protocol.ExitFailed},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			pod := mount(t, c.url, c.spec)
@@ -126,8 +126,8 @@ func TestAPodsFailures(t *testing.T) {
 
 func TestAPodFollowsLinksOnlyWithinTheVolume(t *testing.T) {
 	db := pgtest.New(t, `CREATE TABLE person (name text PRIMARY KEY)`)
-	volume := handoff.VolumeDir(v1alpha1.Volume{ClaimName: "landing"})
-	for file, want := range map[string]int{"/elsewhere/people": handoff.ExitFailed, volume + "/..data/people": handoff.ExitSucceeded} {
+	volume := protocol.VolumeDir(v1alpha1.Volume{ClaimName: "landing"})
+	for file, want := range map[string]int{"/elsewhere/people": protocol.ExitFailed, volume + "/..data/people": protocol.ExitSucceeded} {
 		pod := mount(t, db.URL, `steps: [{name: a, import: {source: {volume: {claimName: landing}, path: "*.csv"}, target: {table: person}}}]`)
 		pod.write(volume+"/.keep", nil)
 		pod.write(file, []byte("name\nAda\n"))
@@ -136,7 +136,7 @@ func TestAPodFollowsLinksOnlyWithinTheVolume(t *testing.T) {
 			t.Fatal(err)
 		}
 		code := pod.Run(t.Context())
-		if _, text := pod.result(); code != want || strings.Contains(text, "people.csv leads out of its volume") != (want == handoff.ExitFailed) {
+		if _, text := pod.result(); code != want || strings.Contains(text, "people.csv leads out of its volume") != (want == protocol.ExitFailed) {
 			t.Errorf("%s: exit code %d: %s", file, code, text)
 		}
 	}
@@ -145,7 +145,7 @@ func TestAPodFollowsLinksOnlyWithinTheVolume(t *testing.T) {
 func TestAnAssistantLeavesABadSecretToItsLeader(t *testing.T) {
 	t.Setenv("JOB_COMPLETION_INDEX", "1")
 	pod := mount(t, "", `steps: [{name: a, import: {source: {path: a.csv}, target: {table: a}, workers: 2}}]`)
-	if code := pod.Run(t.Context()); code != handoff.ExitSucceeded {
+	if code := pod.Run(t.Context()); code != protocol.ExitSucceeded {
 		t.Errorf("exit code %d: %s", code, &pod.logs)
 	}
 }

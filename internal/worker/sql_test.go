@@ -6,8 +6,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/operator/protocol"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // A trial runs all its steps on one connection.
@@ -22,7 +22,7 @@ steps:
   - {name: b, sql: {run: "PREPARE p AS SELECT"}}
   - {name: c, check: {sql: "SELECT concat(current_setting('app.who', true), current_setting('app.tenant'), session_user)", equals: ourspostgres}}`
 	for _, mode := range []string{"Trial", "Real"} {
-		mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "r", "mode: "+mode+steps), handoff.Start{Token: mode})())
+		mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "r", "mode: "+mode+steps), protocol.Start{Token: mode})())
 	}
 }
 
@@ -37,7 +37,7 @@ func TestASQLStepDoesNotMeddleWithSettingsBeyondItsRole(t *testing.T) {
 	for _, name := range []string{"first", "second"} {
 		w := newWorker(t, db)
 		w.URL = db.URLAs(db.Name)
-		mustSucceed(t, launch(t, w, resolve(t, name, `steps: [{name: a, sql: {run: SELECT quietly()}}]`), handoff.Start{Token: "1"})())
+		mustSucceed(t, launch(t, w, resolve(t, name, `steps: [{name: a, sql: {run: SELECT quietly()}}]`), protocol.Start{Token: "1"})())
 	}
 }
 
@@ -61,7 +61,7 @@ func TestSQLThatIsRolledBackLeavesNoSequenceBehindItsRows(t *testing.T) {
 			CREATE FUNCTION rewind() RETURNS bigint RETURN setval('drawn', 100, false);
 			CREATE FUNCTION reset_all() RETURNS bigint RETURN rewind(); CREATE SEQUENCE down INCREMENT -1 START -50`)
 		p := resolve(t, "r", `{mode: `+c.mode+`, steps: [{name: a, sql: {run: "`+c.run+`"}}]}`)
-		status := launch(t, newWorker(t, db), p, handoff.Start{Token: "1"})()
+		status := launch(t, newWorker(t, db), p, protocol.Start{Token: "1"})()
 		if next := db.Text(`SELECT nextval('drawn'), nextval('fresh')`); status.Phase != c.phase || next != c.next || db.Text(`SELECT nextval('down')`) != "-50" {
 			t.Errorf("%s %s: the next values are %s after %s: %s", c.mode, c.run, next, status.Phase, status.Message)
 		}
@@ -85,7 +85,7 @@ steps:
       sql: >
         SELECT concat(current_setting('app.who', true), current_setting('app.tenant'), current_setting('work_mem'),
                       nullif(current_setting('transaction_timeout', true), '0'), (SELECT min(name) FROM pg_cursors WHERE is_holdable))
-      equals: ours5MB`), handoff.Start{Token: mode})())
+      equals: ours5MB`), protocol.Start{Token: mode})())
 		}
 	}
 }
@@ -94,7 +94,7 @@ func TestASQLStepKeepsWhatAPoolerHasSet(t *testing.T) {
 	w := newWorker(t, pgtest.New(t))
 	p := resolve(t, "r", `{database: {settings: {work_mem: 5MB}}, steps: [{name: a, sql: {run: "SELECT set_config('app' || '.who', 'ana', false)"}}]}`)
 	onTheConnection := func(sql string) (text string) {
-		err := w.connect(t.Context(), handoff.ForStep(p, p.Steps[0], handoff.Start{}))
+		err := w.connect(t.Context(), protocol.ForStep(p, p.Steps[0], protocol.Start{}))
 		if err == nil {
 			err = w.db.Tx(t.Context(), func(tx pgx.Tx) error {
 				if _, err := tx.Exec(t.Context(), "COMMIT; BEGIN"); err != nil { // Sheds the local settings.
@@ -109,7 +109,7 @@ func TestASQLStepKeepsWhatAPoolerHasSet(t *testing.T) {
 		return text
 	}
 	onTheConnection("SELECT set_config('search_path', 'pooled', false)")
-	mustSucceed(t, launch(t, w, p, handoff.Start{Token: "1"})())
+	mustSucceed(t, launch(t, w, p, protocol.Start{Token: "1"})())
 	if got := onTheConnection("SELECT concat(current_setting('search_path'), current_setting('work_mem'), current_setting('app.who'))"); got != "pooled4MB" {
 		t.Errorf("the connection has %s", got)
 	}
@@ -124,7 +124,7 @@ func TestAdvisoryLocksEndWithTheirStep(t *testing.T) {
 		`steps: [{name: a, check: {sql: "SELECT 1 FROM pg_advisory_lock(7)", equals: "1"}}]`: v1alpha1.PhaseSucceeded,
 	} {
 		db := pgtest.New(t)
-		status := launch(t, newWorker(t, db), resolve(t, "r", spec), handoff.Start{Token: "1"})()
+		status := launch(t, newWorker(t, db), resolve(t, "r", spec), protocol.Start{Token: "1"})()
 		held := db.Text(`SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database WHERE locktype = 'advisory' AND datname = current_database()`)
 		if status.Phase != phase || held != "0" {
 			t.Errorf("%s: %s locks are held after %s: %s", spec, held, status.Phase, status.Message)
@@ -134,13 +134,13 @@ func TestAdvisoryLocksEndWithTheirStep(t *testing.T) {
 
 func TestASQLStepsAdvisoryLockLastsUntilItsCommit(t *testing.T) {
 	db := pgtest.New(t)
-	mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "first", `steps: [{name: a, sql: {run: SELECT}}]`), handoff.Start{Token: "1"})())
+	mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "first", `steps: [{name: a, sql: {run: SELECT}}]`), protocol.Start{Token: "1"})())
 	db.Exec(`
 		CREATE FUNCTION hold_up() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END $$;
 		CREATE TRIGGER hold_up AFTER INSERT ON longshore.run EXECUTE FUNCTION hold_up();
 		SELECT pg_advisory_lock(1)`)
 	wait := launch(t, newWorker(t, db),
-		resolve(t, "r", `steps: [{name: a, sql: {run: "SELECT pg_advisory_lock(-7), pg_advisory_lock_shared(-1, -2)"}}]`), handoff.Start{Token: "2"})
+		resolve(t, "r", `steps: [{name: a, sql: {run: "SELECT pg_advisory_lock(-7), pg_advisory_lock_shared(-1, -2)"}}]`), protocol.Start{Token: "2"})
 	awaitBlocked(t, db)
 	if got := db.Text(`SELECT pg_try_advisory_xact_lock_shared(-7), pg_try_advisory_xact_lock(-1, -2), pg_try_advisory_xact_lock_shared(-1, -2)`); got != "f|f|t" {
 		t.Errorf("before the commit, others get the locks: %s", got)

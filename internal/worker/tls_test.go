@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"longshore.dev/longshore/internal/handoff"
-	"longshore.dev/longshore/internal/localpg"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/operator/protocol"
+	"longshore.dev/longshore/internal/postgres/localpg"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 // selfSigned returns a certificate for the loopback address that is its own authority.
@@ -67,7 +67,7 @@ func TestTheTLSSecretVerifiesBothSides(t *testing.T) {
 			}
 			pod := mount(t, address.String(), `{retries: 0, database: {tlsSecretName: tls}, steps: [{name: a, check: {sql: SELECT current_user, equals: loader}}]}`)
 			for key, content := range c.secret {
-				pod.write(handoff.TLSDir+"/"+key, content)
+				pod.write(protocol.TLSDir+"/"+key, content)
 			}
 			pod.Run(t.Context())
 			if _, text := pod.result(); !strings.Contains(text, c.want) {

@@ -6,23 +6,23 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
 )
 
 // trial is all of a task's steps in one transaction.
 type trial struct {
 	*Worker
-	task handoff.Task
+	task protocol.Task
 	// current is the step to which a failure of the whole trial is put down.
 	current plan.Step
 }
 
-func (w *Worker) runTrial(ctx context.Context, task handoff.Task) {
+func (w *Worker) runTrial(ctx context.Context, task protocol.Task) {
 	t := &trial{Worker: w, task: task}
 	if err := w.retrying(ctx, task, func() error { return t.attempt(ctx) }); err != nil {
 		w.conclude(ctx, t.current, v1alpha1.Outcome{}, err)
@@ -81,7 +81,7 @@ func (t *trial) runSteps(ctx context.Context, db *postgres.DB, book *ledger.Ledg
 		if err == nil && step.Import != nil {
 			// No commit ends the step, and a table with checks pending can be neither indexed nor truncated.
 			err = db.Tx(ctx, func(tx pgx.Tx) error {
-				_, err := tx.Exec(ctx, aside.SettleDeferred)
+				_, err := tx.Exec(ctx, bypass.SettleDeferred)
 				return err
 			})
 		}

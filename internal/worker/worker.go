@@ -14,8 +14,8 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
 )
@@ -59,7 +59,7 @@ func (w *Worker) Close() {
 }
 
 // Run does one task, until it ends or ctx does. The outcome is on the Board.
-func (w *Worker) Run(ctx context.Context, task handoff.Task) {
+func (w *Worker) Run(ctx context.Context, task protocol.Task) {
 	if task.Trial {
 		w.runTrial(ctx, task)
 		return
@@ -85,7 +85,7 @@ func (w *Worker) Run(ctx context.Context, task handoff.Task) {
 	w.conclude(ctx, step, outcome, err)
 }
 
-func (w *Worker) connect(ctx context.Context, task handoff.Task) error {
+func (w *Worker) connect(ctx context.Context, task protocol.Task) error {
 	w.connecting.Lock()
 	defer w.connecting.Unlock()
 	if w.unreached != nil {
@@ -105,7 +105,7 @@ func (w *Worker) connect(ctx context.Context, task handoff.Task) error {
 }
 
 // retrying runs work again while it meets passing faults. Each attempt starts from what the ledger says is done.
-func (w *Worker) retrying(ctx context.Context, task handoff.Task, work func() error) error {
+func (w *Worker) retrying(ctx context.Context, task protocol.Task, work func() error) error {
 	pause := firstPause
 	for retry := int32(1); ; retry++ {
 		err := work()

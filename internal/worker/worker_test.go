@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/handoff"
 	"longshore.dev/longshore/internal/ledger"
-	"longshore.dev/longshore/internal/localpg/pgtest"
+	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -40,7 +40,7 @@ func newWorker(t *testing.T, db *pgtest.DB) *Worker {
 }
 
 // launch runs a plan in the background. wait returns its status.
-func launch(t *testing.T, w *Worker, p *plan.Plan, start handoff.Start) (wait func() v1alpha1.ConversionRunStatus) {
+func launch(t *testing.T, w *Worker, p *plan.Plan, start protocol.Start) (wait func() v1alpha1.ConversionRunStatus) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	done := make(chan struct{})
 	go func() {
@@ -80,11 +80,11 @@ func mustSucceed(t *testing.T, status v1alpha1.ConversionRunStatus) {
 func TestAnExpiredLeaseFencesItsHolder(t *testing.T) {
 	db := pgtest.New(t, `CREATE TABLE log (id serial, what text)`, `SELECT pg_advisory_lock(1)`)
 	silent := launch(t, newWorker(t, db),
-		resolve(t, "silent", `steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log (what) VALUES ('silent'); SELECT pg_advisory_xact_lock(1)"}}]`), handoff.Start{Token: "1"})
+		resolve(t, "silent", `steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log (what) VALUES ('silent'); SELECT pg_advisory_xact_lock(1)"}}]`), protocol.Start{Token: "1"})
 	awaitBlocked(t, db)
 
 	w := newWorker(t, db)
-	taker := launch(t, w, resolve(t, "taker", `steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log (what) VALUES ('taker')"}}]`), handoff.Start{Token: "2"})
+	taker := launch(t, w, resolve(t, "taker", `steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log (what) VALUES ('taker')"}}]`), protocol.Start{Token: "2"})
 	eventually(t, "the second waits", func() bool { return w.States()["a"].Phase == v1alpha1.PhaseWaiting })
 	eventually(t, "it has taken the lease", func() bool {
 		db.Exec(`UPDATE longshore.lease SET expires = '2000-01-01' WHERE step_id = 1`)
@@ -103,9 +103,9 @@ func TestAnExpiredLeaseFencesItsHolder(t *testing.T) {
 func TestANewRevisionStopsTheWorkersOfTheOld(t *testing.T) {
 	db := pgtest.New(t, `CREATE TABLE log ()`, `SELECT pg_advisory_lock(1)`)
 	old := launch(t, newWorker(t, db),
-		resolve(t, "r", `{revision: one, steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log DEFAULT VALUES; SELECT pg_advisory_xact_lock(1)"}}]}`), handoff.Start{Token: "1"})
+		resolve(t, "r", `{revision: one, steps: [{name: a, locks: [l], sql: {run: "INSERT INTO log DEFAULT VALUES; SELECT pg_advisory_xact_lock(1)"}}]}`), protocol.Start{Token: "1"})
 	awaitBlocked(t, db)
-	mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "r", `{revision: two, steps: [{name: b, locks: [l], sql: {run: SELECT}}]}`), handoff.Start{Token: "2"})())
+	mustSucceed(t, launch(t, newWorker(t, db), resolve(t, "r", `{revision: two, steps: [{name: b, locks: [l], sql: {run: SELECT}}]}`), protocol.Start{Token: "2"})())
 	db.Exec(`SELECT pg_advisory_unlock(1)`)
 	if status := old(); status.Reason != "Superseded" || db.Text(`SELECT count(*) FROM log`) != "0" {
 		t.Errorf("the old revision ended %s: %s", status.Reason, status.Message)
@@ -119,7 +119,7 @@ func TestEachTickRunsOnceAndTheLedgerStaysBounded(t *testing.T) {
 	for night := range nights {
 		// The second start is that of a re-created resource; the third, of the first one's pod started twice.
 		for i, start := range []struct{ token, want string }{{"a", "Applied"}, {"b", "AlreadyApplied"}, {"a", "Applied"}} {
-			w.Run(t.Context(), handoff.ForStep(p, p.Steps[0], handoff.Start{Token: fmt.Sprint(start.token, night), Tick: fmt.Sprint(night)}))
+			w.Run(t.Context(), protocol.ForStep(p, p.Steps[0], protocol.Start{Token: fmt.Sprint(start.token, night), Tick: fmt.Sprint(night)}))
 			if got := w.States()["a"]; got.Reason != start.want {
 				t.Fatalf("night %d, start %d: %s: %s", night, i, got.Reason, got.Message)
 			}
@@ -141,7 +141,7 @@ func TestTwoHundredSteps(t *testing.T) {
 		spec += fmt.Sprintf("  - {name: s%d, after: [%s], sql: {run: INSERT INTO log VALUES (%[1]d)}}\n", i, after)
 	}
 	p := resolve(t, "long", spec)
-	status := launch(t, newWorker(t, db), p, handoff.Start{Token: "1"})()
+	status := launch(t, newWorker(t, db), p, protocol.Start{Token: "1"})()
 	mustSucceed(t, status)
 	text, _ := json.Marshal(status)
 	if got := db.Text(`SELECT count(*), count(DISTINCT n) FROM log`); got != "200|200" || len(text) > 25_000 {
@@ -155,7 +155,7 @@ func TestAnOldRerunRequestIsNoNewTick(t *testing.T) {
 	for i, c := range []struct{ tick, rerun, rows string }{
 		{"one", "one", "1"}, {"monday", "", "2"}, {"one", "one", "2"}, {"two", "two", "3"}, {"one", "one", "3"},
 	} {
-		mustSucceed(t, launch(t, newWorker(t, db), p, handoff.Start{Token: fmt.Sprint(i), Tick: c.tick, Rerun: c.rerun})())
+		mustSucceed(t, launch(t, newWorker(t, db), p, protocol.Start{Token: fmt.Sprint(i), Tick: c.tick, Rerun: c.rerun})())
 		if got := db.Text(`SELECT count(*) FROM log`); got != c.rows {
 			t.Fatalf("%s rows after start %d", got, i)
 		}
@@ -171,7 +171,7 @@ func TestOnlyConcurrentImportsShareATable(t *testing.T) {
 		SELECT pg_advisory_lock(1)`)
 	load := func(w *Worker, id int, table string, concurrent bool) func() v1alpha1.ConversionRunStatus {
 		spec := fmt.Sprintf(`steps: [{name: a, import: {source: {query: SELECT %d AS id}, target: {table: %s}, concurrent: %t}}]`, id, table, concurrent)
-		return launch(t, w, resolve(t, fmt.Sprint("r", id), spec), handoff.Start{Token: "1"})
+		return launch(t, w, resolve(t, fmt.Sprint("r", id), spec), protocol.Start{Token: "1"})
 	}
 	first := load(newWorker(t, db), 1, "sale", true)
 	awaitBlocked(t, db)
@@ -199,12 +199,12 @@ func TestTheCommandLineContinuesOnlyAnUnfinishedTickOfACluster(t *testing.T) {
 	}{{"half done", 1, 1, "ab"}, {"done", 2, 1, "abab"}, {"failed", 2, 0, "aab"}} {
 		db.Exec(fmt.Sprint("TRUNCATE log; UPDATE divisor SET n = ", c.divisor))
 		for _, step := range inCluster.Steps[:c.steps] {
-			start := handoff.Start{Token: fmt.Sprint(step.Name, night), Run: fmt.Sprint("run", night), Tick: fmt.Sprint(night)}
-			newWorker(t, db).Run(t.Context(), handoff.ForStep(inCluster, step, start))
+			start := protocol.Start{Token: fmt.Sprint(step.Name, night), Run: fmt.Sprint("run", night), Tick: fmt.Sprint(night)}
+			newWorker(t, db).Run(t.Context(), protocol.ForStep(inCluster, step, start))
 		}
 		db.Exec("UPDATE divisor SET n = 1")
 		token := fmt.Sprint("hand", night)
-		mustSucceed(t, launch(t, newWorker(t, db), byHand, handoff.Start{Token: token, Run: token, Tick: token})())
+		mustSucceed(t, launch(t, newWorker(t, db), byHand, protocol.Start{Token: token, Run: token, Tick: token})())
 		if got := db.Text(`SELECT string_agg(what, '' ORDER BY ctid) FROM log`); got != c.want {
 			t.Errorf("after a tick that was %s, the log holds %s, want %s", c.what, got, c.want)
 		}

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/lookup"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // provider is a row of a chain as the First pass left it, and as it is made now, before its SQL.

@@ -10,7 +10,7 @@ import (
 
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // pageSize is about how many bytes of entries the ledger keeps in one row.

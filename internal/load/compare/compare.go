@@ -8,14 +8,14 @@ import (
 	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/spool"
 )
 
 const (

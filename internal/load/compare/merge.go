@@ -6,10 +6,10 @@ import (
 	"context"
 	"slices"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // reportEvery is how many keys pass between reports of progress.

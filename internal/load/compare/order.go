@@ -9,7 +9,7 @@ import (
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // order files the linked rows so that each follows those that it needs. Its

@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Backward returns a queue of refused rows, which all have depth 0, with the last row first.

@@ -9,12 +9,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // A scan keeps, under each stored row's key, the digest of its compared values.

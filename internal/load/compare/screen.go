@@ -6,7 +6,7 @@ import (
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // screenAtOnce is how many rows the server judges in one query. It is not

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // query builds one SELECT over a group of rows. Each expression is a lateral

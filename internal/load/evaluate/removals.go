@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 // checkRemovals rejects deletes that other rows stand in the way of, and merges with no survivor.

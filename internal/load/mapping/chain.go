@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Chain says that what rows look up in each other can be worked out before any of them is written.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Claim is a unique index, other than the key's, that two rows could collide on.

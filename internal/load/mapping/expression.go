@@ -7,10 +7,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Expression is SQL that the server works out for each row.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/sqltext"
-	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // Expected lists the names that the source's header may hold, by which a reader finds it.
@@ -56,7 +56,7 @@ func Expected(work v1alpha1.ImportWork, table *catalog.Table) []string {
 // matches compares as fields are compared with columns: whatever the case, spaces and underscores.
 func matches(globs []string, name string) bool {
 	// To path.Match a slash is special; in a name it is not.
-	plain := func(text string) string { return strings.ReplaceAll(source.Fold(text), "/", "\x00") }
+	plain := func(text string) string { return strings.ReplaceAll(spelling.Fold(text), "/", "\x00") }
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		matched, _ := path.Match(plain(glob), plain(name))
 		return matched || plain(glob) == plain(name)
@@ -89,7 +89,7 @@ func (b *builder) refuseUnusedFields() error {
 	described := make([]string, min(len(unused), most))
 	for i := range described {
 		described[i] = fmt.Sprintf("%q", unused[i])
-		if nearest := catalog.Nearest(unused[i], free); nearest != "" {
+		if nearest := spelling.Nearest(unused[i], free); nearest != "" {
 			described[i] += " (the nearest is " + nearest + ")"
 		}
 	}
@@ -123,7 +123,7 @@ func (b *builder) bindContent() {
 	}
 	b.Content = []int{}
 	for field, name := range b.Fields {
-		b.ContentNames = append(b.ContentNames, source.Fold(name))
+		b.ContentNames = append(b.ContentNames, spelling.Fold(name))
 		if b.uses[field] > 0 && (b.Spec.ChangesOnly == nil || !matches(b.Spec.ChangesOnly.ExceptFields, name)) {
 			b.Content = append(b.Content, field)
 		}

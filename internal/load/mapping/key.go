@@ -3,9 +3,9 @@ package mapping
 import (
 	"slices"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 func (b *builder) bindKey() error {

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/lookup"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Lookup is anything that finds another row by value.

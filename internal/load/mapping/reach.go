@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/catalog"
-	"longshore.dev/longshore/internal/sqltoken"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/sqltoken"
 )
 
 // Words count inside strings too, which may be dynamic SQL or a trigger's arguments.

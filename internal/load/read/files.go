@@ -19,6 +19,7 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // Files is the files of one run, with their headers read.
@@ -86,8 +87,8 @@ func (f *Files) joinFields() {
 	places := map[string]int{}
 	for _, file := range f.Described {
 		for _, name := range file.Fields {
-			if _, known := places[source.Fold(name)]; !known {
-				places[source.Fold(name)], f.Fields = len(f.Fields), append(f.Fields, name)
+			if _, known := places[spelling.Fold(name)]; !known {
+				places[spelling.Fold(name)], f.Fields = len(f.Fields), append(f.Fields, name)
 			}
 		}
 	}
@@ -97,7 +98,7 @@ func (f *Files) joinFields() {
 			columns[field] = -1
 		}
 		for column, name := range file.Fields {
-			columns[places[source.Fold(name)]] = column
+			columns[places[spelling.Fold(name)]] = column
 		}
 		for field, column := range columns {
 			if column < 0 && len(file.Fields) > 0 {

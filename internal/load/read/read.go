@@ -16,10 +16,10 @@ import (
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/shape"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/spool"
 	"longshore.dev/longshore/internal/value"
 )
 

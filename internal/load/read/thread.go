@@ -13,8 +13,8 @@ import (
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spool"
 	"longshore.dev/longshore/internal/value"
 )
 

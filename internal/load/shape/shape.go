@@ -14,10 +14,10 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // Shaper shapes the records of one import.

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/spelling"
 )
 
 // Fields are the names of a record's cells. A later one hides an earlier one of the same name.
@@ -16,9 +15,9 @@ type Fields []string
 
 // Index finds a field whatever its case, spaces and underscores; -1 if there is none.
 func (f Fields) Index(name string) int {
-	name = source.Fold(name)
+	name = spelling.Fold(name)
 	for i, field := range slices.Backward(f) {
-		if source.Fold(field) == name {
+		if spelling.Fold(field) == name {
 			return i
 		}
 	}
@@ -30,7 +29,7 @@ func (f Fields) Need(name string) (int, error) {
 	if i := f.Index(name); i >= 0 {
 		return i, nil
 	}
-	if nearest := catalog.Nearest(name, f); nearest != "" {
+	if nearest := spelling.Nearest(name, f); nearest != "" {
 		return -1, fmt.Errorf("the source has no field %q (the nearest is %q)", name, nearest)
 	}
 	return -1, fmt.Errorf("the source has no field %q (it has %.300s)", name, strings.Join(f, ", "))

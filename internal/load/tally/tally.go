@@ -11,8 +11,8 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/spool"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // A chunk is arranged on a grid of 2^gridBits cells, along so many columns at most.

@@ -7,11 +7,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 func (t *thread) update(tx pgx.Tx, rows []*row.Row) error {

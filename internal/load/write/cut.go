@@ -5,7 +5,7 @@ import (
 
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // cutting says how a phase's rows are cut into chunks.

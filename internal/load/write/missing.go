@@ -11,14 +11,14 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"longshore.dev/longshore/internal/catalog"
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/mapping"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/dependants"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // absentees is a chunk of stored rows that the snapshot lacks.

@@ -9,11 +9,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/catalog"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/profile"
 )
 

@@ -9,14 +9,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/catalog"
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 // Removals go first, with one exception. Where a table refers to itself, the same source may

@@ -7,13 +7,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/internal/dependants"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 // rehearse writes the rows one by one, hundreds to a round trip, only to learn which the server refuses. A refusal is

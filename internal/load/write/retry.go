@@ -6,7 +6,7 @@ import (
 
 	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/spool"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // retries holds rows that were refused for the sake of another row, which may yet be written.

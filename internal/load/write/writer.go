@@ -10,14 +10,14 @@ import (
 	"golang.org/x/time/rate"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/aside"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/mapping"
-	"longshore.dev/longshore/internal/load/spool"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // Writer writes one import's work.
@@ -25,7 +25,7 @@ type Writer struct {
 	DB       *postgres.DB
 	Plan     *mapping.Plan
 	Checker  *check.Checker
-	Triggers *aside.Triggers
+	Triggers *bypass.Triggers
 	Tally    *tally.Tally
 	Progress *progress.Tracker
 	Scratch  string

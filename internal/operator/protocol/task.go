@@ -1,0 +1,154 @@
+// Package protocol defines what passes between the operator and a worker: the
+// task, where things are mounted, progress, exit codes and the result.
+package protocol
+
+import (
+	"path"
+	"time"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/spool"
+	"longshore.dev/longshore/internal/progress"
+)
+
+// Where a worker finds things in its pod. /longshore itself is the program.
+const (
+	// TaskFile holds the Task, as JSON.
+	TaskFile = "/mnt/longshore/task/task.json"
+	// DatabaseFile holds the connection URI.
+	DatabaseFile = "/mnt/longshore/database/uri"
+	// TLSDir holds the keys of database.tlsSecretName.
+	TLSDir = "/mnt/longshore/tls"
+	// ScratchDir is the one place, besides an export's volume, that a worker writes.
+	ScratchDir = spool.PodDir
+	// ResultFile is the container's termination message.
+	ResultFile = "/dev/termination-log"
+	// MemoryLimitVariable holds the container's memory limit, in bytes.
+	MemoryLimitVariable = "LONGSHORE_MEMORY_LIMIT"
+)
+
+// VolumeDir is where a step's volume is mounted.
+func VolumeDir(volume v1alpha1.Volume) string {
+	if volume.ClaimName != "" {
+		return path.Join("/mnt/longshore/claims", volume.ClaimName)
+	}
+	return path.Join("/mnt/longshore/configmaps", volume.ConfigMapName)
+}
+
+// CredentialsDir is where the Secret for a URL is mounted.
+func CredentialsDir(secretName string) string {
+	return path.Join("/mnt/longshore/credentials", secretName)
+}
+
+// A worker answers GET on this port and path with Progress, as JSON.
+const (
+	ProgressPort = 8080
+	ProgressPath = "/progress"
+)
+
+// Progress holds the steps that a worker has begun, by name. In a trial, those
+// that it has finished stand at 100 percent.
+type Progress map[string]progress.Snapshot
+
+// How a worker ends. Any other code is a crash.
+const (
+	ExitSucceeded = 0
+	// ExitFailed is for a failure that another pod would meet again.
+	ExitFailed = 10
+	// ExitPassing is for a failure that may pass, but outlasted the task's retries.
+	ExitPassing = 11
+	// ExitStopped is for a worker that was told to stop. Another resumes at its last commit.
+	ExitStopped = 12
+)
+
+// Start says why a task is being run.
+type Start struct {
+	// Token is the same for every attempt at one start, and differs between
+	// starts. An attempt that finds its start finished reports that outcome again.
+	Token string `json:"token"`
+	// Run is the same for all the steps of one run of the resource.
+	Run string `json:"run,omitempty"`
+	// Tick identifies one run of a scheduled resource, and is the same for all
+	// its steps: the tick's time, or the rerun request that stands in for one.
+	Tick string `json:"tick,omitempty"`
+	// Rerun identifies a request to run again. The ledger acts on each once.
+	Rerun string `json:"rerun,omitempty"`
+}
+
+// ByHand is a start from the command line.
+func ByHand(p *plan.Plan, token string, rerun bool) Start {
+	start := Start{Token: token, Run: token, Rerun: p.Rerun}
+	if rerun {
+		start.Rerun = token
+	}
+	if p.Ticks != nil {
+		start.Tick = token // Whoever runs a scheduled resource by hand, or from cron, is its clock.
+	}
+	return start
+}
+
+// Task is all that one worker is to do: one step, or in a trial all of them.
+type Task struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind"`
+	Name      string `json:"name"`
+	Start     `json:",inline"`
+	Revision  string `json:"revision,omitempty"`
+	// Fingerprint is the whole plan's.
+	Fingerprint  string            `json:"fingerprint"`
+	Trial        bool              `json:"trial,omitempty"`
+	Final        bool              `json:"final,omitempty"`
+	RequireTrial bool              `json:"requireTrial,omitempty"`
+	Database     v1alpha1.Database `json:"database,omitzero"`
+	// The worker enforces Timeout, for each step, and Retries itself.
+	Timeout time.Duration `json:"timeout,omitempty"`
+	Retries int32         `json:"retries,omitempty"`
+	// Steps are in an order in which they can run.
+	Steps plan.Graph `json:"steps"`
+	// Place is that of a single step.
+	plan.Place `json:",inline"`
+	// After names the nearest steps before a single step that a worker has run. The ledger must still show them as done.
+	After []string `json:"after,omitempty"`
+	// TickSteps names all the steps that workers run in the tick, so that the ledger can tell when it has ended.
+	TickSteps []string `json:"tickSteps,omitempty"`
+}
+
+// Occasion identifies a final run to the seals that it sets. The namespace is the ledger's.
+func (t Task) Occasion(namespace string) string {
+	return v1alpha1.Fingerprint([]string{namespace, t.Name, t.Fingerprint, t.Revision, t.Tick})
+}
+
+// ForStep is the task of running one step for real.
+func ForStep(p *plan.Plan, step plan.Step, start Start) Task {
+	task := newTask(p, start, plan.Graph{step})
+	task.After = p.Steps.WorkedBefore(step)
+	task.Place = p.Steps.Place(step)
+	for _, each := range p.Steps {
+		if start.Tick != "" && each.Approval == nil {
+			task.TickSteps = append(task.TickSteps, each.Name)
+		}
+	}
+	return task
+}
+
+// ForTrial is the task of running all steps in one transaction that is rolled back.
+func ForTrial(p *plan.Plan, start Start) Task {
+	task := newTask(p, start, p.Steps.InOrder())
+	task.Trial = true
+	return task
+}
+
+func newTask(p *plan.Plan, start Start, steps plan.Graph) Task {
+	task := Task{
+		Namespace: p.Namespace, Kind: p.Kind, Name: p.Name, Start: start, Revision: p.Revision, Fingerprint: p.Fingerprint,
+		Final: p.Final, RequireTrial: p.RequireTrial, Database: p.Database, Retries: v1alpha1.DefaultRetries, Steps: steps,
+	}
+	if p.Timeout != nil {
+		task.Timeout = p.Timeout.Duration
+	}
+	if p.Retries != nil {
+		task.Retries = *p.Retries
+	}
+	return task
+}

@@ -1,0 +1,134 @@
+package currency
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// readersPatience is how long a mass update waits for a table's readers before it keeps the indexes in place instead.
+const readersPatience = "3s"
+
+// lockOutWriters holds the tables still until tx ends. They can still be read.
+func lockOutWriters(ctx context.Context, tx pgx.Tx, records []*record) error {
+	var tables []uint32
+	for _, r := range records {
+		tables = append(tables, r.table.OID)
+	}
+	return bypass.LockIn(ctx, tx, "EXCLUSIVE", tables)
+}
+
+// massUpdate calls write for each record, and names the indexes that it rebuilt
+// because that was faster. Tables with side effects go first, so that a total
+// which a trigger keeps is written after the lines that move it.
+func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*record) error) (setAside []string, err error) {
+	var first, last []*catalog.Table
+	byTable := map[uint32][]*record{}
+	for _, r := range records {
+		if r.Rows > 0 {
+			byTable[r.table.OID] = append(byTable[r.table.OID], r)
+		}
+	}
+	for _, r := range records {
+		switch group := byTable[r.table.OID]; {
+		case len(group) == 0 || group[0] != r:
+		case slices.ContainsFunc(group, (*record).hasSideEffects):
+			first = append(first, r.table)
+		default:
+			last = append(last, r.table)
+		}
+	}
+	for i, table := range slices.Concat(first, last) {
+		var rows int64
+		for _, r := range byTable[table.OID] {
+			rows += r.Rows
+		}
+		writeTable := func() error {
+			for _, r := range byTable[table.OID] {
+				if err := write(r); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		// A trigger's queries need the indexes.
+		if i < len(first) || !bypass.WorthRebuilding(table, rows) {
+			err = writeTable()
+		} else {
+			var rebuilt []string
+			rebuilt, err = withoutIndexes(ctx, tx, table, writeTable)
+			setAside = append(setAside, rebuilt...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return setAside, nil
+}
+
+func withoutIndexes(ctx context.Context, tx pgx.Tx, table *catalog.Table, write func() error) ([]string, error) {
+	err := bypass.SpareDumps(ctx, tx)
+	if err == nil {
+		err = postgres.Savepoint(ctx, tx, func() error {
+			return postgres.WithSetting(ctx, tx, "lock_timeout", readersPatience, func() error {
+				return bypass.LockIn(ctx, tx, "ACCESS EXCLUSIVE", []uint32{table.OID})
+			})
+		})
+	}
+	switch {
+	case err == nil:
+		return bypass.RebuildIndexes(ctx, tx, table, nil, write)
+	case errors.Is(err, bypass.ErrDumpStarted) || fault.Of(err).Reason == bypass.TableInUse:
+		return nil, write()
+	}
+	return nil, err
+}
+
+// writeAll gives every row its new values: by the formula, if no other of the records can have changed the table; else by
+// going straight to each row's place. A row that another write has moved since is found by its key.
+func (r *record) writeAll(ctx context.Context, tx pgx.Tx, records []*record) error {
+	sharesTable := slices.ContainsFunc(records, func(other *record) bool { return other != r && other.table.OID == r.table.OID })
+	if r.formula != "" && !sharesTable && undisturbed(records) {
+		if _, err := tx.Exec(ctx, r.formula); err != nil {
+			return fmt.Errorf("writing %s: %w", r.table.Name, err)
+		}
+		return nil
+	}
+	pairing := r.match(oldSide)
+	if r.placed {
+		var written int64
+		err := rowByRow(ctx, tx, func() (err error) {
+			written, err = r.write(ctx, tx, newSide, "t.ctid = r.place")
+			return err
+		})
+		if err != nil || written == r.Rows {
+			return err
+		}
+		pairing += " AND NOT " + r.holdsExactly(newSide)
+	}
+	_, err := r.write(ctx, tx, newSide, pairing)
+	return err
+}
+
+// undisturbed reports whether writing the records changes nothing but their own rows.
+func undisturbed(records []*record) bool {
+	return !slices.ContainsFunc(records, func(r *record) bool { return r.AddsLines || r.hasSideEffects() })
+}
+
+// hasSideEffects reports whether writing the record runs a trigger, a rule or the action of a foreign key.
+func (r *record) hasSideEffects() bool {
+	written := func(name string) bool { return slices.Contains(r.Columns, name) }
+	return r.table.HasRules ||
+		slices.ContainsFunc(r.table.ReferencedBy, func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) }) ||
+		slices.ContainsFunc(r.table.Triggers, func(trigger catalog.Trigger) bool {
+			return trigger.OnUpdate && trigger.Firing != catalog.FiresNever
+		})
+}

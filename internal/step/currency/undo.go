@@ -1,0 +1,199 @@
+package currency
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// Reversal is what an undo did to the rows that one entry of `tables` had converted.
+type Reversal struct {
+	Table, From, To string
+	// Restored rows have their old values again, and Removed ones were rounding lines.
+	Restored, Removed int64
+	// Changed rows no longer held their new values. They are left, and still count as converted.
+	Changed int64
+	// Gone rows were deleted, or have another key.
+	Gone int64
+}
+
+// Undo reverses a resource's conversions, newest first, in one transaction. A name with no step stands for all its steps.
+func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []Reversal, err error) {
+	err = transact(ctx, db, func(tx pgx.Tx) error {
+		reversals = nil
+		conversions, err := ledger.ConversionsOf(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		if len(conversions) == 0 {
+			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: it has converted nothing, was undone, or a truncate step has emptied its tables", name)
+		}
+		u := undoing{db: db.Within(tx)}
+		for _, conversion := range slices.Backward(conversions) {
+			reversed, err := u.reverse(ctx, tx, conversion)
+			if err != nil {
+				return err
+			}
+			reversals = append(reversals, reversed...)
+		}
+		if u.rebuilt {
+			return bypass.SpareDumps(ctx, tx)
+		}
+		return nil
+	})
+	return reversals, err
+}
+
+// An undoing is the transaction that reverses conversions.
+type undoing struct {
+	db *postgres.DB
+	// rebuilt says that some table's indexes were set aside.
+	rebuilt bool
+}
+
+func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) ([]Reversal, error) {
+	state, err := conversion.Hold(ctx, tx, true)
+	if err != nil {
+		return nil, err
+	}
+	if state == ledger.Undone && conversion.State != ledger.Undone {
+		return nil, fault.New(fault.Refused, "another undo has just reversed this conversion")
+	}
+	records, err := openRecords(ctx, tx, conversion)
+	if err != nil {
+		return nil, err
+	}
+	if err := lockOutWriters(ctx, tx, records); err != nil {
+		return nil, err
+	}
+	// Every table is judged before any is written, since a trigger on one may change another.
+	reversals := make([]Reversal, len(records))
+	for i, r := range records {
+		reversals[i] = Reversal{Table: r.table.Name, From: conversion.From, To: conversion.To}
+		if err := r.setAsideChanged(ctx, tx, state == ledger.HalfDone, &reversals[i]); err != nil {
+			return nil, err
+		}
+	}
+	for i, r := range records {
+		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
+	setAside, err := massUpdate(ctx, tx, records, func(r *record) (err error) {
+		reversals[slices.Index(records, r)].Restored, err = r.write(ctx, tx, oldSide, r.match(newSide)+" AND NOT "+r.holdsExactly(oldSide))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	u.rebuilt = u.rebuilt || len(setAside) > 0
+	if _, err := verify(ctx, tx, records, oldSide); err != nil {
+		return nil, err
+	}
+	if _, _, err := gather(ctx, u.db, records); err != nil {
+		return nil, err
+	}
+	if err := conversion.SetState(ctx, tx, ledger.Undone); err != nil {
+		return nil, err
+	}
+	for i, r := range records {
+		if reversals[i].Changed == 0 {
+			err = r.Forget(ctx, tx)
+		} else {
+			_, err = tx.Exec(ctx, fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s TABLE %s", r.Values(), r.changed()))
+		}
+		if err != nil {
+			return nil, err
+		}
+		if _, err := tx.Exec(ctx, "DROP TABLE "+r.changed()); err != nil {
+			return nil, err
+		}
+	}
+	return reversals, dropFence(ctx, tx, conversion)
+}
+
+// convertedTable finds a record's table under its name or, if it was renamed, its new one. It is nil if the table was dropped.
+func convertedTable(ctx context.Context, tx pgx.Tx, record *ledger.Record) (*catalog.Table, error) {
+	for _, name := range []string{record.Table, record.Renamed} {
+		if name == "" {
+			continue
+		}
+		if table, err := describeTable(ctx, tx, name); err == nil || fault.Of(err).Reason != fault.TableNotFound {
+			return table, err
+		}
+	}
+	return nil, nil
+}
+
+// changed names the table that keeps, during an undo, the rows that it will leave.
+func (r *record) changed() string { return r.Values() + "_changed" }
+
+// setAsideChanged takes out of the record the rows that are not to be restored.
+// Behind a fence every change was the conversion's own, so all are restored.
+func (r *record) setAsideChanged(ctx context.Context, tx pgx.Tx, fenced bool, reversal *Reversal) error {
+	if _, err := tx.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (LIKE %s)", r.changed(), r.Values())); err != nil {
+		return err
+	}
+	exists := func(condition string) string {
+		return "EXISTS (SELECT FROM " + r.table.Name + " t WHERE " + condition + ")"
+	}
+	ours := r.match(newSide) + " AND " + r.holds(newSide)
+	if fenced {
+		ours = r.sameKey()
+	}
+	return tx.QueryRow(ctx, fmt.Sprintf(`
+		WITH others AS (DELETE FROM %s r WHERE NOT %s RETURNING *),
+		changed AS (INSERT INTO %s SELECT * FROM others r WHERE %s RETURNING 1)
+		SELECT (SELECT count(*) FROM changed), (SELECT count(*) FROM others r WHERE NOT %s)`,
+		r.Values(), exists(ours), r.changed(), exists(r.match(newSide)+" AND NOT "+r.holds(oldSide)), exists(r.sameKey())),
+	).Scan(&reversal.Changed, &reversal.Gone)
+}
+
+// removeLines deletes the rounding lines, from the table and from the record.
+func (r *record) removeLines(ctx context.Context, tx pgx.Tx) (removed int64, err error) {
+	if !r.AddsLines {
+		return 0, nil
+	}
+	var due int64
+	if err := tx.QueryRow(ctx, fmt.Sprintf(`
+		WITH lines AS (DELETE FROM %s WHERE added RETURNING *),
+		removed AS (DELETE FROM %s t USING lines r WHERE %s RETURNING 1)
+		SELECT (SELECT count(*) FROM lines), (SELECT count(*) FROM removed)`,
+		r.Values(), r.table.Name, r.match(newSide))).Scan(&due, &removed); err != nil {
+		return 0, fmt.Errorf("removing rounding lines from %s: %w", r.table.Name, err)
+	}
+	if due != removed {
+		return 0, fault.New(reasonUnverified, "%s: a trigger kept a rounding line from being removed", r.table.Name)
+	}
+	return removed, nil
+}
+
+// openRecords finds a conversion's tables, and forgets the records of those that were dropped.
+func openRecords(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) (records []*record, err error) {
+	for _, stored := range conversion.Records {
+		table, err := convertedTable(ctx, tx, stored)
+		if err != nil {
+			return nil, err
+		}
+		if table == nil {
+			if err := stored.Forget(ctx, tx); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		r, err := openRecord(stored, table)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, &r)
+	}
+	return records, nil
+}

@@ -1,0 +1,177 @@
+package preflight
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/humanize"
+	"longshore.dev/longshore/internal/load"
+	"longshore.dev/longshore/internal/load/mapping"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/progress"
+)
+
+// manyRows is where a table becomes slow to search without an index.
+const manyRows = 10_000
+
+func (l *look) foreseeImport(ctx context.Context) error {
+	var emptied, readable bool
+	err := l.eachTable(ctx, l.Tables, func(tx pgx.Tx, table *catalog.Table) error {
+		emptied = l.earlier.last(func(s *Step) bool { return slices.Contains(s.emptied, table.Name) }) != nil
+		err := l.checkRights(ctx, tx, []right{{privilege: "SELECT", table: table}})
+		readable = len(l.Findings) == 0
+		return err
+	})
+	if err != nil || !readable {
+		return err
+	}
+	preview, failure := load.Foresee(ctx, load.Request{
+		DB: l.DB, Claim: l.request.Claim, Spec: *l.spec.Import, Dir: l.Dir, Scratch: l.Scratch, Progress: new(progress.Tracker),
+	}, emptied)
+	l.Course, l.Message = courseOf(preview)
+	if emptier := cmp.Or(l.earlier.saying("TRUNCATE "), l.earlier.saying("DROP "), l.earlier.saying("DELETE ")); emptier != nil && l.Course != Load {
+		l.Findings.add(Note, "MayBeEmptied", "step %s runs first; this holds only if it does not empty the table", emptier.Name)
+	}
+	if l.Strategy, l.bytes = preview.Strategy, preview.Bytes; preview.Plan == nil {
+		if failure != nil && fault.Of(failure).Reason == fault.PermissionDenied {
+			return l.explainDenial(ctx, failure)
+		}
+		return failure
+	}
+	if l.Plan.IsTrial() {
+		l.Strategy.Writers = 1
+	}
+	l.checkWaits(preview)
+	return cmp.Or(l.DB.Tx(ctx, func(tx pgx.Tx) error { return l.checkImport(ctx, tx, preview.Plan) }), failure)
+}
+
+func courseOf(p load.Preview) (course Course, message string) {
+	source := fmt.Sprintf("%s (%s)", humanize.Of(p.Files, "file"), humanize.Bytes(p.Bytes))
+	switch {
+	case p.Resumes > 0:
+		course, message = Resume, fmt.Sprintf("would resume %s after the %s already settled", source, humanize.Of(p.Settled, "row"))
+	case p.Loads > 0:
+		course, message = Load, "would load "+source
+	case p.Retries > 0:
+		course, message = Retry, fmt.Sprintf("would try the %s left over from the last run again", humanize.Of(p.Left, "row"))
+	case p.Applied == 1:
+		return AlreadyApplied, p.AppliedMessage
+	default:
+		return AlreadyApplied, fmt.Sprintf("all %d files are already applied", p.Applied)
+	}
+	if p.Applied > 0 {
+		message += fmt.Sprintf("; %s already applied", humanize.Of(p.Applied, "file"))
+	}
+	return course, message
+}
+
+// checkWaits says what the import will keep other sessions from doing.
+func (l *look) checkWaits(p load.Preview) {
+	table, disabled := p.Plan.Table.Name, strings.Join(p.Triggers.Disabled(), ", ")
+	until := "for each chunk"
+	if p.Strategy.WriteMode != v1alpha1.WriteModeChunked || l.Plan.IsTrial() {
+		until = "until the transaction ends"
+	}
+	if p.Triggers.Serial() {
+		l.Findings.add(Warning, "WritersWait", "disableTriggers: other writers of %s will wait %s, since %s can be kept from firing only by ALTER TABLE", table, until, disabled)
+	} else if disabled != "" {
+		l.Findings.add(Note, "WritersDoNotWait", "disableTriggers: %s will not fire, and other writers of %s will not wait", disabled, table)
+	}
+	if p.Strategy.WriteMode == v1alpha1.WriteModeExclusive {
+		l.Findings.add(Note, "Exclusive", "a large load will lock %s and its parents against readers and writers until it commits", table)
+	}
+	if len(p.Plan.Bypassed) > 0 {
+		l.Findings.add(Note, "Bypassed", "left out: %s", strings.Join(p.Plan.Bypassed, ", "))
+	}
+}
+
+// changes says what an import may do to stored rows.
+func changes(p *mapping.Plan) (updates, deletes bool) {
+	return p.MayUpdate() || p.Missing != nil && p.Missing.Set != "", p.May(row.Delete, row.Merge) || p.Missing != nil && p.Missing.Set == ""
+}
+
+func (l *look) checkImport(ctx context.Context, tx pgx.Tx, p *mapping.Plan) error {
+	updates, deletes := changes(p)
+	if err := l.checkRights(ctx, tx, importRights(p)); err != nil {
+		return err
+	}
+	if err := l.checkSequences(ctx, tx, p); err != nil {
+		return err
+	}
+	if gather := p.Spec.Statistics.Gather; gather != v1alpha1.GatherNever && !l.Plan.IsTrial() {
+		severity := Note
+		if gather == v1alpha1.GatherAlways {
+			severity = Obstacle
+		}
+		if err := l.checkAnalyze(ctx, tx, p.Table, severity); err != nil {
+			return err
+		}
+	}
+	if err := l.checkFastPaths(ctx, tx, p); err != nil {
+		return err
+	}
+	if err := l.checkIndexes(ctx, tx, p, deletes); err != nil {
+		return err
+	}
+	return l.checkPublications(ctx, tx, p.Table, updates, deletes)
+}
+
+func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, deletes bool) error {
+	if len(p.Key) > 0 && !p.KeyIsIndexed {
+		l.lacksIndex(p.Table.Name, l.Strategy.Key, p.Table.EstimatedRows, "the key", "each run scans the table")
+	}
+	check := func(table string, columns []string, what, cost string) error {
+		var indexed bool
+		var rows int64
+		err := tx.QueryRow(ctx, `
+			SELECT c.relkind NOT IN ('r', 'p', 'm') OR EXISTS (
+			           SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+			           WHERE indrelid = c.oid AND indisvalid AND attname = ANY ($2)),
+			       (SELECT coalesce(sum(greatest(reltuples, pg_relation_size(oid) / 200)), 0)::int8 FROM pg_class WHERE relkind <> 'p' AND oid IN `+catalog.Tree("c.oid")+`)
+			FROM pg_class c WHERE format('%s.%I', relnamespace::regnamespace, relname) = $1`, table, columns).Scan(&indexed, &rows)
+		if err == nil && !indexed {
+			l.lacksIndex(table, columns, rows, what, cost)
+		}
+		return err
+	}
+	for _, lookup := range p.Lookups {
+		for _, search := range lookup.Searches {
+			if err := check(search.Table.Name, matched(search), "the lookup for "+lookup.Label, "each batch that the cache cannot answer scans the table"); err != nil {
+				return err
+			}
+		}
+	}
+	for _, key := range p.Table.ReferencedBy {
+		if !deletes {
+			break
+		}
+		if err := check(key.Table, key.Columns, "foreign key "+key.Name, "each deleted row scans the table"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func matched(search *mapping.Search) (columns []string) {
+	for _, match := range search.Match {
+		columns = append(columns, match.Column.Name)
+	}
+	return columns
+}
+
+func (l *look) lacksIndex(table string, columns []string, rows int64, what, cost string) {
+	severity := Warning
+	if rows < manyRows {
+		severity, cost = Note, "once the table is large, "+cost
+	}
+	l.Findings.add(severity, "MissingIndex", "no index serves %s, so %s: CREATE INDEX ON %s (%s)", what, cost, table, postgres.Idents("", columns))
+}

@@ -1,0 +1,139 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/spelling"
+)
+
+// Draft is a ConversionRun's steps, in an order that loads.
+type Draft struct {
+	// Notes say, a line each, what its author should look at.
+	Notes []string
+
+	reading v1alpha1.Reading
+	steps   []*step
+	// nullWords are in columns that cannot hold them.
+	nullWords []string
+}
+
+// step loads one file.
+type step struct {
+	name, path string
+	table      *catalog.Table
+	after      []string
+	update     bool
+	// supplies gives the fields behind each column.
+	supplies map[string][]string
+	lookups  []lookup
+	ignored  []string
+}
+
+// Draft matches the files in a folder to tables, and orders them by their foreign keys.
+func (s *Schema) Draft(ctx context.Context, folder string, reading v1alpha1.Reading) (*Draft, error) {
+	paths, err := findFiles(folder)
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{reading: reading}
+	for _, path := range paths {
+		t, start, err := s.choose(ctx, path, reading)
+		if err != nil {
+			d.note("%s is left out: %v", path, err)
+			continue
+		}
+		next := &step{name: d.freeName(s.shortName(t)), path: path, supplies: map[string][]string{}}
+		if next.table, err = s.describe(ctx, t.name); err != nil {
+			return nil, err
+		}
+		d.mapColumns(next, start)
+		if err := s.findLookups(ctx, next); err != nil {
+			return nil, err
+		}
+		if len(next.supplies) == 0 {
+			d.note("%s is left out: its header has no column of %s", path, t.name)
+			continue
+		}
+		d.review(next)
+		d.steps = append(d.steps, next)
+	}
+	if len(d.steps) == 0 {
+		message := fmt.Sprintf("no file in %s is for a table: name files after their tables, or start from --templates", folder)
+		return nil, errors.New(strings.Join(append([]string{message}, d.Notes...), "\n"))
+	}
+	if len(d.nullWords) > 0 {
+		d.note("columns that are not text hold %s: if that means no value, set nullValues, as the comment under `defaults` shows", strings.Join(d.nullWords, " and "))
+	}
+	d.order()
+	return d, nil
+}
+
+func (d *Draft) note(format string, args ...any) {
+	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name makes a name that Kubernetes takes, with room for a suffix.
+func Name(text string) string {
+	name := notInName.ReplaceAllString(strings.ToLower(text), "-")
+	return cmp.Or(strings.Trim(name[:min(len(name), 50)], "-"), "load")
+}
+
+func (d *Draft) freeName(text string) string {
+	name := Name(text)
+	for n := 2; slices.ContainsFunc(d.steps, func(s *step) bool { return s.name == name }); n++ {
+		name = fmt.Sprintf("%s-%d", Name(text), n)
+	}
+	return name
+}
+
+// mapColumns matches fields to columns by name, and leaves the others in ignored.
+func (d *Draft) mapColumns(s *step, start *sample) {
+	for i, field := range start.fields {
+		at := slices.IndexFunc(s.table.Columns, func(c *catalog.Column) bool { return spelling.Fold(c.Name) == spelling.Fold(field) })
+		if at < 0 || s.table.Columns[at].Generated != "" {
+			s.ignored = append(s.ignored, field)
+			continue
+		}
+		column := s.table.Columns[at]
+		s.supplies[column.Name] = []string{field}
+		if column.Type.IsText() {
+			continue
+		}
+		for _, word := range start.nullWordsIn(i) {
+			if !slices.Contains(d.nullWords, word) && !slices.Contains(column.Type.Labels, word) {
+				d.nullWords = append(d.nullWords, word)
+			}
+		}
+	}
+}
+
+// review notes the fields that go nowhere, and the columns that get nothing.
+func (d *Draft) review(s *step) {
+	var open []string
+	for _, c := range s.table.Columns {
+		if s.supplies[c.Name] != nil || c.Generated != "" {
+			continue
+		}
+		open = append(open, c.Name)
+		if c.NotNull && c.Default == "" && !c.Identity && !c.SetByTrigger {
+			d.note("%s has no field for the required column %s of %s: give it a `from`, `value` or `lookup` under `columns`", s.path, c.Name, s.table.Name)
+		}
+	}
+	for _, field := range s.ignored {
+		hint := ""
+		if nearest := spelling.Nearest(field, open); nearest != "" {
+			hint = fmt.Sprintf("; if it is %s, add {name: %s, from: %s} to `columns`", nearest, scalar(nearest), scalar(field))
+		}
+		d.note("%s: field %q is not loaded, and is listed in ignoreFields%s", s.path, field, hint)
+	}
+}

@@ -1,0 +1,106 @@
+package scaffold
+
+import (
+	"maps"
+	"slices"
+
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// needs says whether a key makes the step wait for another table.
+func (s *step) needs(key catalog.ForeignKey) bool {
+	supplied := func(column string) bool { return s.supplies[column] != nil }
+	return key.Parent != s.table.Name && slices.ContainsFunc(key.Columns, func(name string) bool {
+		column, err := s.table.Column(name)
+		return supplied(name) || err == nil && column.Default != ""
+	})
+}
+
+// parentsAmong returns the steps that load a table which s refers to, or an earlier file of its own table.
+func (s *step) parentsAmong(steps []*step) []*step {
+	return slices.DeleteFunc(slices.Clone(steps), func(other *step) bool {
+		if other.table == s.table {
+			return other.path >= s.path && (!s.update || other == s)
+		}
+		return other.update || !slices.ContainsFunc(s.table.ForeignKeys, func(key catalog.ForeignKey) bool {
+			return key.Parent == other.table.Name && s.needs(key)
+		})
+	})
+}
+
+// order puts each step after its parents. Where tables refer to each other,
+// one is loaded without the reference, and updated at the end.
+func (d *Draft) order() {
+	waiting := slices.Clone(d.steps)
+	var placed, updates []*step
+	place := func(s *step) {
+		for _, parent := range s.parentsAmong(placed) {
+			s.after = append(s.after, parent.name)
+		}
+		placed = append(placed, s)
+		waiting = slices.DeleteFunc(waiting, func(other *step) bool { return other == s })
+	}
+	for len(waiting) > 0 {
+		if at := slices.IndexFunc(waiting, func(s *step) bool { return len(s.parentsAmong(waiting)) == 0 }); at >= 0 {
+			place(waiting[at])
+			continue
+		}
+		cycle := findCycle(waiting)
+		if update := d.breakCycle(cycle); update != nil {
+			updates = append(updates, update)
+			continue
+		}
+		d.note("%s is in a cycle of foreign keys that no order satisfies: its rows will be rejected unless their parents exist", cycle[0].table.Name)
+		place(cycle[0])
+	}
+	for _, update := range updates {
+		place(update)
+	}
+	d.steps = placed
+}
+
+// findCycle follows parents, which every waiting step has, until one comes again.
+func findCycle(waiting []*step) []*step {
+	path := []*step{waiting[0]}
+	for {
+		next := path[len(path)-1].parentsAmong(waiting)[0]
+		if at := slices.Index(path, next); at >= 0 {
+			return path[at:]
+		}
+		path = append(path, next)
+	}
+}
+
+// breakCycle takes a reference that may be NULL out of one step, and returns the step that adds it later.
+func (d *Draft) breakCycle(cycle []*step) *step {
+	for i, s := range cycle {
+		for _, key := range s.table.ForeignKeys {
+			if key.Parent != cycle[(i+1)%len(cycle)].table.Name || !s.needs(key) || !s.canPostpone(key) {
+				continue
+			}
+			update := &step{
+				name: d.freeName(s.name + "-" + role(key)), path: s.path, table: s.table, update: true,
+				supplies: maps.Clone(s.supplies), lookups: slices.Clone(s.lookups), ignored: slices.Clone(s.ignored),
+			}
+			s.ignored = append(s.ignored, s.supplies[key.Columns[0]]...)
+			delete(s.supplies, key.Columns[0])
+			s.lookups = slices.DeleteFunc(s.lookups, func(l lookup) bool { return l.key.Name == key.Name })
+			d.steps = append(d.steps, update)
+			return update
+		}
+	}
+	return nil
+}
+
+// canPostpone says whether rows can be loaded without the key's column, and found again to set it.
+func (s *step) canPostpone(key catalog.ForeignKey) bool {
+	column, err := s.table.Column(key.Columns[0])
+	if err != nil || len(key.Columns) > 1 || column.NotNull || column.Default != "" {
+		return false
+	}
+	return slices.ContainsFunc(s.table.Uniques, func(unique catalog.Unique) bool {
+		return unique.Columns != nil && unique.Predicate == "" && !slices.ContainsFunc(unique.Columns, func(name string) bool {
+			return name == column.Name || s.supplies[name] == nil
+		})
+	})
+}

@@ -1,0 +1,95 @@
+package dump
+
+import (
+	"iter"
+	"regexp"
+	"strings"
+
+	"longshore.dev/longshore/internal/postgres/sqltoken"
+)
+
+// statement is one SQL command of a script.
+type statement struct {
+	line int
+	sql  string
+	// rows is what follows a COPY ... FROM stdin.
+	rows string
+}
+
+var (
+	copyIn    = regexp.MustCompile(`(?is)^COPY\s.*\sFROM\s+stdin\b`)
+	endOfCopy = regexp.MustCompile(`(?m)^\\\.\r?$`)
+)
+
+// statements splits a script where psql would, and leaves out psql's own
+// backslash commands: they could run programs, or connect to another server.
+func statements(script string) iter.Seq[statement] {
+	return func(yield func(statement) bool) {
+		line, counted := 1, 0
+		for at := skipFiller(script, 0); at < len(script); at = skipFiller(script, at) {
+			line, counted = line+strings.Count(script[counted:at], "\n"), at
+			end := statementEnd(script, at)
+			s := statement{line: line, sql: script[at:end]}
+			if at = min(end+1, len(script)); copyIn.MatchString(s.sql) {
+				s.rows = script[past(script, at, "\n"):]
+				if at = len(script); endOfCopy.MatchString(s.rows) {
+					length := endOfCopy.FindStringIndex(s.rows)[0]
+					at, s.rows = len(script)-len(s.rows)+length, s.rows[:length]
+				}
+			}
+			if !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// past returns the position after the next mark, or the end.
+func past(script string, at int, mark string) int {
+	if i := strings.Index(script[at:], mark); i >= 0 {
+		return at + i + len(mark)
+	}
+	return len(script)
+}
+
+// skipFiller passes what may stand between statements.
+func skipFiller(script string, at int) int {
+	for at < len(script) {
+		switch rest := script[at:]; {
+		case rest[0] <= ' ' || rest[0] == ';':
+			at++
+		case rest[0] == '\\':
+			at = past(script, at, "\n")
+		case strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*"):
+			at = sqltoken.At(script, at).End()
+		default:
+			return at
+		}
+	}
+	return at
+}
+
+// statementEnd finds the semicolon that is in no quote, comment, bracket or BEGIN ATOMIC body.
+func statementEnd(script string, at int) int {
+	brackets, blocks, previous := 0, 0, ""
+	for at < len(script) {
+		end := sqltoken.At(script, at).End()
+		switch token := script[at:end]; {
+		case token == ";" && brackets <= 0 && blocks == 0:
+			return at
+		case token == "(":
+			brackets++
+		case token == ")":
+			brackets--
+		case strings.EqualFold(token, "atomic") && strings.EqualFold(previous, "begin"), blocks > 0 && strings.EqualFold(token, "case"):
+			blocks++
+		case blocks > 0 && strings.EqualFold(token, "end"):
+			blocks--
+		}
+		if script[at] > ' ' {
+			previous = script[at:end]
+		}
+		at = end
+	}
+	return at
+}

@@ -1,0 +1,168 @@
+// Package validate adapts a run to a private copy of its target's schema, so
+// that no row is rejected for data that the copy lacks, and lists what is left unjudged.
+package validate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// Copy is the private database. Its schema is changed for good, so it must be a throwaway one.
+type Copy struct {
+	db *postgres.DB
+	// absent maps each table whose rows the copy lacks to its name without a schema.
+	absent map[string]string
+	// blind finds SQL that reads those tables.
+	blind blindness
+	// dropped are the foreign keys to them.
+	dropped []catalog.ForeignKey
+	notes   []string
+
+	mutex  sync.Mutex
+	missed map[miss]int64
+}
+
+type miss struct{ table, what string }
+
+// Prepare adapts the database and the plans. A table's rows are known if the
+// dump has some, if a step truncates it, or if the target is said to be empty.
+func Prepare(ctx context.Context, db *postgres.DB, plans []*plan.Plan, emptyTarget bool) (*Copy, error) {
+	c := &Copy{db: db, absent: map[string]string{}, missed: map[miss]int64{}}
+	return c, db.Tx(ctx, func(tx pgx.Tx) error {
+		if !emptyTarget {
+			if err := c.findAbsent(ctx, tx, plans); err != nil {
+				return err
+			}
+		}
+		if err := c.blind.learn(ctx, tx, slices.Collect(maps.Values(c.absent))); err != nil {
+			return err
+		}
+		relaxed := map[string]bool{}
+		for _, p := range plans {
+			c.adapt(p)
+			for _, step := range p.Steps {
+				if step.Import == nil {
+					continue
+				}
+				if err := c.relax(ctx, tx, p, step, relaxed); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+var emptyTablesSQL = `
+	SELECT ` + catalog.QualifiedName("c.oid") + `, c.relname FROM pg_class c
+	WHERE c.relkind IN ('r', 'p', 'v', 'm') AND c.relnamespace::regnamespace::text !~ '^(pg_|information_schema$)'
+	  AND NOT EXISTS (SELECT FROM unnest($1::text[]) name, LATERAL ` + catalog.Tree("to_regclass(name)") + ` truncated (oid) WHERE truncated.oid = c.oid)
+	  AND (SELECT sum(pg_relation_size(part.oid)) FROM ` + catalog.Tree("c.oid") + ` part (oid)) = 0`
+
+func (c *Copy) findAbsent(ctx context.Context, tx pgx.Tx, plans []*plan.Plan) error {
+	var truncated []string
+	for _, p := range plans {
+		for _, step := range p.Steps {
+			if step.Truncate != nil {
+				truncated = append(truncated, step.Truncate.Tables...)
+			}
+		}
+	}
+	var name, relation string
+	rows, _ := tx.Query(ctx, emptyTablesSQL, truncated) // ForEachRow returns its error.
+	_, err := pgx.ForEachRow(rows, []any{&name, &relation}, func() error {
+		c.absent[name] = relation
+		return nil
+	})
+	return err
+}
+
+func (c *Copy) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(c.notes, text) {
+		c.notes = append(c.notes, text)
+	}
+}
+
+// Label names a step in messages.
+func Label(p *plan.Plan, step string) string {
+	if step == "" {
+		return p.Name
+	}
+	return p.Name + "/" + step
+}
+
+// adapt makes the plan one that runs now, here, to its end, and writes nowhere else.
+func (c *Copy) adapt(p *plan.Plan) {
+	p.Mode, p.Suspend, p.RequireTrial, p.Ticks, p.Database.ExpectName = v1alpha1.ModeReal, false, false, nil, ""
+	var kept plan.Graph
+	for _, step := range p.Steps {
+		switch {
+		case step.Approval != nil || step.Analyze != nil:
+		case step.Import != nil && step.Import.Source.Query != "" && c.blind.reads(step.Import.Source.Query):
+			c.note("%s: its source is a query on data that is not here", Label(p, step.Name))
+		case step.Check != nil && c.blind.reads(step.Check.SQL+"\n"+step.Check.EqualsSQL):
+			c.note("%s: the check reads data that is not here", Label(p, step.Name))
+		case step.Import == nil && step.SQL == nil && step.Truncate == nil && step.Check == nil:
+			c.note("%s: the step reads no file, and was not run", Label(p, step.Name))
+		default:
+			step.After = p.Steps.Follows(step)
+			kept = append(kept, step)
+		}
+	}
+	for i, step := range kept {
+		kept[i].After = slices.DeleteFunc(step.After, func(name string) bool {
+			return !slices.ContainsFunc(kept, func(other plan.Step) bool { return other.Name == name })
+		})
+		if step.Import != nil {
+			// Every fault in every file is wanted, so no number of them stops a step.
+			kept[i].Import = step.Import.DeepCopy()
+			kept[i].Import.MaxRejects = &v1alpha1.Limit{IntOrString: intstr.FromString("100%")}
+			kept[i].Import.MaxRowsPerSecond = 0
+		}
+	}
+	p.Steps = kept
+}
+
+// Lacks says whether the table's rows are not here, and if so counts what was sought in it.
+func (c *Copy) Lacks(table, what string) bool {
+	if _, absent := c.absent[table]; !absent {
+		return false
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.missed[miss{table, what}]++
+	return true
+}
+
+// Unjudged lists, after the run, what only the target could have settled.
+func (c *Copy) Unjudged(ctx context.Context) ([]string, error) {
+	var list []string
+	for m := range c.missed {
+		list = append(list, fmt.Sprintf("%s: some rows found nothing in %s, whose data is not here", m.what, m.table))
+	}
+	slices.Sort(list)
+	err := c.db.Tx(ctx, func(tx pgx.Tx) error {
+		for _, key := range c.dropped {
+			text, err := unmet(ctx, tx, key)
+			if err != nil {
+				return err
+			}
+			if text != "" {
+				list = append(list, text)
+			}
+		}
+		return nil
+	})
+	return append(list, c.notes...), err
+}
