@@ -10,9 +10,24 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// AppendKey appends a self-delimiting form of a binary value. Keys are equal
-// when the values are equal in SQL, and sort as they do; text sorts by its bytes.
-// A type that is not native is compared by its text.
+// JudgesEquality says that two values have the same AppendKey exactly when the
+// server's = says that they are equal. For every other type, ask the server.
+func (c *Codec) JudgesEquality() bool {
+	if c.typ.Folded || c.typ.IsCitext() {
+		return false
+	}
+	switch c.kind {
+	case kindBool, kindInteger, kindNumeric, kindFloat,
+		kindDate, kindTime, kindTimestamp, kindTimestamptz,
+		kindText, kindEnum, kindUUID, kindBytea, kindJSONB:
+		return true
+	}
+	return false
+}
+
+// AppendKey appends a self-delimiting form of a binary value. Where JudgesEquality
+// holds, keys also sort as the values do, but text, enums and jsonb sort by their bytes.
+// Any other type's key is its text, so equal values may have different keys.
 func (c *Codec) AppendKey(dst, binary []byte) []byte {
 	switch c.kind {
 	case kindInteger, kindDate, kindTime, kindTimestamp, kindTimestamptz:

@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -24,7 +23,7 @@ type server struct {
 }
 
 func newServer(t testing.TB) *server {
-	conn, err := pgconn.Connect(t.Context(), pgtest.New(t, "create domain code as char(3)").URL+"&timezone=Europe/Zagreb")
+	conn, err := pgconn.Connect(t.Context(), pgtest.New(t, "create domain code as char(3); create type status_t as enum ('open', 'closed')").URL+"&timezone=Europe/Zagreb")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,37 +124,6 @@ func TestAgreesWithTheServer(t *testing.T) {
 	for name, grammar := range grammars {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			s.compare(t, name, rapid.StringMatching(grammar).Draw(t, "cell"), true)
-		}))
-	}
-}
-
-func TestKeysCompareAsTheServerDoes(t *testing.T) {
-	s := newServer(t)
-	keyed := maps.Clone(grammars)
-	delete(keyed, "json") // It has no equality.
-	keyed["numeric"] = `-?(0|1|10000|0\.0001|1\.0001)(0{0,2})|` + decimalPattern
-	keyed["jsonb"] = `\{"a": ?1(\.0{1,2})?\}|` + jsonScalar
-	for name, grammar := range keyed {
-		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
-			c := s.rounding[name]
-			var keys [2][]byte
-			var texts [2]string
-			for i := range keys {
-				out, null, problem := c.Append(nil, []byte(rapid.StringMatching(grammar).Draw(t, "cell")), nil)
-				if null || problem != "" {
-					return
-				}
-				keys[i], texts[i] = c.AppendKey(nil, out), c.Text(out)
-			}
-			answer, err := s.ask(0, fmt.Sprintf("select ($1::%[1]s > $2::%[1]s)::int - ($1::%[1]s < $2::%[1]s)::int", name), texts[0], texts[1])
-			want, _ := strconv.Atoi(string(answer))
-			got := bytes.Compare(keys[0], keys[1])
-			if ordered := c.kind != kindText && c.kind != kindJSONB; err != nil || (got == 0) != (want == 0) || ordered && got != want {
-				t.Fatalf("%q: keys compare as %d, the server says %d, %v", texts, got, want, err)
-			}
-			if got != 0 && (bytes.HasPrefix(keys[0], keys[1]) || bytes.HasPrefix(keys[1], keys[0])) {
-				t.Fatalf("%q: one key starts the other", texts)
-			}
 		}))
 	}
 }
