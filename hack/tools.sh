@@ -7,6 +7,7 @@
 #   tools.sh postgres       the PostgreSQL server
 #   tools.sh kubernetes     the control plane, kubectl, Helm and Kustomize
 #   tools.sh node           what runs pods (Linux)
+#   tools.sh argocd         Argo CD, and the Redis that it needs
 #   tools.sh peers          what else tests talk to: an S3 server, PgBouncer and promtool
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -98,7 +99,7 @@ exec "\$root/${path#./}" "\$@"
 WRAPPER
 }
 
-[ $# -gt 0 ] || fail "name what to set up: go NAME, helm, postgres, kubernetes, node or peers"
+[ $# -gt 0 ] || fail "name what to set up: go NAME, helm, postgres, kubernetes, node, argocd or peers"
 while [ $# -gt 0 ]; do
   case $1 in
   go)
@@ -115,6 +116,7 @@ while [ $# -gt 0 ]; do
     from_conda kubelet:kubernetes-node=1.34 cnitool:cni-plugins
     from_debian containerd:containerd ctr:containerd ip:iproute2
     ;;
+  argocd) from_conda argocd:argocd-cli redis-server:redis-server ;;
   peers)
     from_conda weed:seaweedfs
     from_debian pgbouncer:pgbouncer promtool:prometheus
