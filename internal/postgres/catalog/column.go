@@ -55,16 +55,7 @@ var columnsSQL = `
 	       coalesce(def.tree !~ '\{(SQLVALUEFUNCTION|COERCEVIAIO) ' AND NOT EXISTS (
 	           SELECT FROM regexp_matches(def.tree, 'funcid (\d+)', 'g') called
 	           WHERE (SELECT provolatile FROM pg_proc WHERE oid = called[1]::oid) <> 'i'), false),
-	       coalesce(` + QualifiedName(`CASE
-	           WHEN def.sql IS NOT NULL THEN (
-	               SELECT min(refobjid) FROM pg_depend
-	               WHERE def.sql ~ '^\(?nextval\(''([^'']|'''')+''::regclass\)(\)::[a-z ]+)?$'
-	                 AND classid = def.class AND objid = def.holder AND refclassid = 'pg_class'::regclass AND refobjsubid = 0)
-	           ELSE (
-	               SELECT min(objid) FROM pg_attribute root JOIN pg_depend
-	                 ON refclassid = 'pg_class'::regclass AND refobjid = root.attrelid AND refobjsubid = root.attnum
-	               WHERE root.attrelid = coalesce(pg_partition_root(a.attrelid), a.attrelid) AND root.attname = a.attname
-	                 AND classid = 'pg_class'::regclass AND (SELECT relkind FROM pg_class WHERE oid = objid) = 'S') END`) + `, ''),
+	       coalesce(` + QualifiedName(sequenceSQL) + `, ''),
 	       ARRAY(SELECT ARRAY[conname::text COLLATE "default", pg_get_expr(conbin, 0), convalidated::text] FROM pg_constraint
 	             WHERE contypid = ANY (l.domains) AND contype = 'c' ORDER BY conname),
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
