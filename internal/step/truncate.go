@@ -61,7 +61,7 @@ func refuseUnsafe(tables []*catalog.Table, emptied []string) error {
 			return fault.New(fault.Refused, "%s has row-level security, and TRUNCATE would also remove rows that this role cannot see: connect as a role that sees them all", table.Name)
 		}
 		for _, key := range table.ReferencedBy {
-			if !slices.Contains(emptied, key.Table) {
+			if !key.ToHeir && !slices.Contains(emptied, key.Table) {
 				return fault.New(fault.Refused, "%s refers to %s, and truncate never cascades: list it in truncate.tables too", key.Table, table.Name)
 			}
 		}

@@ -174,6 +174,7 @@ func (a absentees) cascade(ctx context.Context, db *postgres.DB, tx pgx.Tx, arra
 	locked := make([][]byte, len(a.stored))
 	err = arrays.Query(ctx, db.Within(tx), a.victims(lock).SQL, func(i int, _ [][]byte) error {
 		locked[i] = []byte{}
+		removed++
 		return nil
 	})
 	if err != nil {
@@ -183,9 +184,9 @@ func (a absentees) cascade(ctx context.Context, db *postgres.DB, tx pgx.Tx, arra
 	match := arrays.Column("locked", bulk.Text, func(i int) []byte { return locked[i] }) +
 		" IS NOT NULL AND _t.tableoid = _u._table AND _t.ctid = currtid2(_u._table::regclass::text, _u._tid)"
 	table := a.plan.Table.Name
-	err = dependants.Cascade(ctx, tx, a.plan.Table, a.victims(""), func() (err error) {
-		removed, err = arrays.Exec(ctx, tx, fmt.Sprintf("DELETE FROM %s AS _t USING %s WHERE %s", table, arrays.From(), match))
-		if err != nil || removed == int64(len(a.stored)) {
+	err = dependants.Cascade(ctx, tx, a.plan.Table, a.victims(""), func() error {
+		deleted, err := arrays.Exec(ctx, tx, fmt.Sprintf("DELETE FROM %s AS _t USING %s WHERE %s", table, arrays.From(), match))
+		if err != nil || deleted == removed {
 			return err
 		}
 		left, err := arrays.Exec(ctx, tx, fmt.Sprintf("SELECT FROM %s AS _t, %s WHERE %s", table, arrays.From(), match))

@@ -272,3 +272,18 @@ func TestACollationWithRulesKeepsCaseAsTheServerDoes(t *testing.T) {
 		create table t (a text collate tailored)`)
 	same(t, fmt.Sprint(db.Describe("t").Columns[0].Type.KeepsCase), db.Text("select ('a' <> 'A' collate tailored)::text"))
 }
+
+func TestSequencesInEverySpellingOfADefault(t *testing.T) {
+	db := catalogtest.New(t, `
+		create schema "Far"; create sequence s; create sequence "Far"."It's"; create sequence "Far".s;
+		create table t (
+			a int default nextval('s'::text), b int default nextval('"Far"."It''s"'::text), c int default nextval('Public.S'::varchar),
+			d numeric(10) default nextval('s')::int::numeric(10), e int default nextval(('s'::text)::regclass)::int,
+			f serial, g int default nextval('s'::text) * 2, h int default nextval('nowhere'::text));
+		alter table t alter f set default nextval(pg_get_serial_sequence('t', 'f'))`)
+	var got []string
+	for _, column := range db.Describe("t").Columns {
+		got = append(got, column.Sequence)
+	}
+	same(t, got, []string{"public.s", `"Far"."It's"`, "public.s", "public.s", "public.s", "public.t_f_seq", "", ""})
+}

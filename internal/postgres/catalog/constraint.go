@@ -31,7 +31,7 @@ type Check struct {
 	NotValid bool
 }
 
-// ForeignKey is an enforced foreign key. Its tables are named as in Table.Name.
+// ForeignKey is a foreign key. Its tables are named as in Table.Name.
 type ForeignKey struct {
 	Name                  string
 	Table                 string
@@ -41,6 +41,12 @@ type ForeignKey struct {
 	Equality              Equality
 	MatchFull, Deferrable bool
 	OnDelete              Action
+	// DeleteSets lists the columns that SET NULL or SET DEFAULT is limited to, if it is.
+	DeleteSets []string
+	// NotEnforced is whether the server neither checks the key nor carries out OnDelete. Only ReferencedBy has such keys.
+	NotEnforced bool
+	// ToHeir is whether Parent inherits from the described table, so that a DELETE there reaches its rows too.
+	ToHeir bool
 	// NotValid is whether stored rows may break it.
 	NotValid bool
 	// Temporal is whether the last column is a PERIOD, which is matched by overlap.
@@ -147,6 +153,12 @@ func (d *description) readPartitionCheck(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
+// heirsSQL is an array of the tables that inherit from the described one, at any depth. Partitions are not heirs.
+const heirsSQL = `ARRAY(WITH RECURSIVE family(oid) AS (
+		SELECT oid FROM pg_class WHERE oid = to_regclass($1) AND relkind <> 'p'
+		UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid
+	) SELECT oid FROM family WHERE oid <> to_regclass($1))`
+
 // The server copies a key for each partition at either end. A copy counts only
 // where its original does not reach this table, as when the table is itself a partition.
 var foreignKeysSQL = `
@@ -161,12 +173,15 @@ var foreignKeysSQL = `
 	       (SELECT has_schema_privilege(relnamespace, 'USAGE') FROM pg_class WHERE oid = c.conrelid)
 	           AND NOT row_security_active(c.conrelid) AND has_table_privilege(c.conrelid, 'SELECT'),
 	       (SELECT relkind <> 'p' AND relhassubclass FROM pg_class WHERE oid = c.conrelid),
-	       (SELECT relkind <> 'p' AND relhassubclass FROM pg_class WHERE oid = c.confrelid), ` + equality("c.conpfeqop") + `
+	       (SELECT relkind <> 'p' AND relhassubclass FROM pg_class WHERE oid = c.confrelid), ` + equality("c.conpfeqop") + `,
+	       NOT ` + enforced + `, side.heir,
+	       CASE WHEN c.confdelsetcols IS NOT NULL THEN ` + columnNames("c.conrelid", "c.confdelsetcols") + ` END
 	FROM pg_constraint c
 	LEFT JOIN pg_constraint original ON original.oid = c.conparentid,
 	LATERAL (SELECT c.conrelid = to_regclass($1) AND original.conrelid IS DISTINCT FROM c.conrelid AS outbound,
-	                c.confrelid ` + inTree + ` AND NOT coalesce(original.confrelid ` + inTree + `, false) AS inbound) side
-	WHERE c.contype = 'f' AND CASE WHEN side.outbound OR side.inbound THEN ` + enforced + ` END
+	                c.confrelid ` + inTree + ` AND NOT coalesce(original.confrelid ` + inTree + `, false) AS inbound,
+	                c.confrelid = ANY (` + heirsSQL + `) AND original.confrelid IS DISTINCT FROM c.confrelid AS heir) side
+	WHERE c.contype = 'f' AND (side.outbound OR side.inbound OR side.heir)
 	ORDER BY 4, 3`
 
 func (d *description) readForeignKeys(rows pgx.Rows) error {
@@ -175,15 +190,15 @@ func (d *description) readForeignKeys(rows pgx.Rows) error {
 		var outbound, inbound bool
 		if err := rows.Scan(&outbound, &inbound, &k.Name, &k.Table, &k.Columns, &k.Parent, &k.ParentColumns, &k.MatchFull,
 			&k.Deferrable, &k.NotValid, &k.OnDelete, &k.Temporal, &k.ParentReadable, &k.ParentLockable, &k.TableReadable, &k.TableOnly, &k.ParentOnly,
-			&k.Equality); err != nil {
+			&k.Equality, &k.NotEnforced, &k.ToHeir, &k.DeleteSets); err != nil {
 			return err
 		}
 		k.ParentReadable = k.ParentReadable && !k.Temporal
 		k.ParentLockable = k.ParentLockable && k.ParentReadable
-		if outbound {
+		if outbound && !k.NotEnforced {
 			d.ForeignKeys = append(d.ForeignKeys, k)
 		}
-		if inbound {
+		if inbound || k.ToHeir {
 			d.ReferencedBy = append(d.ReferencedBy, k)
 		}
 	}

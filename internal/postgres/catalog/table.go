@@ -36,7 +36,7 @@ type Table struct {
 	Checks  []Check
 	// IndexLeads are the columns that come first in a B-tree index.
 	IndexLeads []string
-	// ForeignKeys lead from this table, and ReferencedBy to it or to one of its partitions.
+	// ForeignKeys lead from this table, and ReferencedBy to it, one of its partitions or a table that inherits from it.
 	ForeignKeys, ReferencedBy []ForeignKey
 	// Triggers are the users' triggers on the table and all its partitions.
 	Triggers []Trigger

@@ -13,14 +13,18 @@ import (
 	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
-// Cascade deletes all that refers to the rows, to any depth, and then calls remove to delete the rows themselves. It
-// must find them by key: they may have moved. A key declared SET NULL or SET DEFAULT is left to do that.
+// Cascade deletes all that refers to the rows, to any depth, and then calls remove to delete the rows themselves.
+// A key declared SET NULL or SET DEFAULT does that instead.
+//
+// remove must find the rows by key, since they may have moved. They may also be gone already:
+// rows on a cycle of references can only be deleted in one statement with their dependants.
 func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, remove func() error) error {
 	c, err := explore(ctx, tx, table, rows, false)
 	if err != nil {
 		return err
 	}
-	if _, err := postgres.ExecAll(ctx, tx, c.timing.Defer...); err != nil {
+	clearings, err := c.clearings(ctx)
+	if err != nil {
 		return err
 	}
 	var s statement
@@ -31,8 +35,12 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, re
 	if err := remove(); err != nil {
 		return err
 	}
-	_, err = postgres.ExecAll(ctx, tx, c.timing.Settle...)
-	return err
+	for _, clearing := range clearings {
+		if err := clearing.run(ctx, tx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CascadeEach returns the Script for Cascade. The caller must roll back what it does.
@@ -49,7 +57,7 @@ func CascadeEach(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows
 		return Script{}, nil
 	}
 	reached := c.reach(map[string]string{table.Name: victims})
-	script := Script{timing: c.timing, sql: func(rows string) string {
+	script := Script{sql: func(rows string) string {
 		return together([]string{"victims AS (SELECT rel, tid FROM (" + rows + ") listed(i, rel, tid))", reached}, writes)
 	}}
 	return script, script.tryOnNone(ctx, tx, rows)
@@ -65,11 +73,13 @@ type cascade struct {
 	doomed map[string]set
 	// branches holds the keys that refer to each table with a victim or a doomed row.
 	branches map[string]*branch
-	timing   postgres.Timing
+	// cycle is whether a victim refers to a row that is deleted.
+	cycle bool
 }
 
 // branch parts keys by whether anything refers to their own table: links, or nothing: leaves.
-type branch struct{ links, leaves []catalog.ForeignKey }
+// Keys in clearing are declared SET NULL or SET DEFAULT, but the server does not enforce them.
+type branch struct{ links, leaves, clearing []catalog.ForeignKey }
 
 // explore finds and locks the doomed rows. If the victims go singly, one may be doomed by another.
 func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, singly bool) (*cascade, error) {
@@ -96,7 +106,7 @@ func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, si
 			return nil, err
 		}
 	}
-	return c, c.putOff(ctx)
+	return c, nil
 }
 
 func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
@@ -105,8 +115,14 @@ func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
 	}
 	b := new(branch)
 	for _, key := range c.schema[table].ReferencedBy {
-		if key.Temporal || !refuses(key) && (key.OnDelete != catalog.Cascade || !key.TableReadable) {
+		switch {
+		case key.NotEnforced && !followable(key):
+			return nil, cannotFollow(key)
+		case key.NotEnforced && clears(key):
+			b.clearing = append(b.clearing, key)
 			continue
+		case key.Temporal, clears(key), key.OnDelete == catalog.Cascade && !key.TableReadable:
+			continue // The server sees to it.
 		}
 		child, err := c.schema.describe(ctx, c.tx, key.Table)
 		switch {
@@ -114,7 +130,7 @@ func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
 			return nil, err
 		case len(child.ReferencedBy) > 0:
 			b.links = append(b.links, key)
-		case key.OnDelete != catalog.Cascade:
+		case key.OnDelete != catalog.Cascade || key.NotEnforced:
 			b.leaves = append(b.leaves, key)
 		}
 	}
@@ -181,6 +197,9 @@ func (c *cascade) reach(starts map[string]string) string {
 }
 
 func (c *cascade) doom(wave map[string]set, table string, at address) {
+	if c.victims.has(at) {
+		c.cycle = true
+	}
 	if c.seen.has(at) {
 		return
 	}
@@ -208,69 +227,11 @@ func (c *cascade) writes(victims func() string, doomed func(table string) string
 	for _, name := range tables {
 		deleteLeaves(name, func() string { return doomed(name) })
 	}
-	writes = append(writes, c.freeVictims(victims, doomed)...)
 	for _, name := range tables {
-		writes = append(writes, "DELETE FROM "+c.schema[name].Only()+" child WHERE "+among("child", doomed(name)))
+		writes = append(writes, deletion(c.schema[name].Only(), doomed(name)))
+	}
+	if c.cycle {
+		writes = append(writes, deletion(c.table.Name, victims()))
 	}
 	return writes
-}
-
-// ties returns the keys by which a victim may refer to a doomed row, as a department does to its manager.
-func (c *cascade) ties() []catalog.ForeignKey {
-	return slices.DeleteFunc(slices.Clone(c.table.ForeignKeys), func(key catalog.ForeignKey) bool {
-		return c.doomed[key.Parent] == nil || key.OnDelete == catalog.SetNull
-	})
-}
-
-// freeVictims returns the write, if any, that lets victims outlast the doomed rows: their references are cleared, or turned on themselves.
-func (c *cascade) freeVictims(victims func() string, doomed func(table string) string) []string {
-	var assignments, conditions []string
-	assigned := map[string]bool{}
-	for _, key := range c.ties() {
-		values := detached(c.table, key)
-		if len(values) > 0 {
-			conditions = append(conditions, refersToOneOf(key, doomed(key.Parent)))
-		}
-		for column, value := range values {
-			if !assigned[column] {
-				assigned[column] = true
-				assignments = append(assignments, postgres.Ident(column)+" = "+value)
-			}
-		}
-	}
-	if len(assignments) == 0 {
-		return nil
-	}
-	return []string{"UPDATE " + c.table.Only() + " child SET " + strings.Join(assignments, ", ") +
-		" WHERE " + among("child", victims()) + " AND (" + strings.Join(conditions, " OR ") + ")"}
-}
-
-// putOff plans to check, only once the victims are gone, the ties from which they cannot be freed.
-func (c *cascade) putOff(ctx context.Context) (err error) {
-	var names []string
-	for _, key := range c.ties() {
-		if key.Deferrable && len(detached(c.table, key)) == 0 {
-			names = append(names, key.Name)
-		}
-	}
-	if len(names) > 0 {
-		c.timing, err = postgres.TimingOf(ctx, c.tx, "conrelid = $1 AND conname = ANY ($2)", c.table.OID, names)
-	}
-	return err
-}
-
-// detached returns SQL values for the key's columns with which a row refers to no other.
-func detached(table *catalog.Table, key catalog.ForeignKey) map[string]string {
-	values := map[string]string{}
-	for _, column := range table.Columns {
-		if slices.Contains(key.Columns, column.Name) && !column.NotNull {
-			values[column.Name] = "NULL"
-		}
-	}
-	if len(values) == 0 && key.Parent == table.Name {
-		for n, column := range key.Columns {
-			values[column] = "child." + postgres.Ident(key.ParentColumns[n])
-		}
-	}
-	return values
 }

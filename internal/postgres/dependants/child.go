@@ -60,8 +60,13 @@ func referringTo(key catalog.ForeignKey, pairs string) string {
 	return key.From() + " child JOIN " + query + " ON " + matches
 }
 
-func (c *child) deletion(list string) string {
-	return "DELETE FROM " + c.table.Only() + " child WHERE " + among("child", list)
+// holdsUp reports whether a row of the target table may refer to one that the merge deletes here, or whose key it changes.
+func (c *child) holdsUp(target *catalog.Table) bool {
+	changing := c.columns()
+	changes := func(column string) bool { return slices.Contains(changing, column) }
+	return slices.ContainsFunc(target.ForeignKeys, func(key catalog.ForeignKey) bool {
+		return key.Parent == c.table.Name && (len(c.colliding) > 0 || slices.ContainsFunc(key.ParentColumns, changes))
+	})
 }
 
 // update repoints the moving rows, and returns for each whether it has changed.

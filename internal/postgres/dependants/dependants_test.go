@@ -47,8 +47,7 @@ func cascade(t *testing.T, db *catalogtest.Database, ids string) {
 	table := db.Describe("t")
 	db.Commit(func(tx pgx.Tx) error {
 		return dependants.Cascade(t.Context(), tx, table, victims(ids), func() error {
-			deleted, err := tx.Exec(t.Context(), "delete from t where id in ("+ids+")")
-			expect(t, fmt.Sprint(deleted.RowsAffected()), fmt.Sprint(strings.Count(ids, ",")+1))
+			_, err := tx.Exec(t.Context(), "delete from t where id in ("+ids+")")
 			return err
 		})
 	})
@@ -133,27 +132,6 @@ func TestCascadeThroughARequiredDeferrableCycle(t *testing.T) {
 		alter table t add foreign key (main) references site deferrable`)
 	cascade(t, db, "1")
 	expect(t, db.Text("table site"), "")
-}
-
-func TestCascadeDefersAKeyWhoseNameAnotherConstraintHas(t *testing.T) {
-	db := catalogtest.New(t, `
-		create table t (id int primary key, main int not null);
-		create table site (id int primary key, t int not null constraint link references t);
-		create table other (id int unique deferrable);
-		insert into t values (1, 10), (2, 20); insert into site values (10, 1), (20, 2);
-		alter table t add constraint link foreign key (main) references site deferrable`)
-	cascade(t, db, "1")
-	expect(t, db.Text("table site"), "20|2")
-
-	table := db.Describe("t")
-	_ = db.DB.Tx(t.Context(), func(tx pgx.Tx) error {
-		err := dependants.Cascade(t.Context(), tx, table, victims("2"), func() error {
-			_, err := tx.Exec(t.Context(), "insert into other values (1), (1)")
-			return err
-		})
-		expect(t, postgres.Code(err), postgres.UniqueViolation) // It is not put off with the key.
-		return err
-	})
 }
 
 func TestCascadeDeletesWhatTheServersOwnWould(t *testing.T) {

@@ -23,10 +23,10 @@ func Find(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) (map[
 	f := newFinder(table, victims)
 	for _, key := range table.ReferencedBy {
 		switch {
-		case key.TableReadable && !key.Temporal:
+		case followable(key):
 			err = f.follow(ctx, tx, key)
 		case !refuses(key):
-			err = unseen(key)
+			err = cannotFollow(key)
 		}
 		if err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func newFinder(table *catalog.Table, victims []victim) *finder {
 
 // within reports whether one row of a table may refer to another by a key that leads to it.
 func within(table string, key catalog.ForeignKey) bool {
-	return key.Table == key.Parent || key.Table == table
+	return key.Table == key.Parent || key.Table == table || key.ToHeir
 }
 
 func (f *finder) follow(ctx context.Context, tx pgx.Tx, key catalog.ForeignKey) error {

@@ -13,6 +13,7 @@ import (
 )
 
 // Repoint makes all that refers to a victim refer to its survivor, and leaves deleting the victims to the caller.
+// Only where a victim refers to a row that changes, and so cannot outlast the change, are the victims deleted here.
 // A row that would then repeat a unique key is the server's error, or with deleteCollisions is deleted.
 func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, deleteCollisions bool) error {
 	if len(table.ReferencedBy) == 0 {
@@ -48,12 +49,15 @@ func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, de
 			}
 		}
 		if len(c.colliding) > 0 {
-			writes = append(writes, c.deletion(s.list(c.colliding)))
+			writes = append(writes, deletion(c.table.Only(), s.list(c.colliding)))
 		}
 		if len(c.moving) > 0 {
 			moving := s.list(c.moving)
 			writes, checks = append(writes, c.update(m.pairs(&s), moving)), append(checks, c.unmoved(len(writes), moving))
 		}
+	}
+	if slices.ContainsFunc(m.affected(), func(c *child) bool { return c.holdsUp(table) }) {
+		writes = append(writes, deletion(table.Name, s.list(m.leaving)))
 	}
 	return s.write(ctx, tx, writes, checks...)
 }
@@ -92,7 +96,7 @@ func RepointEach(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows
 			moving = name(moving + " EXCEPT " + colliding[n])
 		}
 		if len(colliding) > 0 {
-			writes = append(writes, c.deletion(strings.Join(colliding, " UNION ALL ")))
+			writes = append(writes, deletion(c.table.Only(), strings.Join(colliding, " UNION ALL ")))
 		}
 		writes, checks = append(writes, c.update(pairs, moving)), append(checks, c.unmoved(len(writes), moving))
 	}
@@ -129,8 +133,8 @@ func survey(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims []vict
 		return nil, err
 	}
 	for _, key := range table.ReferencedBy {
-		if !key.TableReadable && !refuses(key) {
-			return nil, unseen(key)
+		if !followable(key) && !refuses(key) {
+			return nil, cannotFollow(key)
 		}
 		if err := m.follow(ctx, key); err != nil {
 			return nil, err
@@ -205,7 +209,7 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 	}
 	c := m.children[key.Table]
 	if key.Temporal || slices.ContainsFunc(c.keys, func(known catalog.ForeignKey) bool {
-		return slices.Equal(known.Columns, key.Columns) && slices.Equal(known.ParentColumns, key.ParentColumns)
+		return known.Parent == key.Parent && slices.Equal(known.Columns, key.Columns) && slices.Equal(known.ParentColumns, key.ParentColumns)
 	}) {
 		return nil
 	}
@@ -239,7 +243,7 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 				carried.Columns = append(carried.Columns, further.Columns[n])
 			}
 		}
-		if len(carried.Columns) == len(key.Columns) {
+		if !further.ToHeir && len(carried.Columns) == len(key.Columns) {
 			if err := m.follow(ctx, carried); err != nil {
 				return err
 			}

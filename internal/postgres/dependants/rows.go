@@ -132,13 +132,33 @@ func refers(key catalog.ForeignKey) string { return key.Refers("child", "parent"
 
 // refuses reports whether the server refuses to delete a row that the key refers to.
 func refuses(key catalog.ForeignKey) bool {
-	return key.OnDelete == catalog.NoAction || key.OnDelete == catalog.Restrict
+	return !key.NotEnforced && (key.OnDelete == catalog.NoAction || key.OnDelete == catalog.Restrict)
 }
 
-func unseen(key catalog.ForeignKey) error {
+// clears reports whether the key is declared to keep the rows that refer to a deleted one.
+func clears(key catalog.ForeignKey) bool {
+	return key.OnDelete == catalog.SetNull || key.OnDelete == catalog.SetDefault
+}
+
+// followable reports whether a join finds all the rows that refer by the key.
+func followable(key catalog.ForeignKey) bool { return key.TableReadable && !key.Temporal }
+
+// cannotFollow is the failure for a key that is not followable, where the server would not refuse the delete either.
+func cannotFollow(key catalog.ForeignKey) error {
+	if key.TableReadable {
+		return fault.New(fault.Refused,
+			"deleting from %s could orphan rows of %s, since its foreign key %s has a PERIOD and is NOT ENFORCED: enforce the key first",
+			key.Parent, key.Table, key.Name)
+	}
 	return fault.New(fault.PermissionDenied,
-		"deleting from %s would change rows of %s (foreign key %s), which this role cannot see in full: it needs SELECT there, free of row-level security",
+		"deleting from %s would affect rows of %s (foreign key %s), which this role cannot see in full: "+
+			"it needs SELECT there, free of row-level security",
 		key.Parent, key.Table, key.Name)
+}
+
+// deletion is a statement that deletes the listed rows from a FROM item.
+func deletion(from, list string) string {
+	return "DELETE FROM " + from + " child WHERE " + among("child", list)
 }
 
 // schema describes each table once.
