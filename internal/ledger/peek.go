@@ -6,19 +6,31 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// Inspect opens the ledger only to read it, and returns nil where there is none yet.
+// Outdated is the reason of Inspect's fault where the ledger has yet to be migrated.
+const Outdated = "LedgerOutdated"
+
+// Inspect opens the ledger only to read it, and returns nil where there is none yet. It fails where Open would.
 // Like a trial's, it remembers for itself which tables are found empty.
 func Inspect(ctx context.Context, db *postgres.DB) (*Ledger, error) {
 	var format int
 	err := db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		format, err = storedFormat(ctx, tx)
-		return err
+		if err != nil || format == Format {
+			return err
+		}
+		return refusePublished(ctx, tx, format)
 	})
 	if err != nil || format == 0 {
 		return nil, err
+	}
+	if format < Format {
+		return nil, fault.New(Outdated,
+			"the ledger is in format %d, so what has been applied is not known here: "+
+				"the first run takes it to format %d, and so does `longshore ledger upgrade`", format, Format)
 	}
 	return &Ledger{db: db.ReadOnly(), trial: true, emptyInTrial: map[string]string{}}, nil
 }

@@ -180,7 +180,11 @@ func (s *survey) admit(ctx context.Context) (err error) {
 		if s.book = nil; !final(ctx, err) {
 			return err
 		}
-		found.add(Obstacle, fault.Of(err).Reason, "%v", err)
+		severity := Obstacle
+		if fault.Of(err).Reason == ledger.Outdated {
+			severity = NotKnownYet
+		}
+		found.add(severity, fault.Of(err).Reason, "%v", err)
 		return nil
 	}
 	passed := !s.Plan.RequireTrial || s.Plan.IsTrial()

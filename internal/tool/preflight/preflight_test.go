@@ -80,7 +80,7 @@ func TestAPublicationStandsInTheWayJustWhenTheRunWouldFail(t *testing.T) {
 	for setup, fails := range map[string]bool{
 		`CREATE TABLE t (id int UNIQUE, n int); CREATE PUBLICATION p FOR TABLE t`:                           true,
 		`CREATE TABLE t (id int UNIQUE, n int); CREATE PUBLICATION p FOR TABLE t WITH (publish = 'insert')`: false,
-		`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE PUBLICATION p FOR ALL TABLES`:                   false,
+		`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE PUBLICATION p FOR TABLES IN SCHEMA public`:      false,
 		`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE PUBLICATION p FOR TABLE t WHERE (n > 0)`:        true,
 		`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE PUBLICATION p FOR TABLE t (n)`:                  true,
 		`CREATE TABLE t (id int PRIMARY KEY, n int); CREATE PUBLICATION p FOR TABLE t (id) WHERE (id > 0)`:  false,

@@ -1,0 +1,41 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/fault"
+)
+
+// Published is the reason given where a new table or column of the ledger would halt a publication's subscribers.
+const Published = "LedgerPublished"
+
+// publisher names a publication that takes in any new table of the ledger, or returns "".
+// With listed, one that lists some of the ledger's tables counts too, since they may gain columns.
+func publisher(ctx context.Context, tx pgx.Tx, listed bool) (name string, err error) {
+	err = tx.QueryRow(ctx, `
+		SELECT coalesce(min(pubname::text), '') FROM pg_catalog.pg_publication p
+		WHERE puballtables
+		   OR EXISTS (SELECT FROM pg_catalog.pg_publication_namespace
+		              WHERE pnpubid = p.oid AND pnnspid = to_regnamespace('longshore'))
+		   OR $1 AND EXISTS (SELECT FROM pg_catalog.pg_publication_rel JOIN pg_catalog.pg_class c ON c.oid = prrelid
+		                     WHERE prpubid = p.oid AND relnamespace = to_regnamespace('longshore'))`, listed).Scan(&name)
+	return name, err
+}
+
+// refusePublished fails if a migration from this format would send subscribers rows that they have no place for.
+func refusePublished(ctx context.Context, tx pgx.Tx, format int) error {
+	publication, err := publisher(ctx, tx, true)
+	if err != nil || publication == "" {
+		return err
+	}
+	change := "creating"
+	if format > 0 {
+		change = "upgrading"
+	}
+	return fault.New(Published,
+		"publication %s covers schema longshore, so %s the ledger would halt every subscriber that lacks its tables. "+
+			"Run the SQL that `longshore ledger sql` prints on each subscriber, and then `longshore ledger upgrade` here; "+
+			"or publish only your own schemas, with FOR TABLES IN SCHEMA", publication, change)
+}
