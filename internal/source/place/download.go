@@ -21,16 +21,23 @@ var errReplaced = errors.New("the file changed during the download")
 // Download writes all of a file to out, and sets when it was modified. After a
 // break it resumes if the file is still the same, and starts again if not.
 func (r *Remote) Download(ctx context.Context, entry *Entry, out *os.File) error {
-	d := download{Remote: r, entry: entry, out: out}
-	for failures, furthest := 0, int64(0); ; {
+	d := download{remote: r, entry: entry, out: out}
+	var (
+		failures int
+		furthest int64
+	)
+	for {
 		err := receiving.watch(ctx, d.attempt)
 		if err == nil {
 			return nil
 		}
-		if failures++; d.have > furthest {
-			failures, furthest = 0, d.have
+		failures++
+		if d.received > furthest {
+			furthest = d.received
+			failures = 0
 		}
-		if err = describe(ctx, entry.Name, err); failures == attempts || !fault.Of(err).Passing {
+		err = describe(ctx, entry.Name, err)
+		if failures == attempts || !fault.Of(err).Passing {
 			return err
 		}
 		select {
@@ -41,46 +48,56 @@ func (r *Remote) Download(ctx context.Context, entry *Entry, out *os.File) error
 }
 
 type download struct {
-	*Remote
-	entry   *Entry
-	out     *os.File
-	have    int64
-	version string
+	remote *Remote
+	entry  *Entry
+	out    *os.File
+	// received counts the bytes in out, and version is that of the file they came from.
+	received int64
+	version  string
 }
 
 func (d *download) attempt(ctx context.Context, heard func()) error {
 	if d.version == "" {
-		d.have = 0
+		d.received = 0
 	}
-	in, err := d.store.Read(ctx, d.entry.Path, d.have)
+	in, err := d.remote.store.Read(ctx, d.entry.Path, d.received)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	if in.Offset > 0 && (in.Offset != d.have || in.Version != d.version) {
+	if in.Offset > 0 && (in.Offset != d.received || in.Version != d.version) {
 		d.version = ""
 		return errReplaced
 	}
-	if in.Unmarked && !d.Verified {
-		return fault.New(fault.SourceUnreadable, "the server does not mark the end of the file, so a cut-off one would look whole: set source.expect.rows or sha256")
+	if in.Unmarked && !d.remote.Verified {
+		return fault.New(fault.SourceUnreadable,
+			"the server does not mark the end of the file, so a cut-off one would look whole: set source.expect.rows or sha256")
 	}
-	d.have, d.version, d.entry.Modified = in.Offset, in.Version, in.Modified
-	if err := d.out.Truncate(d.have); err != nil {
+	d.received = in.Offset
+	d.version = in.Version
+	d.entry.Modified = in.Modified
+	if err := d.out.Truncate(d.received); err != nil {
 		return err
 	}
-	for buffer := make([]byte, 64<<10); ; heard() {
+	return d.receive(in, heard)
+}
+
+func (d *download) receive(in *Stream, heard func()) error {
+	buffer := make([]byte, 256<<10)
+	for {
 		n, readErr := in.Read(buffer)
-		if _, err := d.out.WriteAt(buffer[:n], d.have); err != nil {
+		if _, err := d.out.WriteAt(buffer[:n], d.received); err != nil {
 			return err
 		}
-		d.have += int64(n)
+		d.received += int64(n)
 		switch {
-		case errors.Is(readErr, io.EOF) && (in.Size < 0 || d.have == in.Size):
+		case errors.Is(readErr, io.EOF) && (in.Size < 0 || d.received == in.Size):
 			return nil
 		case errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF):
 			return errors.New("the download was cut off")
 		case readErr != nil:
 			return readErr
 		}
+		heard()
 	}
 }

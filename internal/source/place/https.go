@@ -26,7 +26,8 @@ var metadataIPv6 = netip.MustParseAddr("fd00:ec2::254")
 // checkHost refuses the addresses at which a cloud hands out the node's credentials. A name passes.
 func checkHost(host string) error {
 	ip, _ := netip.ParseAddr(host)
-	if ip = ip.Unmap().WithZone(""); ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast() || ip == metadataIPv6 {
+	ip = ip.Unmap().WithZone("")
+	if ip.IsLinkLocalUnicast() || ip.IsLinkLocalMulticast() || ip == metadataIPv6 {
 		return fault.New(fault.InvalidSpec, "it leads to the link-local address %s, which a source may not", ip)
 	}
 	return nil
@@ -68,8 +69,10 @@ func connectHTTPS(address string, secret Secret) (*Remote, error) {
 	if err != nil || parsed.Host == "" {
 		return nil, fault.New(fault.InvalidSpec, "url is not a valid https address")
 	}
-	if (secret["token"] != "" || secret["username"] != "") && !strings.EqualFold(secret["host"], parsed.Host) {
-		return nil, fault.New(fault.InvalidSpec, "the Secret's credentials go only to the host that its key `host` names, and that is not %s", parsed.Host)
+	signsIn := secret["token"] != "" || secret["username"] != ""
+	if signsIn && !strings.EqualFold(secret["host"], parsed.Host) {
+		return nil, fault.New(fault.InvalidSpec,
+			"the Secret's credentials go only to the host that its key `host` names, and that is not %s", parsed.Host)
 	}
 	transport, err := secret.Transport()
 	if err != nil {
@@ -93,8 +96,11 @@ func (w *web) checkRedirect(next *http.Request, before []*http.Request) error {
 }
 
 func (w *web) Read(ctx context.Context, _ string, offset int64) (*Stream, error) {
+	if err := checkHost(w.address.Hostname()); err != nil {
+		return nil, err
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.address.String(), nil)
-	if err := cmp.Or(err, checkHost(w.address.Hostname())); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if token := w.secret["token"]; token != "" {
@@ -121,25 +127,49 @@ func (w *web) Read(ctx context.Context, _ string, offset int64) (*Stream, error)
 }
 
 func streamOf(response *http.Response) (*Stream, error) {
-	s := &Stream{ReadCloser: response.Body, Size: response.ContentLength}
-	switch status := response.StatusCode; {
-	case status == http.StatusPartialContent:
-		var last int64
-		if _, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &s.Offset, &last, &s.Size); err != nil {
-			return nil, errors.New("the server sent part of the file without saying which")
+	stream := &Stream{ReadCloser: response.Body, Size: response.ContentLength}
+	switch response.StatusCode {
+	case http.StatusOK:
+		totalUnknown, err := checkRange(response.Header)
+		if err != nil {
+			return nil, err
 		}
-	case status != http.StatusOK:
-		return nil, StatusError(status)
+		endsByClosing := stream.Size < 0 && response.ProtoMajor < 2 && len(response.TransferEncoding) == 0
+		stream.Unmarked = totalUnknown || endsByClosing
+	case http.StatusPartialContent:
+		var last int64
+		_, err := fmt.Sscanf(response.Header.Get("Content-Range"), "bytes %d-%d/%d", &stream.Offset, &last, &stream.Size)
+		if err != nil {
+			return nil, partOnly("206 Partial Content")
+		}
+	default:
+		return nil, StatusError(response.StatusCode)
 	}
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && response.Request.Response != nil {
-		return nil, fault.New(fault.SourceUnreadable, "it redirects to a web page, perhaps to sign in: give the address of the file itself")
+	if err := refusePage(response.Header); err != nil {
+		return nil, err
 	}
-	s.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
-	if tag := response.Header.Get("ETag"); tag != "" && !strings.HasPrefix(tag, "W/") || !s.Modified.IsZero() {
-		s.Version = fmt.Sprint(tag, s.Modified, s.Size)
+	redirected := response.Request.Response != nil
+	if redirected && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") {
+		return nil, fault.New(fault.SourceUnreadable,
+			"it redirects to a web page, perhaps to sign in: give the address of the file itself")
 	}
-	s.Unmarked = s.Size < 0 && response.ProtoMajor < 2 && len(response.TransferEncoding) == 0
-	return s, nil
+	stream.Modified, _ = http.ParseTime(response.Header.Get("Last-Modified"))
+	stream.Version = versionOf(response.Header, stream)
+	return stream, nil
+}
+
+// versionOf returns nothing unless other content would be sure to have another version. That takes a strong ETag.
+// Some servers, such as nginx, make theirs from the time in seconds, so the file must also have settled.
+func versionOf(header http.Header, stream *Stream) string {
+	tag := header.Get("ETag")
+	if tag == "" || strings.HasPrefix(tag, "W/") {
+		return ""
+	}
+	now, _ := http.ParseTime(header.Get("Date"))
+	if !stream.Modified.IsZero() && !settled(stream.Modified, now) {
+		return ""
+	}
+	return fmt.Sprintf("%s %d %d", tag, stream.Modified.Unix(), stream.Size)
 }
 
 // StatusError describes an HTTP status as a Store's error.

@@ -36,9 +36,11 @@ func Local(dir, pattern string) ([]Entry, error) {
 	case err == nil && info.Mode().IsRegular():
 		return []Entry{{Name: pattern, Modified: info.ModTime(), Path: whole}}, nil
 	case err == nil && info.IsDir():
-		return nil, fault.New(fault.SourceNotFound, "%s is a folder: name a file in it, or a glob such as %s", whole, filepath.Join(pattern, "*.csv"))
+		return nil, fault.New(fault.SourceNotFound,
+			"%s is a folder: name a file in it, or a glob such as %s", whole, filepath.Join(pattern, "*.csv"))
 	case err == nil:
-		return nil, fault.New(fault.SourceUnreadable, "%s is not a regular file: a source is read more than once, so save it to a file first", whole)
+		return nil, fault.New(fault.SourceUnreadable,
+			"%s is not a regular file: a source is read more than once, so save it to a file first", whole)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fault.New(fault.SourceUnreadable, "%v", err)
 	}
@@ -86,9 +88,11 @@ func glob(dir, pattern string) (paths []string, err error) {
 			return nil, err
 		}
 		for _, child := range children {
-			if matches, err := filepath.Match(last, child.Name()); err != nil {
+			matches, err := filepath.Match(last, child.Name())
+			if err != nil {
 				return nil, err
-			} else if matches && !Hidden(child.Name(), last) {
+			}
+			if matches && !Hidden(child.Name(), last) {
 				paths = append(paths, filepath.Join(folder, child.Name()))
 			}
 		}

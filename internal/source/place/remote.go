@@ -42,6 +42,10 @@ type Stream struct {
 	Unmarked bool
 }
 
+// settled reports whether a file is old enough that any later write would give it another time.
+// Times are in seconds, and the clock of a server's disk may differ from the one that tells now.
+func settled(modified, now time.Time) bool { return now.Sub(modified) >= time.Minute }
+
 // Secret holds the keys of credentialsSecretName. It is nil if there is none.
 type Secret map[string]string
 
@@ -124,7 +128,8 @@ func (r *Remote) List(ctx context.Context) ([]Entry, error) {
 	var entries []Entry
 	err := receiving.watch(ctx, func(ctx context.Context, heard func()) error {
 		return r.store.List(ctx, r.key[:wild], func(key string, modified time.Time) {
-			if heard(); r.matches(key) {
+			heard()
+			if r.matches(key) {
 				entries = append(entries, Entry{Name: r.root + key, Modified: modified, Path: key})
 			}
 		})
@@ -140,13 +145,18 @@ func (r *Remote) List(ctx context.Context) ([]Entry, error) {
 }
 
 func (r *Remote) matches(key string) bool {
-	if matches, _ := path.Match(r.key, key); !matches && key != r.key || strings.HasSuffix(key, "/") {
+	if strings.HasSuffix(key, "/") {
 		return false
 	}
-	for pattern := r.key; key != ""; {
-		var name, part string
-		name, key, _ = strings.Cut(key, "/")
-		if part, pattern, _ = strings.Cut(pattern, "/"); Hidden(name, part) {
+	if key == r.key {
+		return true
+	}
+	if matches, _ := path.Match(r.key, key); !matches {
+		return false
+	}
+	patterns := strings.Split(r.key, "/")
+	for i, name := range strings.Split(key, "/") {
+		if i < len(patterns) && Hidden(name, patterns[i]) {
 			return false
 		}
 	}
@@ -179,7 +189,8 @@ func describe(ctx context.Context, name string, err error) error {
 		return fault.New(final.Reason, "%s: %s", name, final.Message)
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch _, local := errors.AsType[*fs.PathError](err); {
+	_, local := errors.AsType[*fs.PathError](err)
+	switch {
 	case local:
 		return fault.New(fault.SourceUnreadable, "%s: %v", name, err)
 	case untrusted:
@@ -187,7 +198,8 @@ func describe(ctx context.Context, name string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(fault.SourceNotFound, "%s does not exist", name)
 	case errors.Is(err, fs.ErrPermission):
-		return fault.New(fault.SourceUnreadable, "%s: access is denied: check the credentials (credentialsSecretName, or the command line's environment)", name)
+		return fault.New(fault.SourceUnreadable,
+			"%s: access is denied: check the credentials (credentialsSecretName, or the command line's environment)", name)
 	}
 	passing := fault.New(fault.SourceUnreadable, "%s: %v", name, err)
 	passing.Passing = true
