@@ -30,6 +30,7 @@ const (
 	LockNotAvailable      = "55P03"
 	QueryCanceled         = "57014"
 	InsufficientPrivilege = "42501"
+	FactsExpired          = "LS001" // Longshore's own: see catalog.Facts.
 	serializationFailed   = "40001"
 	deadlockDetected      = "40P01"
 )
@@ -60,7 +61,7 @@ func Code(err error) string {
 // A full disk, a lost connection or a denied right is never the row's fault.
 func IsRowError(err error) bool {
 	server := ServerError(err)
-	if server == nil {
+	if server == nil || server.Code == FactsExpired {
 		return false
 	}
 	switch server.Code[:2] {
@@ -72,7 +73,10 @@ func IsRowError(err error) bool {
 		return server.Code == "54000" && !slices.Contains(counters, server.Routine) // A value too large for its index or page.
 	case "42":
 		return server.Routine == policyCheck || server.Routine == "exec_stmt_raise"
-	case "08", "25", "28", "40", "53", "55", "57", "58", "XX":
+	case "55":
+		fenced := strings.Contains(server.Where, "fence()") && strings.Contains(server.Hint, "longshore undo")
+		return server.Routine == "exec_stmt_raise" && !IsContention(server) && !fenced
+	case "08", "25", "28", "40", "53", "57", "58", "XX":
 		return false
 	}
 	return server.Routine == "exec_stmt_raise" // A trigger's own code.
@@ -122,6 +126,9 @@ func ExplainSQL(err error, sql string) error {
 }
 
 func explainServer(err error, server *pgconn.PgError, sql string) error {
+	if server.Code == FactsExpired {
+		return &fault.Error{Reason: "TableChanged", Message: server.Message, Passing: true, Cause: err}
+	}
 	explained := &fault.Error{Reason: "DatabaseError", Cause: err}
 	said := concealed(server, sql)
 	if said != server.Message {

@@ -99,11 +99,9 @@ func Describe(ctx context.Context, tx pgx.Tx, name string) (*Table, error) {
 	batch.Queue(foreignKeysSQL, name).Query(d.readForeignKeys)
 	batch.Queue(triggersSQL, name).Query(d.readTriggers)
 	err := tx.SendBatch(ctx, &batch).Close()
-	switch code := postgres.Code(err); {
-	case code == "42601" || code == "42602" || code == "0A000":
-		return nil, fault.New(fault.TableNotFound, `%q is not a table name: write it as in SQL, such as retail.item or "Sales"."Order Lines"`, name)
+	switch {
 	case err != nil:
-		return nil, postgres.Explain(fmt.Errorf("reading the definition of %s: %w", name, err))
+		return nil, explainName(err, name)
 	case d.OID == 0:
 		return nil, notFound(ctx, tx, name)
 	}
@@ -113,6 +111,14 @@ func Describe(ctx context.Context, tx pgx.Tx, name string) (*Table, error) {
 		}
 	}
 	return d.Table, nil
+}
+
+func explainName(err error, name string) error {
+	if code := postgres.Code(err); code == "42601" || code == "42602" || code == "0A000" {
+		return fault.New(fault.TableNotFound,
+			`%q is not a table name: write it as in SQL, such as retail.item or "Sales"."Order Lines"`, name)
+	}
+	return postgres.Explain(fmt.Errorf("reading the definition of %s: %w", name, err))
 }
 
 // description is a table while it is being read.

@@ -34,14 +34,17 @@ const (
 // Enabled reports whether the trigger fires in an ordinary session.
 func (t Trigger) Enabled() bool { return t.Firing == FiresNormally || t.Firing == FiresAlways }
 
-// The fence of a half-done conversion is left out: it is no user's trigger, and no import may disable it.
+// isFence is a condition on pg_trigger. The fence of a half-done conversion is no user's trigger, and no import may disable it.
+const isFence = `EXISTS (SELECT FROM pg_proc fence WHERE fence.oid = tgfoid AND fence.proname = 'fence'
+	AND fence.pronamespace::regnamespace::text = 'longshore')`
+
 var triggersSQL = `
 	SELECT tgname, ` + QualifiedName("tgrelid") + `, tgenabled::text, tgtype & 1 > 0, tgtype & 2 > 0,
 	       tgtype & 4 > 0, tgtype & 16 > 0, tgtype & 8 > 0, tgtype & 32 > 0,
 	       (SELECT lanname FROM pg_language WHERE oid = prolang), prosrc, tgargs,
 	       tgenabled = 'R' AND current_setting('session_replication_role') = 'replica'
 	FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
-	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal AND (pronamespace::regnamespace::text, proname) <> ('longshore', 'fence')
+	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal AND NOT ` + isFence + `
 	ORDER BY tgname, tgrelid`
 
 func (d *description) readTriggers(rows pgx.Rows) error {
