@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/jackc/pgx/v5"
@@ -52,18 +51,14 @@ func (a *attempt) describeWork(ctx context.Context) error {
 	if err != nil {
 		return files.Conceal(err)
 	}
-	zone, err := value.Zone(cmp.Or(spec.Source.TimeZone, a.DB.TimeZone))
-	if err != nil {
-		if spec.Source.TimeZone != "" {
-			return fault.New(fault.InvalidSpec, "source.timeZone: %v", err)
-		}
-		zone = value.UnknownZone
-	}
 	fields := mapping.Source{
 		Fields: shaper.Fields, Used: shaper.Used, Partial: files.Partial,
-		Options: value.Options{DecimalSeparator: spec.Source.DecimalSeparator, DateFormat: spec.Source.DateFormat, TimeZone: zone},
+		Options: value.Options{DecimalSeparator: spec.Source.DecimalSeparator, DateFormat: spec.Source.DateFormat},
 	}
 	err = a.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		if fields.Options.TimeZone, err = value.LoadZone(ctx, tx, spec.Source.TimeZone, a.DB.TimeZone); err != nil {
+			return err
+		}
 		if a.plan, err = mapping.New(ctx, tx, spec, a.table, fields); err != nil {
 			return files.Conceal(err)
 		}

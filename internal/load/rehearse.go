@@ -98,7 +98,7 @@ func (s *Sample) findStandIns(ctx context.Context, tx pgx.Tx) error {
 		if column.Sequence == "" || !mapping.HasDefault(column) || margin == 0 || own != nil && !own.Omits {
 			continue
 		}
-		codec, err := value.New(column.Type, value.Options{TimeZone: time.UTC})
+		codec, err := value.New(column.Type, value.Options{})
 		if err != nil {
 			return err
 		}

@@ -35,13 +35,12 @@ func TestTheDatabasesSettingsDoNotChangeTheResult(t *testing.T) {
 	w.csv("id,day,at,wait,f,raw,tags,word", `1,2025-02-01,2025-02-01 10:00Z,-1 2:00:00,0.30000000000000004,\x00ff,{NULL},č`, "2,,2025-02-01 10:00,,,,,")
 	const spec = `
 columns: [{name: shown, sql: "concat_ws('\\', new.day, new.wait, new.f, new.raw)"}]
-operation: Upsert
-maxRejects: 1`
-	w.load(spec).gives("1 inserted, 1 rejected")
-	w.has("select causes[1] like '%set source.timeZone%' from longshore.reject", "t")
-	w.has("select at = '2025-02-01 10:00Z', tags[1], word, shown from t", `t|NULL|č|2025-02-01\-1 days +02:00:00\0.30000000000000004\\x00ff`)
+operation: Upsert`
+	w.load(spec).gives("2 inserted")
+	w.has("select at = '2025-02-01 12:00Z' from t where id = 2", "t")
+	w.has("select at = '2025-02-01 10:00Z', tags[1], word, shown from t where id = 1", `t|NULL|č|2025-02-01\-1 days +02:00:00\0.30000000000000004\\x00ff`)
 	w.start.Revision = "again"
-	w.load(spec).gives("1 unchanged, 1 rejected")
+	w.load(spec).gives("2 unchanged")
 }
 
 func TestMoneyRangesAndArraysAreReadLikeTheirElements(t *testing.T) {

@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"encoding/binary"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
@@ -15,7 +14,7 @@ type Options struct {
 	// DecimalSeparator and DateFormat are judged from the column when empty.
 	DecimalSeparator, DateFormat string
 	// TimeZone is the zone of timestamps that name none. Nil is UTC.
-	TimeZone *time.Location
+	TimeZone *Zone
 }
 
 // Problem is why a cell is not a value, or "". It is a predicate to follow the
@@ -85,8 +84,10 @@ type Codec struct {
 	// scale is the decimals of a number or of seconds.
 	scale  int
 	labels map[string]bool
-	zone   *zone
-	format *dateFormat
+	// temporal is set for the types of dates, times and intervals.
+	temporal bool
+	zone     *Zone
+	format   *dateFormat
 
 	// judged says that readings follow the evidence, not the manifest.
 	judged   bool

@@ -16,7 +16,7 @@ const (
 	hasTime      Problem = "has a time of day, which a date column would drop"
 	hasOffset    Problem = "has a time zone offset, which the column would drop"
 	otherOffset  Problem = "has an offset other than that of source.timeZone, which the column would drop"
-	needsZone    Problem = "depends on the database's TimeZone, which is not a zone's name (set source.timeZone)"
+	skippedTime  Problem = "is a time that the clocks skipped in that time zone (add an offset, or set source.timeZone)"
 
 	microsPerSecond = 1_000_000
 	microsPerDay    = secondsPerDay * microsPerSecond
@@ -31,19 +31,24 @@ const (
 
 // clock is a time of day as written.
 type clock struct {
-	micros int64
-	finer  bool // It had more than microseconds, and micros is rounded.
-	zoned  bool
-	offset int64 // Seconds east of Greenwich.
+	// written is false where a date stands alone.
+	written bool
+	micros  int64
+	finer   bool // It had more than microseconds, and micros is rounded.
+	zoned   bool
+	offset  int64 // Seconds east of Greenwich.
 }
 
-func (c *Codec) limitMoment(location *time.Location) {
-	c.zone = newZone(location)
-	if c.scale = 6; c.typ.Modifier >= 0 {
+func (c *Codec) limitMoment(zone *Zone) {
+	c.temporal = true
+	c.zone = zone
+	c.scale = 6
+	if c.typ.Modifier >= 0 {
 		c.scale = min(int(c.typ.Modifier&0xffff), 6) // An interval's fields are above these bits.
 	}
 	c.tooLarge = Problem("is out of range for " + c.typ.Name)
-	if c.tooPrecise = "has a fraction of a second"; c.scale > 0 {
+	c.tooPrecise = "has a fraction of a second"
+	if c.scale > 0 {
 		c.tooPrecise = Problem("has more than " + humanize.Of(c.scale, "decimal") + " of a second")
 	}
 }
@@ -76,9 +81,6 @@ func (c *Codec) appendMoment(dst, cell []byte, seen *Evidence) ([]byte, Problem)
 }
 
 func (c *Codec) appendDayAndClock(dst []byte, day int64, t *clock) ([]byte, Problem) {
-	if t.zoned != (c.kind == kindTimestamptz) && c.zone.location == UnknownZone {
-		return dst, needsZone
-	}
 	local := day*secondsPerDay + t.micros/microsPerSecond + epochSeconds
 	if t.zoned && c.kind != kindTimestamptz && c.zone.at(local-t.offset) != t.offset {
 		return dst, otherOffset
@@ -98,7 +100,15 @@ func (c *Codec) appendDayAndClock(dst []byte, day int64, t *clock) ([]byte, Prob
 	micros := day*microsPerDay + t.micros
 	if c.kind == kindTimestamptz {
 		if !t.zoned {
-			t.offset = c.zone.offset(local)
+			var existed bool
+			t.offset, existed = c.zone.offset(local)
+			if !existed && !t.written {
+				// A day with no time of day starts when its clocks do.
+				_, existed = c.zone.offset(local + secondsPerDay/2)
+			}
+			if !existed {
+				return dst, skippedTime
+			}
 		}
 		micros -= t.offset * microsPerSecond
 	}
@@ -169,6 +179,7 @@ func twoDigits(s []byte, i int) int64 {
 
 // parse reads H:MM[:SS[.fraction]] with an optional AM or PM, or HHMM[SS[.fraction]]; then an offset.
 func (t *clock) parse(s []byte) bool {
+	t.written = true
 	var hour, minute, second int64
 	hasSeconds := true
 	compact := len(s) > 2 && isDigit(s[1]) && isDigit(s[2])

@@ -69,9 +69,8 @@ func (c *Codec) appendZonedTime(dst, cell []byte) ([]byte, Problem) {
 	micros, problem := c.fitSeconds(t.micros, t.finer)
 	if !t.zoned {
 		var constant bool
-		if t.offset, constant = c.zone.constant(); c.zone.location == UnknownZone {
-			problem = cmp.Or(problem, needsZone)
-		} else if !constant {
+		t.offset, constant = c.zone.constant()
+		if !constant {
 			problem = cmp.Or(problem, needsOffset)
 		}
 	}

@@ -21,7 +21,7 @@ func (c *Codec) bindParts(options Options) error {
 		switch {
 		case part.kind == kindNumeric && part.bounded: // Commas separate the parts, so a number has a decimal point.
 			parts, canonical = append(parts, part.canonical), append(canonical, part.canonical)
-		case part.bounded && part.kind != kindInteger, part.zone != nil, part.parts != nil:
+		case part.bounded && part.kind != kindInteger, part.temporal, part.parts != nil:
 			parts, canonical = append(parts, part), append(canonical, part.canonical)
 		default:
 			parts, canonical = append(parts, nil), append(canonical, nil)

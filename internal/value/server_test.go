@@ -5,10 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"pgregory.net/rapid"
@@ -55,7 +53,7 @@ func (s *server) ask(format int16, sql string, arguments ...string) ([]byte, err
 func (s *server) compare(t pgtest.TB, name, cell string, complete bool) {
 	c := s.rounding[name]
 	got, null, problem := c.Append(nil, []byte(cell), nil)
-	if null || problem != "" && !complete {
+	if null || problem == skippedTime || problem != "" && !complete {
 		return
 	}
 	// A cast to char(3) would cut the text; a domain's input refuses it, as a column does.
@@ -144,22 +142,6 @@ func TestJSONArraysBecomeArrays(t *testing.T) {
 	}
 }
 
-func TestZonesAgreeWithTheServer(t *testing.T) {
-	db := pgtest.New(t)
-	for _, setting := range []string{"'America/New_York'", "'Europe/Dublin'", "'Australia/Lord_Howe'", "'Pacific/Apia'", "'America/Sao_Paulo'", "5.5", "-8"} {
-		c := mustCodec(t, "timestamptz", Options{TimeZone: mustZone(t, db.Text("set time zone "+setting+"; show timezone"))})
-		rows := db.Text(`select t, extract(epoch from t::timestamptz)::bigint
-			from generate_series('2011-01-01'::timestamp, '2012-02-01', '30 min') t`)
-		for row := range strings.SplitSeq(rows, "\n") {
-			local, want, _ := strings.Cut(row, "|")
-			out, _, _ := c.Append(nil, []byte(local), nil)
-			if got := readInt(out)/int64(time.Second/time.Microsecond) + epochSeconds; strconv.FormatInt(got, 10) != want {
-				t.Fatalf("%s in %s: got %d, want %s", local, setting, got, want)
-			}
-		}
-	}
-}
-
 // FuzzAppend holds whatever we accept to the server's reading of the same text.
 func FuzzAppend(f *testing.F) {
 	s := newServer(f)
@@ -178,8 +160,8 @@ func FuzzAppend(f *testing.F) {
 		if len(cell) > 200 {
 			return
 		}
-		// Zone databases differ on the distant past, and the server rounds a long fraction through a float.
-		if out, _, problem := c.Append(nil, []byte(cell), nil); c.zone != nil && (problem != "" || c.kind == kindTimestamptz && len(out) > 0 && readInt(out) < -17*365*microsPerDay) {
+		// The server rounds a long fraction through a float.
+		if _, _, problem := c.Append(nil, []byte(cell), nil); c.temporal && problem != "" {
 			return
 		}
 		s.compare(t, name, cell, c.kind == kindText || c.kind == kindJSON)
