@@ -32,8 +32,9 @@ type File struct {
 	temporary bool
 
 	sum        memo[string]
+	allQuoted  memo[bool]
 	lastLine   memo[int64]
-	jsonFields memo[[]string]
+	jsonFields memo[[]record.Field]
 	xmlRecords memo[*xml.Records]
 }
 

@@ -25,6 +25,8 @@ func newNames(list []string) names {
 type header struct {
 	fields, folded []string
 	columns        []uint32
+	// partial marks, by column, the fields that some record lacks.
+	partial []bool
 	// width counts every column; unnamed lists those that must stay empty.
 	width   int
 	unnamed []int
@@ -38,6 +40,9 @@ type header struct {
 // Headless reports whether the cells taken for the header may be a record's: none is an
 // expected name, or no more than half are and the row looks like those below it.
 func (r *Reader) Headless() bool { return r.headless }
+
+// Partial reports whether a field is Absent from some record.
+func (r *Reader) Partial(field int) bool { return r.partial != nil && r.partial[r.columns[field]] }
 
 // sampleRows is how far down a header is looked for.
 const sampleRows = 100

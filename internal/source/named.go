@@ -10,18 +10,20 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/jsonl"
 	"longshore.dev/longshore/internal/source/parquet"
+	"longshore.dev/longshore/internal/source/record"
 	"longshore.dev/longshore/internal/source/xml"
 	"longshore.dev/longshore/internal/spelling"
 )
 
 // nameFields sets the fields of a format whose cells come with their names.
-func (r *Reader) nameFields(format string, fields []string) error {
+func (r *Reader) nameFields(format string, fields []record.Field) error {
 	if len(r.spec.FieldNames) > 0 {
 		return fault.New(fault.InvalidSpec, "%s: %s names its own fields, so source.fieldNames does not apply", r.file.Name, format)
 	}
 	named := make([]string, len(fields))
-	for i, name := range fields {
-		named[i] = cmp.Or(strings.TrimSpace(name), unnamedField(i))
+	for i, field := range fields {
+		named[i] = cmp.Or(strings.TrimSpace(field.Name), unnamedField(i))
+		r.partial = append(r.partial, field.Partial)
 	}
 	r.layout.Format = format
 	return r.setFields(named, nil)
@@ -37,7 +39,11 @@ func (r *Reader) openParquet(c content) error {
 		return err
 	}
 	r.scanner, r.closers = byRows{scanner, r.in}, append(r.closers, scanner.Close)
-	return r.nameFields(Parquet, scanner.Fields())
+	var fields []record.Field
+	for _, name := range scanner.Fields() {
+		fields = append(fields, record.Field{Name: name})
+	}
+	return r.nameFields(Parquet, fields)
 }
 
 // byRows counts a Parquet file's progress by its rows, since its pages are read ahead, and some twice.
@@ -60,7 +66,7 @@ func (r *Reader) openJSONL(c content) error {
 		}
 		return in, skipLines(in, r.skipped())
 	}
-	fields, err := r.file.jsonFields.get(func() ([]string, error) {
+	fields, err := r.file.jsonFields.get(func() ([]record.Field, error) {
 		in, err := open()
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ func TestJSONL(t *testing.T) {
 		{name: "kinds", content: "\ufeff" + `{"id":9007199254740993, "name": "a\u0000\ud83d\ude00\"", "ok":true, "tags":[1, {"a":"]"}], "x":null}` + "\r\n",
 			want: []string{"id|name|ok|tags|x", "1:=9007199254740993|a\x00😀\"|=true|=[1, {\"a\":\"]\"}]|∅"}},
 		{name: "keys in any order, some late", content: "{\"id\":1}\n\n{\"name\":\"\",\"id\":-2.5e3}\n{}\n{\"id\":3,\"name\":\"10:00\",\"price\" : NaN}",
-			want: []string{"id|name|price", "1:=1|∅|∅", "3:=-2.5e3||∅", "4:∅|∅|∅", "5:=3|10:00|=NaN"}},
+			want: []string{"id|name|price", "1:=1|-|-", "3:=-2.5e3||-", "4:-|-|-", "5:=3|10:00|=NaN"}},
 		{name: "bad lines among good", content: "{\"id\":1}\n{\"odd\":2,}\n[1]\n{\"id\":\"\\ud800\"}\n{\"id\":1,\"id\":2}\n{\"id\":[1,]}\n{\"id\":1}{}\n{\"id\":8}\n{\"id\":9",
 			want: []string{"id", "1:=1", "2:" + invalid, "3:" + invalid, "4:" + invalid, "5:has the same key twice", "6:" + invalid, "7:" + invalid, "8:=8", "9:" + invalid}},
 		{name: "CR", content: "{\"id\":1}\r{\"id\":2}\r", want: []string{"id", "1:=1", "2:=2"}},
@@ -62,7 +62,7 @@ func TestJSONLReadsWhatTheStandardLibraryWrites(t *testing.T) {
 				if value, has := object[field]; has {
 					cells = append(cells, value)
 				} else {
-					cells = append(cells, "∅")
+					cells = append(cells, "-")
 				}
 			}
 			if want := fmt.Sprintf("%d:%s", i+1, strings.Join(cells, "|")); got[i+1] != want || len(fields) != len(keys) {
@@ -78,15 +78,15 @@ func TestXML(t *testing.T) {
 <p:feed xmlns:p="urn:x" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"><header><name>May</name></header><items>
 <p:item id="1"><name>a &amp; <![CDATA[<b>]]></name><price currency="EUR">1.5</price></p:item>
 <p:item id="2"><name xsi:nil="true"/><size><w>3</w></size></p:item></items></p:feed>`,
-			want: []string{"id|name|price|price_currency|size_w", "3:1|a & <b>|1.5|EUR|∅", "4:2|∅|∅|∅|3"}},
+			want: []string{"id|name|price|price_currency|size_w", "3:1|a & <b>|1.5|EUR|-", "4:2|∅|-|-|3"}},
 		{name: "repeats", content: `<r><o><id>1</id><tag>a</tag><tag>b</tag><line n="1"><q>2</q></line><line/></o><o><id>2</id><tag>c</tag></o></r>`,
-			want: []string{"id|tag|line", `1:1|=["a","b"]|=[{"@n":"1","q":"2"},{}]`, `1:2|=["c"]|∅`}},
+			want: []string{"id|tag|line", `1:1|=["a","b"]|=[{"@n":"1","q":"2"},{}]`, `1:2|=["c"]|-`}},
 		{name: "two kinds of record", content: "<r><add id='1'/><add id='2'/><change id='3'/></r>", wantErr: "both <add> and <change> could be the records"},
 		{name: "a second kind of record, far down", content: "<r>" + strings.Repeat("<add id='1'/>", 50_000) + "<change id='3'/></r>", wantErr: "both <add> and <change>"},
 		{name: "records below a long list of others", content: "<r><units>" + strings.Repeat("<unit code='1'/>", 50_000) + "</units><item id='1'/><item id='2'/></r>",
 			want: []string{"id", "1:1", "1:2"}},
 		{name: "one name in two namespaces", content: "<r><i><g:name>a</g:name></i><i id='1' g:id='2'><name>b</name><g:name>c</g:name></i></r>",
-			want: []string{"g_name|id|g_id|name", "1:a|∅|∅|∅", "1:c|1|2|b"}},
+			want: []string{"g_name|id|g_id|name", "1:a|-|-|-", "1:c|1|2|b"}},
 		{name: "one namespace under several prefixes", content: `<r xmlns="urn:x" xmlns:a="urn:x"><i><id>1</id><a:tag>a</a:tag><ns1:tag xmlns:ns1="urn:x">b</ns1:tag><tag>c</tag></i></r>`,
 			want: []string{"id|tag", `1:1|=["a","b","c"]`}},
 		{name: "a prefix that is bound anew", content: `<r xmlns="urn:x" xmlns:g="urn:g"><i><id xmlns:g="urn:x">1</id><name>a</name><g:name>b</g:name></i></r>`,

@@ -44,8 +44,10 @@ type Reader struct {
 	marked bool
 	// Data lies from firstLine, below the header, to lastLine, above the footer.
 	firstLine, lastLine int64
-	reported            int64
-	err                 error
+	// allQuoted, if set, says whether the file encloses every cell in quotes.
+	allQuoted func() (bool, error)
+	reported  int64
+	err       error
 }
 
 // Read starts at the file's first record. The expected names are those that
@@ -62,6 +64,11 @@ func (f *File) Read(ctx context.Context, expected []string) (*Reader, error) {
 			return nil, err
 		}
 		r.lastLine = last - int64(*footer)
+	}
+	if r.layout.Quote != "" && f.options.Spec.Query == "" {
+		r.allQuoted = func() (bool, error) {
+			return f.allQuoted.get(func() (bool, error) { return f.findAllQuoted(ctx, expected, r.lastLine) })
+		}
 	}
 	return r, nil
 }
@@ -139,6 +146,9 @@ func (r *Reader) Next(b *Block) error {
 		} else if err != nil {
 			r.err = r.file.describe(err)
 		} else if r.sift(b); b.Len() > 0 {
+			if r.err = r.emptyQuoted(b); r.err != nil {
+				break
+			}
 			r.clean(b)
 			b.Columns = r.columns
 			b.Bytes = min(r.in.read.Load(), r.file.Size) - r.reported
@@ -231,6 +241,9 @@ func (r *Reader) clean(b *Block) {
 	spans := b.Edit()
 	for i := range spans {
 		span := &spans[i]
+		if span.Kind.Empty() {
+			continue
+		}
 		text := b.Of(*span)
 		if trim {
 			trimmed := bytes.TrimSpace(text)

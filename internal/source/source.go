@@ -32,6 +32,7 @@ const (
 	Text      = record.Text
 	Canonical = record.Canonical
 	Error     = record.Error
+	Absent    = record.Absent
 )
 
 // Unexpected is the reason given when a source does not meet `expect`.

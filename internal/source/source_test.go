@@ -27,7 +27,7 @@ func write(t testing.TB, dir, name, content string) string {
 }
 
 // read returns a file's fields and then its records, each as line:cell|cell.
-// A null is ∅, a canonical cell starts with =, an error cell with !.
+// A null is ∅, an absent cell is -, a canonical cell starts with =, an error cell with !.
 func read(t *testing.T, name, content string, reading v1alpha1.Reading) ([]string, error) {
 	t.Helper()
 	dir := t.TempDir()
@@ -75,7 +75,7 @@ func readFile(t *testing.T, file *source.File) ([]string, error) {
 			var cells []string
 			for field := range r.Fields() {
 				text, kind := b.Cell(i, field)
-				cells = append(cells, map[source.Kind]string{source.Null: "∅", source.Canonical: "=", source.Error: "!"}[kind]+string(text))
+				cells = append(cells, map[source.Kind]string{source.Null: "∅", source.Canonical: "=", source.Error: "!", source.Absent: "-"}[kind]+string(text))
 			}
 			if b.Fault(i) != "" {
 				cells = []string{b.Fault(i)}

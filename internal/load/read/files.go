@@ -24,7 +24,7 @@ import (
 
 // Files is the files of one run, with their headers read.
 type Files struct {
-	// Fields are those of all the files, and Partial those that some file lacks.
+	// Fields are those of all the files, and Partial those that some file or record lacks.
 	Fields  sqltext.Fields
 	Partial row.Bits
 	// Described is the files as the ledger keeps them. The caller fills in their SHA256, from Hash.
@@ -49,6 +49,7 @@ func Describe(ctx context.Context, files source.Files, expected []string) (*File
 		return nil, fault.New(fault.SourceUnreadable, "the source has %d files, and the limit is %d", len(files), math.MaxUint16)
 	}
 	f := &Files{files: files, expected: expected, Corrected: true}
+	partial := map[string]bool{}
 	for _, file := range files {
 		reader, err := file.Read(ctx, expected)
 		if err != nil {
@@ -56,6 +57,11 @@ func Describe(ctx context.Context, files source.Files, expected []string) (*File
 		}
 		layout, err := json.Marshal(reader.Layout())
 		f.Described = append(f.Described, ledger.File{Name: file.Name, Size: file.Size, Fields: reader.Fields(), Layout: layout})
+		for field, name := range reader.Fields() {
+			if reader.Partial(field) {
+				partial[spelling.Fold(name)] = true
+			}
+		}
 		if reader.Headless() {
 			f.headless = append(f.headless, f.Described[len(f.Described)-1])
 		}
@@ -65,6 +71,11 @@ func Describe(ctx context.Context, files source.Files, expected []string) (*File
 		}
 	}
 	f.joinFields()
+	for field, name := range f.Fields {
+		if partial[spelling.Fold(name)] {
+			f.Partial = f.Partial.With(field)
+		}
+	}
 	return f, nil
 }
 

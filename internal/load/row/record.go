@@ -2,8 +2,8 @@ package row
 
 import "longshore.dev/longshore/internal/source"
 
-// Absent is the kind of a cell whose field the record's file does not have.
-const Absent = ^source.Kind(0)
+// Absent is the kind of a cell whose field the record, or its whole file, does not have.
+const Absent = source.Absent
 
 // Cell is one field of a record.
 type Cell struct {

@@ -30,6 +30,9 @@ type parser struct {
 	// seen holds, for each field, the number of the last object that had it.
 	seen    []int64
 	objects int64
+	// learnt counts the objects that learn has taken in, and partial marks the fields that some object lacks.
+	learnt  int64
+	partial []bool
 
 	malformed bool
 	scratch   []byte
@@ -48,20 +51,40 @@ func (p *parser) learn(object []byte) {
 	}
 	known := len(p.names)
 	if _, fault := p.parse(object, nil, nil); fault != "" && len(p.names) <= record.MaxFields {
-		for _, name := range p.names[known:] {
-			delete(p.index, name)
-		}
-		p.names, p.keys, p.seen, p.malformed = p.names[:known], p.keys[:known], p.seen[:known], true
+		p.forgetFrom(known)
+		return
 	}
+	for field := range p.names {
+		if field >= known {
+			p.partial = append(p.partial, p.learnt > 0)
+		} else if p.seen[field] != p.objects {
+			p.partial[field] = true
+		}
+	}
+	p.learnt++
 }
 
-// usual reports quickly that an object can have no new key: each of its colons
-// that follows a quote or white space belongs to a known one.
+// forgetFrom drops the keys that a malformed object has brought.
+func (p *parser) forgetFrom(field int) {
+	for _, name := range p.names[field:] {
+		delete(p.index, name)
+	}
+	p.names = p.names[:field]
+	p.keys = p.keys[:field]
+	p.seen = p.seen[:field]
+	p.malformed = true
+}
+
+// usual reports quickly that an object has just the known keys: it holds no other
+// object, and each colon that follows a quote or white space belongs to the next key.
 func (p *parser) usual(object []byte) bool {
+	if bytes.IndexByte(object[1:], '{') >= 0 {
+		return false
+	}
 	for at, next := 0, 0; len(p.keys) > 0; {
 		colon := bytes.IndexByte(object[at:], ':')
 		if colon < 0 {
-			return true
+			return next == len(p.keys)
 		}
 		at += colon + 1
 		if next < len(p.keys) && bytes.HasSuffix(object[:at], p.keys[next]) {

@@ -27,16 +27,16 @@ type Scanner struct {
 var spreadStart = regexp.MustCompile(`^\s*(\[\s*[{\]]|\{[ \t\r]*\n\s*")`)
 
 // NewScanner reads the given fields, which Fields has found in the same text.
-func NewScanner(in io.Reader, line int64, fields []string) *Scanner {
+func NewScanner(in io.Reader, line int64, fields []record.Field) *Scanner {
 	s := &Scanner{window: record.Window{In: in}, line: line, lineBreak: '\n', parser: parser{index: map[string]int{}}}
-	for _, name := range fields {
-		s.add(name)
+	for _, field := range fields {
+		s.add(field.Name)
 	}
 	return s
 }
 
 // Fields returns every key that a text's objects have, in order of appearance.
-func Fields(in io.Reader, line int64) ([]string, error) {
+func Fields(in io.Reader, line int64) ([]record.Field, error) {
 	s := NewScanner(in, line, nil)
 	for {
 		object, line, err := s.next()
@@ -52,7 +52,11 @@ func Fields(in io.Reader, line int64) ([]string, error) {
 	if len(s.names) == 0 && s.malformed {
 		return nil, record.Refuse(line, "no line is a JSON object: check source.format")
 	}
-	return s.names, nil
+	fields := make([]record.Field, len(s.names))
+	for i, name := range s.names {
+		fields[i] = record.Field{Name: name, Partial: s.partial[i]}
+	}
+	return fields, nil
 }
 
 // Scan implements record.Scanner.
@@ -67,7 +71,7 @@ func (s *Scanner) Scan(b *record.Block) error {
 		if err := record.CheckUTF8(object, line); err != nil {
 			return err
 		}
-		cells, start := b.Open(max(len(s.names), 1)), len(b.Text)
+		cells, start := b.OpenAbsent(max(len(s.names), 1)), len(b.Text)
 		var fault string
 		if b.Text, fault = s.parse(object, b.Text, cells); fault != "" {
 			// There are no cells to keep, so the whole line is kept as the first.

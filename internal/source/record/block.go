@@ -37,6 +37,19 @@ const (
 	Error
 )
 
+// Absent is the kind of a field that the record does not supply, such as a key that a JSON object lacks.
+const Absent = ^Kind(0)
+
+// Empty reports whether a cell of this kind has no text.
+func (k Kind) Empty() bool { return k == Null || k == Absent }
+
+// Field is a field of a format whose records name their own.
+type Field struct {
+	Name string
+	// Partial says that some record lacks it.
+	Partial bool
+}
+
 // Span locates a cell in Block.Text.
 type Span struct {
 	Start, End uint32
@@ -89,10 +102,10 @@ func (b *Block) Cell(record, field int) ([]byte, Kind) {
 // fields, followed by any that a malformed record has too many. A cell with
 // nothing in it is nil.
 func (b *Block) Original(record int) [][]byte {
-	spans := b.original(record)
+	spans := b.OriginalSpans(record)
 	cells := make([][]byte, len(spans))
 	for i, span := range spans {
-		if span.Kind != Null {
+		if !span.Kind.Empty() {
 			cells[i] = append([]byte{}, b.Of(span)...)
 		}
 	}
@@ -101,7 +114,7 @@ func (b *Block) Original(record int) [][]byte {
 
 // OriginalKinds returns the kind of each cell of Original.
 func (b *Block) OriginalKinds(record int) []Kind {
-	spans := b.original(record)
+	spans := b.OriginalSpans(record)
 	kinds := make([]Kind, len(spans))
 	for i, span := range spans {
 		kinds[i] = span.Kind
@@ -109,7 +122,8 @@ func (b *Block) OriginalKinds(record int) []Kind {
 	return kinds
 }
 
-func (b *Block) original(record int) []Span {
+// OriginalSpans locates the cells of Original.
+func (b *Block) OriginalSpans(record int) []Span {
 	row, all := b.Rows[record], b.Spans
 	if len(b.stored) > 0 {
 		all = b.stored
@@ -164,6 +178,15 @@ func (b *Block) Open(n int) []Span {
 		clear(b.Spans[have:])
 	}
 	return b.Spans[b.closed:]
+}
+
+// OpenAbsent starts a record of n cells, none of which is supplied yet.
+func (b *Block) OpenAbsent(n int) []Span {
+	cells := b.Open(n)
+	for i := range cells {
+		cells[i].Kind = Absent
+	}
+	return cells
 }
 
 // Since returns the span of what has been appended to Text from start on.

@@ -57,7 +57,7 @@ func (s *Scanner) Scan(b *record.Block) error {
 		if err := s.read(s.shape); err != nil {
 			return err
 		}
-		s.fill(b, b.Open(s.width), 0)
+		s.fill(b, b.OpenAbsent(s.width), 0)
 		b.Close(line, s.fault)
 	}
 	return nil
@@ -115,15 +115,30 @@ func (s *Scanner) fill(b *record.Block, cells []record.Span, at int) {
 	if start := len(b.Text); n.shape.field > 0 && n.to > n.from {
 		b.Text = append(b.Text, s.text[n.from:n.to]...)
 		cells[n.shape.field-1] = b.Since(start, record.Text)
+	} else if n.shape.field > 0 {
+		cells[n.shape.field-1] = record.Span{}
+	}
+	if at > 0 && n.end == at+1 && n.to == n.from {
+		empty(cells, n.shape)
 	}
 	for child := at + 1; child < n.end; child = s.nodes[child].end {
 		shape := s.nodes[child].shape
 		if !shape.repeats {
 			s.fill(b, cells, child)
-		} else if start := len(b.Text); cells[shape.field-1].Kind == record.Null {
+		} else if start := len(b.Text); cells[shape.field-1].Kind == record.Absent {
 			b.Text = s.appendList(b.Text, child, n.end)
 			cells[shape.field-1] = b.Since(start, record.Canonical)
 		}
+	}
+}
+
+// empty makes NULL of all that an empty element could have held.
+func empty(cells []record.Span, shape *Shape) {
+	for _, child := range shape.children {
+		if child.field > 0 {
+			cells[child.field-1] = record.Span{}
+		}
+		empty(cells, child)
 	}
 }
 

@@ -1,6 +1,10 @@
 package xml
 
-import "strings"
+import (
+	"strings"
+
+	"longshore.dev/longshore/internal/source/record"
+)
 
 // Shape is what the elements at one place in a document hold, taken together.
 type Shape struct {
@@ -13,6 +17,8 @@ type Shape struct {
 	// parent numbers the last parent in which one was seen, and prefix and namespace are what it had there.
 	parent            int64
 	prefix, namespace string
+	// parents counts the elements that have one of these; for the record itself, the records.
+	parents int64
 	// field is its position among the fields, from 1, or 0 if it is not one.
 	field int
 }
@@ -21,8 +27,10 @@ type Shape struct {
 func (s *Shape) Name() string { return s.name }
 
 // Fields names the fields of a record of this shape: <a><b c=""/></a> within it gives a_b_c.
-func (s *Shape) Fields() (fields []string) {
-	s.walk("", func(name string, _ *Shape) { fields = append(fields, name) })
+func (s *Shape) Fields() (fields []record.Field) {
+	s.walk("", func(name string, field *Shape) {
+		fields = append(fields, record.Field{Name: name, Partial: field.parents < s.parents})
+	})
 	return fields
 }
 

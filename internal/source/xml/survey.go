@@ -60,6 +60,7 @@ func (open Document) survey(name string, apart map[string]bool) (*Records, error
 		if s.elements == 0 {
 			s.passed = 0
 		}
+		shape.parents++
 		if err := s.element(shape); err != nil {
 			return nil, err
 		}
@@ -114,6 +115,7 @@ func (s *surveyor) child(of *Shape, prefix, name []byte, parent int64) (*Shape, 
 	}
 	switch {
 	case child.parent != parent:
+		child.parents++
 	case same, s.apart != nil: // A name that still clashes, as g_title with g:title, keeps both values.
 		child.repeats = true
 	default:

@@ -131,7 +131,7 @@ func (c *comparison) digest(ctx context.Context, files source.Files, side byte, 
 	hash := func(dst []byte, fields []int) []byte {
 		text = text[:0]
 		for _, field := range fields {
-			if cell, kind := in.block.Cell(in.record, in.positions[field]); kind == source.Null {
+			if cell, kind := in.block.Cell(in.record, in.positions[field]); kind.Empty() {
 				text = append(text, 0)
 			} else {
 				text = append(binary.AppendUvarint(text, uint64(len(cell))+1), cell...)

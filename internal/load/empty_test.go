@@ -1,0 +1,37 @@
+package load_test
+
+import (
+	"strings"
+	"testing"
+)
+
+const storedItems = `create table t (id int primary key, name text default 'new', note text);
+	insert into t values (1, 'a', 'x'), (2, 'b', 'y')`
+
+func TestQuotesAloneAreAnEmptyCellInAFileThatQuotesEveryCell(t *testing.T) {
+	w := newWorld(t, storedItems)
+	w.file("in.csv", `id,name,note`+"\n"+`"1","",""`+"\n"+`"2","c",""`+"\n")
+	w.load("source: {path: in.csv}\noperation: Update\nemptyCells: Keep")
+	w.has("select * from t order by id", "1|a|x\n2|c|y")
+}
+
+func TestOneCellWithNoQuotesAnywhereMakesQuotesAnEmptyText(t *testing.T) {
+	w := newWorld(t, storedItems)
+	w.file("in.csv", "id,name,note\n"+strings.Repeat(`"1","","z"`+"\n", 20000)+`"2",,"y"`+"\n")
+	w.load("source: {path: in.csv}\noperation: Update\nemptyCells: Keep")
+	w.has("select * from t order by id", "1||z\n2|b|y")
+}
+
+func TestAKeyThatARecordLacksIsNotSupplied(t *testing.T) {
+	for name, content := range map[string]string{
+		"in.jsonl": `{"id":1,"note":null}` + "\n" + `{"id":2,"name":"c"}` + "\n" + `{"id":3}`,
+		"in.xml":   `<r><t><id>1</id><note/></t><t><id>2</id><name>c</name></t><t><id>3</id></t></r>`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, storedItems)
+			w.file(name, content)
+			w.load("source: {path: " + name + ", trim: true}\noperation: Upsert")
+			w.has("select id, name, coalesce(note, 'null') from t order by id", "1|a|null\n2|c|y\n3|new|null")
+		})
+	}
+}
