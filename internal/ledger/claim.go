@@ -25,7 +25,7 @@ type Start struct {
 	// Job. An attempt that finds its start finished reports that outcome.
 	Token    string
 	Revision string
-	// Rerun, if set, identifies a request to run again. Each is acted on once.
+	// Rerun, if set, identifies a request to run again. See Claim.Refuse for what it passes.
 	Rerun string
 	// Worker is the same for all attempts of one process, and Earlier is the claim of its last, if any.
 	Worker  string
@@ -39,8 +39,8 @@ type Claim struct {
 	Name          Name
 	stepID, epoch int64
 	serverStarted time.Time
-	// openRerun is the resource's latest rerun request, until this step has succeeded after it.
-	openRerun string
+	// latestRerun is the resource's latest rerun request, whether or not it holds for this claim.
+	latestRerun string
 }
 
 // Claim takes a step over: from now on no earlier claim on it can commit. A

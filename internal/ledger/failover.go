@@ -51,7 +51,9 @@ func (c *Claim) NoteDone(ctx context.Context, run string) error {
 	return c.db.Tx(ctx, func(tx pgx.Tx) error {
 		var started time.Time
 		err := tx.QueryRow(ctx, `
-			WITH noted AS (UPDATE longshore.step SET done_in = $2::text || (array_remove(done_in, $2))[:7] WHERE id = $1)
+			WITH noted AS (
+				UPDATE longshore.step
+				SET done = clock_timestamp(), done_in = $2::text || (array_remove(done_in, $2))[:7] WHERE id = $1)
 			SELECT pg_postmaster_start_time()`, c.stepID, run).Scan(&started)
 		if err != nil {
 			return err

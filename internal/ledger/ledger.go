@@ -16,6 +16,8 @@ import (
 type Ledger struct {
 	db    *postgres.DB
 	trial bool
+	// readOnly is set by Inspect.
+	readOnly bool
 	// emptyInTrial holds the storage of each table that was empty at some point of the trial.
 	emptyInTrial map[string]string
 }

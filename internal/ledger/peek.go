@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -32,37 +31,37 @@ func Inspect(ctx context.Context, db *postgres.DB) (*Ledger, error) {
 			"the ledger is in format %d, so what has been applied is not known here: "+
 				"the first run takes it to format %d, and so does `longshore ledger upgrade`", format, Format)
 	}
-	return &Ledger{db: db.ReadOnly(), trial: true, emptyInTrial: map[string]string{}}, nil
+	return &Ledger{db: db.ReadOnly(), trial: true, readOnly: true, emptyInTrial: map[string]string{}}, nil
 }
 
-// Peek is Enter for a ledger from Inspect: it takes nothing over. The claim is nil for a step that has no past.
-func (l *Ledger) Peek(ctx context.Context, name Name, start Start) (claim *Claim, err error) {
+// Peek is Enter for a ledger from Inspect: it takes nothing over. A step that is new to the ledger gets a claim with no past.
+func (l *Ledger) Peek(ctx context.Context, name Name, start Start) (*Claim, error) {
+	namespace, err := l.namespaceOf(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	claim := &Claim{Ledger: l, Start: start, Name: name}
+	var stored resource
 	err = l.db.Tx(ctx, func(tx pgx.Tx) error {
-		if name.Namespace == "" {
-			if name.Namespace, err = l.settleNamespace(ctx, tx, name); err != nil {
-				return err
-			}
-		}
 		// A namespace that is new would be handed the work that was done under none.
 		err := tx.QueryRow(ctx, `SELECT coalesce(max(namespace), '') FROM longshore.step WHERE (namespace, kind, name) = ($1, $2, $3)`,
-			name.Namespace, name.Kind, name.Name).Scan(&name.Namespace)
+			namespace, name.Kind, name.Name).Scan(&claim.Name.Namespace)
 		if err != nil {
 			return err
 		}
-		if start.Rerun, _, err = l.admitRevision(ctx, tx, name, start); err != nil {
+		err = tx.QueryRow(ctx, `SELECT coalesce(max(id), 0) FROM longshore.step WHERE (namespace, kind, name, step) = ($1, $2, $3, $4)`,
+			claim.Name.Namespace, name.Kind, name.Name, name.Step).Scan(&claim.stepID)
+		if err != nil {
 			return err
 		}
-		found := &Claim{Ledger: l, Start: start, Name: name}
-		var spent bool
-		err = tx.QueryRow(ctx, `SELECT id, $5 = ANY (reruns) FROM longshore.step WHERE (namespace, kind, name, step) = ($1, $2, $3, $4)`,
-			name.Namespace, name.Kind, name.Name, name.Step, start.Rerun).Scan(&found.stepID, &spent)
-		if errors.Is(err, pgx.ErrNoRows) {
-			return nil
+		stored, err = readResource(ctx, tx, claim.Name, start)
+		if err != nil {
+			return err
 		}
-		if claim = found; spent {
-			claim.Rerun = ""
-		}
-		return err
+		return claim.takeRerun(ctx, tx, stored)
 	})
-	return claim, err
+	if err != nil {
+		return nil, err
+	}
+	return claim, l.refuseReplaced(ctx, stored, start)
 }

@@ -70,7 +70,7 @@ type Past struct {
 	Last *Run
 	// Loaded says that the target still holds rows from some run.
 	Loaded bool
-	// Rerun says that the claim's rerun request has not been acted on yet.
+	// Rerun says that the claim's rerun request has not been acted on yet. New code asks Claim.Refuse.
 	Rerun bool
 }
 
@@ -78,10 +78,10 @@ type Past struct {
 func (c *Claim) Past(ctx context.Context, part, target string) (past Past, err error) {
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
-			SELECT $4 <> '' AND $4 || '/' || $2 <> ALL (reruns),
+			SELECT $4 <> '' AND NOT EXISTS (SELECT FROM longshore.step WHERE id = $1 AND $4 || '/' || $2 = ANY (reruns)),
 			       EXISTS (SELECT FROM longshore.run
-			               WHERE step_id = $1 AND part = $2 AND target = $3 AND loaded AND lost = '' AND NOT trial)
-			FROM longshore.step WHERE id = $1`, c.stepID, part, target, c.Rerun).Scan(&past.Rerun, &past.Loaded)
+			               WHERE step_id = $1 AND part = $2 AND target = $3 AND loaded AND lost = '' AND NOT trial)`,
+			c.stepID, part, target, c.Rerun).Scan(&past.Rerun, &past.Loaded)
 		if err != nil {
 			return err
 		}
