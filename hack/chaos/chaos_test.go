@@ -21,7 +21,7 @@ func TestCampaign(t *testing.T) {
 	if output, err := exec.Command("go", "build", "-o", program, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	o := options{program: program, seed: 1, first: 1, trials: operatorEvery, lanes: 8, patience: 2 * time.Minute}
+	o := options{program: program, seed: 1, first: 1, trials: len(scenarios) + 1, lanes: 8, patience: 2 * time.Minute}
 
 	t.Run("each scenario ends as a clean run does", func(t *testing.T) {
 		var report strings.Builder
@@ -34,7 +34,10 @@ func TestCampaign(t *testing.T) {
 	})
 
 	t.Run("a program that forgets its commits is caught", func(t *testing.T) {
-		o.program, o.trials, o.onlyScenario, o.onlyFault = filepath.Join(dir, "forgetful"), 3*len(scenarios), "keyless-chunked", "sigkill"
+		o.program = filepath.Join(dir, "forgetful")
+		o.trials = 3 * len(scenarios)
+		o.onlyScenario = "keyless-chunked"
+		o.onlyFaults = "sigkill"
 		script := `#!/bin/sh
 for url; do :; done
 "` + psql(t) + `" --quiet "$url" --command 'DELETE FROM longshore.checkpoint' 2>/dev/null

@@ -53,7 +53,8 @@ func joinCluster(ctx context.Context, dir string) (*cluster, error) {
 
 func (c *cluster) command(ctx context.Context, stdin, program string, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stdin, cmd.Env = strings.NewReader(stdin), append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.kubeconfig)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
 	}
@@ -76,13 +77,15 @@ func (c *cluster) newSite(ctx context.Context, dir string, patience time.Duratio
 	if err != nil {
 		return nil, err
 	}
-	manifests := os.Expand(string(template), func(key string) string { return map[string]string{"NAMESPACE": name, "DIR": dir}[key] })
+	values := map[string]string{"NAMESPACE": name, "DIR": dir}
+	manifests := os.Expand(string(template), func(key string) string { return values[key] })
 	if err := c.command(ctx, manifests, "kubectl", "create", "--namespace", name, "--filename", "-"); err != nil {
 		return nil, err
 	}
-	return &site{cluster: c, kube: client.NewNamespacedClient(c.admin, name), namespace: name, patience: patience},
-		c.command(ctx, "", "helm", "install", "longshore", "charts/longshore", "--namespace", name, "--values", "hack/cluster/values.yaml",
-			"--set", "crds.install=false,watchNamespace="+name, "--wait", "--timeout", patience.String())
+	err = c.command(ctx, "", "helm", "install", "longshore", "charts/longshore", "--namespace", name,
+		"--values", "hack/cluster/values.yaml", "--set", "crds.install=false,watchNamespace="+name,
+		"--wait", "--timeout", patience.String())
+	return &site{cluster: c, kube: client.NewNamespacedClient(c.admin, name), namespace: name, patience: patience}, err
 }
 
 func (s *site) remove() {
@@ -123,7 +126,8 @@ func (s *site) clear(ctx context.Context, url string) error {
 var errHung = errors.New("gave up waiting")
 
 func (s *site) until(ctx context.Context, what string, holds func() (bool, error)) error {
-	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, s.patience, true, func(context.Context) (bool, error) { return holds() })
+	condition := func(context.Context) (bool, error) { return holds() }
+	err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, s.patience, true, condition)
 	if wait.Interrupted(err) && ctx.Err() == nil {
 		return fmt.Errorf("%w for %s", errHung, what)
 	}
@@ -148,7 +152,8 @@ func running(pod corev1.Pod) bool {
 func (s *site) manager(ctx context.Context) (manager *corev1.Pod, err error) {
 	err = s.until(ctx, "the manager to run", func() (bool, error) {
 		pods, err := s.pods(ctx, managerPods)
-		if at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && running(pod) }); at >= 0 {
+		at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && running(pod) })
+		if at >= 0 {
 			manager = &pods[at]
 		}
 		return manager != nil, err
@@ -161,10 +166,12 @@ func (s *site) podOf(ctx context.Context, l *link) (found *corev1.Pod, err error
 	err = s.until(ctx, "the worker's pod to show as started", func() (bool, error) {
 		pods, err := s.pods(ctx, workerPods)
 		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !atWork(pod) })
-		if at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Status.PodIP == peer(l.worker) && running(pod) }); at >= 0 {
+		at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Status.PodIP == peer(l.worker) && running(pod) })
+		if at >= 0 {
 			found = &pods[at]
 		}
-		return found != nil || !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending }), err
+		starting := slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending })
+		return found != nil || !starting, err
 	})
 	return found, err
 }
@@ -173,7 +180,8 @@ func (s *site) podOf(ctx context.Context, l *link) (found *corev1.Pod, err error
 func (s *site) kill(ctx context.Context, pod *corev1.Pod) error {
 	id := pod.Status.ContainerStatuses[0].ContainerID
 	// This fails if the container has just ended, which is as good.
-	failure := s.command(ctx, "", "ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", "SIGKILL", strings.TrimPrefix(id, "containerd://"))
+	failure := s.command(ctx, "", "ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", "SIGKILL",
+		strings.TrimPrefix(id, "containerd://"))
 	if err := s.untilPod(ctx, pod, "to die", func(now corev1.Pod) (bool, error) {
 		return !running(now) || now.Status.ContainerStatuses[0].ContainerID != id, nil
 	}); err != nil {

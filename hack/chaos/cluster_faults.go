@@ -88,7 +88,8 @@ func deleteJob(ctx context.Context, a *attempt) {
 	policy := pick(a.random, metav1.DeletePropagationBackground, metav1.DeletePropagationForeground, metav1.DeletePropagationOrphan)
 	a.atPod(ctx, func(pod *corev1.Pod) error {
 		a.tell("with the policy %s", policy)
-		if err := a.site.kube.Delete(ctx, jobOf(pod), client.PropagationPolicy(policy)); err != nil || policy == metav1.DeletePropagationOrphan {
+		err := a.site.kube.Delete(ctx, jobOf(pod), client.PropagationPolicy(policy))
+		if err != nil || policy == metav1.DeletePropagationOrphan {
 			return client.IgnoreNotFound(err)
 		}
 		return a.site.awaitSIGTERM(ctx, pod)
@@ -100,7 +101,8 @@ func deleteJob(ctx context.Context, a *attempt) {
 func recreate(policy metav1.DeletionPropagation) func(context.Context, *attempt) {
 	const longestHold = 15 * time.Second // The new one may be waiting for it.
 	return func(ctx context.Context, a *attempt) {
-		o, overlap := a.operation, int64(pick(a.random, 0, 1+a.random.IntN(a.clean.sent.commits/2)))
+		o := a.operation
+		overlap := int64(pick(a.random, 0, 1+a.random.IntN(a.clean.sent.commits/2)))
 		if a.random.IntN(2) == 0 {
 			a.successor.tuning = a.worker.tuning
 		}
@@ -145,9 +147,11 @@ func editSpec(ctx context.Context, a *attempt) {
 
 // suspend resumes as soon as the worker is told to stop or, two times in three, once the resource is Suspended.
 func suspend(ctx context.Context, a *attempt) {
-	o, hasty := a.operation, a.random.IntN(3) == 0
+	o := a.operation
+	hasty := a.random.IntN(3) == 0
 	set := func(suspended bool) error {
-		return o.kube.Patch(ctx, o.named.DeepCopy(), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"suspend": %t}}`, suspended)))
+		patch := fmt.Appendf(nil, `{"spec": {"suspend": %t}}`, suspended)
+		return o.kube.Patch(ctx, o.named.DeepCopy(), client.RawPatch(types.MergePatchType, patch))
 	}
 	a.atPod(ctx, func(pod *corev1.Pod) error {
 		if err := set(true); err != nil {
@@ -189,7 +193,8 @@ func (o *operation) awaitReaction(ctx context.Context, pod *corev1.Pod) error {
 		return err
 	}
 	now := jobOf(pod)
-	if err := o.kube.Get(ctx, client.ObjectKeyFromObject(now), now); client.IgnoreNotFound(err) != nil || metav1.IsControlledBy(pod, now) {
+	err = o.kube.Get(ctx, client.ObjectKeyFromObject(now), now)
+	if client.IgnoreNotFound(err) != nil || metav1.IsControlledBy(pod, now) {
 		return err
 	}
 	return o.awaitSIGTERM(ctx, pod)

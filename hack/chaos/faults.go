@@ -28,6 +28,11 @@ type fault struct {
 	// replacesPod says that the work goes on in another pod.
 	replacesPod bool
 	suits       func(scenario) bool
+	// byHand marks what a person does to the table or the file.
+	byHand bool
+	loses  loss
+	// comesFirst says that no attempt may come before it.
+	comesFirst bool
 }
 
 // weights say how often a fault is drawn on each route. They are low for those that take long.
@@ -45,8 +50,18 @@ var faults = []*fault{
 	{name: "twin", weight: weights{commandLine: 12}, arm: twin, excuses: []string{superseded}},
 	{name: "freeze", weight: weights{commandLine: 5}, arm: freeze, excuses: []string{superseded}},
 	{name: "busy", weight: weights{commandLine: 8, operator: 3}, arm: busy},
-	{name: "replace", weight: weights{commandLine: 6}, arm: replace, excuses: []string{"SourceUnreadable"}, suits: func(s scenario) bool { return !s.converts }},
-	{name: "scratch", weight: weights{commandLine: 50}, arm: fillScratch, excuses: []string{"ScratchFull"}, suits: func(s scenario) bool { return s.spills }},
+	{
+		name: "replace", weight: weights{commandLine: 6}, arm: replace, excuses: []string{"SourceUnreadable"},
+		suits: func(s scenario) bool { return s.work != conversion },
+	},
+	{
+		name: "correct", weight: weights{commandLine: 14}, arm: correct, excuses: []string{killed},
+		suits: scenario.imports, byHand: true, comesFirst: true,
+	},
+	{
+		name: "scratch", weight: weights{commandLine: 50}, arm: fillScratch, excuses: []string{"ScratchFull"},
+		suits: func(s scenario) bool { return s.spills },
+	},
 	{name: "crash", weight: weights{commandLine: 3, operator: 3}, arm: crash, harmsServer: true},
 	{name: "failover", weight: weights{commandLine: 3}, arm: failOver, harmsServer: true, excuses: []string{"CommitsLost"}},
 
@@ -72,6 +87,8 @@ type attempt struct {
 	successor *worker
 	// afterwards runs once the worker has ended.
 	afterwards func()
+	// metDBA says that the DBA began while the worker ran.
+	metDBA bool
 	// broken is for a fault that could not be brought about.
 	broken error
 }
@@ -81,12 +98,22 @@ func (a *attempt) run(ctx context.Context) error {
 	if err := a.start(ctx, a.worker); err != nil {
 		return err
 	}
-	a.await(a.worker, a.kind.excuses...)
+	<-a.worker.ended
+	a.await(a.worker, a.excuses()...)
 	if a.afterwards != nil {
 		a.afterwards()
 	}
 	a.ahead = max(0.3, a.ahead-float64(a.worker.sent.requests)/float64(a.clean.sent.requests)/2)
 	return a.broken
+}
+
+// excuses returns the reasons for which the worker, which has ended, may have failed.
+// One that meets the DBA may stop for any reason that it reports.
+func (a *attempt) excuses() []string {
+	if a.metDBA && a.worker.reason != hung && a.worker.reason != noStatus {
+		return []string{a.worker.reason}
+	}
+	return a.kind.excuses
 }
 
 // at has the fault strike at a point, if the worker comes that far.
@@ -126,7 +153,8 @@ func send(signal syscall.Signal) func(context.Context, *attempt) {
 func cut(_ context.Context, a *attempt) {
 	all := a.random.IntN(2) == 0
 	a.at(a.point(), func(l *link) {
-		if l.cut(); all {
+		l.cut()
+		if all {
 			a.worker.proxy.each((*link).cut)
 		}
 	})
@@ -143,7 +171,8 @@ func twin(ctx context.Context, a *attempt) {
 	underWay := make(chan struct{})
 	second := &worker{tuning: a.edit(), actions: map[point]func(*link){a.point(): func(*link) { close(underWay) }}}
 	a.at(a.point(), func(*link) {
-		if a.must(a.start(ctx, second)); a.broken != nil {
+		a.must(a.start(ctx, second))
+		if a.broken != nil {
 			return
 		}
 		a.afterwards = func() { a.await(second, superseded) }
@@ -161,7 +190,8 @@ func freeze(ctx context.Context, a *attempt) {
 	a.at(a.point(), func(*link) {
 		a.worker.signal(syscall.SIGSTOP)
 		defer a.worker.signal(syscall.SIGCONT)
-		if a.must(a.start(ctx, successor)); a.broken == nil {
+		a.must(a.start(ctx, successor))
+		if a.broken == nil {
 			a.await(successor)
 		}
 	})
@@ -174,7 +204,8 @@ func busy(ctx context.Context, a *attempt) {
 	var application sync.WaitGroup
 	ctx, stop := context.WithCancel(ctx)
 	lock := fmt.Sprintf("SELECT FROM app.%s ORDER BY random() LIMIT 8 FOR UPDATE; SELECT pg_sleep(0.03);", a.scenario.busy)
-	sql := fmt.Sprintf("SELECT setseed(%f); SET deadlock_timeout = '300ms'; SET client_connection_check_interval = 50;", a.random.Float64()) +
+	sql := fmt.Sprintf("SELECT setseed(%f);", a.random.Float64()) +
+		"SET deadlock_timeout = '300ms'; SET client_connection_check_interval = 50;" +
 		strings.Repeat("BEGIN;"+strings.Repeat(lock, 3)+"ROLLBACK;", rounds)
 	a.at(a.point(), func(*link) {
 		application.Go(func() {
@@ -196,8 +227,24 @@ func replace(_ context.Context, a *attempt) {
 		a.must(a.deliver(draft))
 		a.afterwards = func() {
 			deliver()
-			a.drafted, a.done = true, false
+			a.notCompared = append(a.notCompared, countsHeading)
+			a.done = false
 		}
+	}
+}
+
+// correct loads a file with mistakes, to its end or until a SIGKILL, and then puts the right file in its place.
+func correct(_ context.Context, a *attempt) {
+	a.must(a.deliver(a.sources["mistaken"]))
+	if a.random.IntN(2) == 0 {
+		a.worker.actions[a.point()] = func(*link) { a.worker.signal(syscall.SIGKILL) }
+	}
+	a.afterwards = func() {
+		a.struck("after that attempt")
+		a.must(a.deliver(a.sources["files"]))
+		a.notCompared = append(a.notCompared, countsHeading, rejectsHeading)
+		a.mayRefuse = true
+		a.done = false
 	}
 }
 
@@ -227,7 +274,8 @@ func failOver(ctx context.Context, a *attempt) {
 	lag := point{commit: fail.commit, number: 1 + a.random.IntN(fail.number-1)}
 	a.worker.actions[lag] = func(*link) {
 		options := serverOptions()
-		options.StandbyOf, options.Settings["primary_conninfo"] = a.Server, ""
+		options.StandbyOf = a.Server
+		options.Settings["primary_conninfo"] = ""
 		var err error
 		standby, err = localpg.Start(ctx, options)
 		a.must(err)
@@ -243,7 +291,8 @@ func failOver(ctx context.Context, a *attempt) {
 		a.must(a.Stop())
 		err := execute(ctx, standby.URL("postgres"), "SELECT pg_promote()")
 		a.must(err)
-		a.Server, promotedAt = standby, a.worker.proxy.seen.commits
+		a.Server = standby
+		promotedAt = a.worker.proxy.seen.commits
 		a.worker.proxy.each((*link).cut)
 	})
 	a.afterwards = func() {

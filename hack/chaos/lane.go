@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -28,7 +29,8 @@ type host struct {
 
 func serverOptions() localpg.Options {
 	settings := pgtest.Settings()
-	settings["deadlock_timeout"], settings["shared_buffers"] = "100ms", "64MB"
+	settings["deadlock_timeout"] = "100ms"
+	settings["shared_buffers"] = "64MB"
 	return localpg.Options{Settings: settings}
 }
 
@@ -58,6 +60,15 @@ func (c *campaign) countContention(h *host) {
 	log := h.Log()
 	c.count("server", "deadlocks", strings.Count(log, "ERROR:  deadlock detected"))
 	c.count("server", "lock timeouts", strings.Count(log, "due to lock timeout"))
+}
+
+// runProgram runs one of PostgreSQL's programs, and returns its output.
+func (h *host) runProgram(ctx context.Context, name string, args ...string) (string, error) {
+	output, err := exec.CommandContext(ctx, h.Program(name), args...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: %s", name, err, output)
+	}
+	return string(output), nil
 }
 
 // execute runs statements on a connection of their own.
@@ -125,36 +136,52 @@ func (l *lane) rows(ctx context.Context, sql string) (_ [][][]byte, err error) {
 	return rowsOf(ctx, l.session, sql)
 }
 
-// sources holds a scenario's files by schema and name.
-type sources map[string]map[string][]byte
+// setup is what a scenario's views hold.
+type setup struct {
+	// sources holds files by schema and name.
+	sources map[string]map[string][]byte
+	// compared holds queries by name. They are not left as views, which would stand in the DBA's way.
+	compared map[string]string
+}
 
-// reset leaves the database with the scenario's tables and no ledger, and returns the scenario's files.
-func (l *lane) reset(ctx context.Context, s scenario) (sources, error) {
-	setup, err := scenarioFiles.ReadFile("scenarios/" + s.file + ".sql")
+// reset leaves the database with the scenario's tables and no ledger.
+func (l *lane) reset(ctx context.Context, s scenario) (setup, error) {
+	script, err := scenarioFiles.ReadFile("scenarios/" + s.file + ".sql")
 	if err != nil {
-		return nil, err
+		return setup{}, err
 	}
 	views, err := l.rows(ctx, `
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid();
-		DROP SCHEMA IF EXISTS longshore, app CASCADE;
+		DROP SCHEMA IF EXISTS longshore, app, dba CASCADE;
 		SET LOCAL ROLE loader;
-		CREATE SCHEMA app; CREATE SCHEMA files; CREATE SCHEMA earlier; CREATE SCHEMA draft;
+		CREATE SCHEMA app; CREATE SCHEMA dba;
+		CREATE SCHEMA files; CREATE SCHEMA earlier; CREATE SCHEMA draft; CREATE SCHEMA mistaken; CREATE SCHEMA compared;
 		SET LOCAL search_path = app;
-		`+string(setup)+`;
-		SELECT schemaname, viewname FROM pg_views WHERE schemaname IN ('files', 'earlier', 'draft')`)
+		`+string(script)+`;
+		SET LOCAL search_path = '';
+		SELECT schemaname, viewname, rtrim(definition, ';') FROM pg_views
+		WHERE schemaname IN ('files', 'earlier', 'draft', 'mistaken', 'compared')`)
 	if err != nil {
-		return nil, err
+		return setup{}, err
 	}
-	all := sources{"files": {}, "earlier": {}, "draft": {}}
+	made := setup{
+		sources:  map[string]map[string][]byte{"files": {}, "earlier": {}, "draft": {}, "mistaken": {}},
+		compared: map[string]string{},
+	}
 	for _, view := range views {
-		var csv bytes.Buffer
-		if _, err := l.session.CopyTo(ctx, &csv, fmt.Sprintf("COPY (TABLE %s.%s) TO STDOUT (FORMAT csv, HEADER)", view[0], view[1])); err != nil {
-			return nil, err
+		schema, name, query := string(view[0]), string(view[1]), string(view[2])
+		if schema == "compared" {
+			made.compared[name] = query
+			continue
 		}
-		all[string(view[0])][string(view[1])+".csv"] = csv.Bytes()
+		var csv bytes.Buffer
+		if _, err := l.session.CopyTo(ctx, &csv, "COPY ("+query+") TO STDOUT (FORMAT csv, HEADER)"); err != nil {
+			return setup{}, err
+		}
+		made.sources[schema][name+".csv"] = csv.Bytes()
 	}
-	_, err = l.rows(ctx, `DROP SCHEMA files, earlier, draft CASCADE`)
-	return all, err
+	_, err = l.rows(ctx, `DROP SCHEMA files, earlier, draft, mistaken, compared CASCADE`)
+	return made, err
 }
 
 // deliver puts files in place by renaming them.

@@ -24,12 +24,13 @@ import (
 )
 
 type options struct {
-	program                 string
-	seed                    uint64
-	first, trials           int
-	lanes                   int
-	onlyScenario, onlyFault string
-	onlyThrough             route
+	program       string
+	seed          uint64
+	first, trials int
+	lanes         int
+	onlyScenario  string
+	onlyFaults    string
+	onlyThrough   route
 	// clusterDir is that of the hack/cluster.sh which runs the campaign, if one does.
 	clusterDir string
 	// patience bounds each start of the program, and each wait for the cluster. Only a hang reaches it.
@@ -41,10 +42,11 @@ func main() {
 	flag.StringVar(&o.program, "longshore", "bin/longshore", "the program under test")
 	flag.Uint64Var(&o.seed, "seed", 1, "with a trial's number, decides its scenario, its faults and their points")
 	flag.IntVar(&o.first, "first", 1, "the number of the first trial")
-	flag.IntVar(&o.trials, "trials", 70*operatorEvery, fmt.Sprintf("how many trials to run; one in %d goes through the operator", operatorEvery))
+	flag.IntVar(&o.trials, "trials", 70*operatorEvery,
+		fmt.Sprintf("how many trials to run; one in %d goes through the operator", operatorEvery))
 	flag.IntVar(&o.lanes, "lanes", 8, "how many trials run at once, on the command line and again through the operator")
 	flag.StringVar(&o.onlyScenario, "scenario", "", "pass over the trials of other scenarios")
-	flag.StringVar(&o.onlyFault, "fault", "", "inject only this fault")
+	flag.StringVar(&o.onlyFaults, "fault", "", "inject only these faults, with commas between them; dba stands for all of the DBA's")
 	flag.StringVar((*string)(&o.onlyThrough), "through", "", "run only the trials that go through the cli, or the operator")
 	flag.DurationVar(&o.patience, "patience", 2*time.Minute, "how long the program may take before it counts as hung")
 	flag.Parse()
@@ -64,7 +66,7 @@ type campaign struct {
 	cluster *cluster
 
 	mutex     sync.Mutex
-	cleanRuns map[string]func() (*cleanRun, error)
+	cleanRuns map[cleanRunKey]func() (*cleanRun, error)
 	failed    int
 	// figures counts what happened, by kind and name.
 	figures map[[2]string]int
@@ -75,16 +77,16 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		return err
 	}
 	plans := draw(o)
-	if drawn := len(plans); o.clusterDir == "" {
-		if plans = slices.DeleteFunc(plans, func(p plan) bool { return p.through == operator }); len(plans) < drawn {
-			fmt.Fprintf(out, "Leaving out the trials through the operator (%d). They need the cluster that `make chaos` starts as root on Linux.\n", drawn-len(plans))
-		}
+	if o.clusterDir == "" {
+		plans = withoutOperator(plans, out)
 	}
 	if len(plans) == 0 || o.lanes < 1 {
 		return errors.New("the flags select no trial: docs/faults.md lists the scenarios and faults")
 	}
 	// Trials that harm their server queue for one that no other trial is using.
-	harmless, harmful, operated := make(chan plan, len(plans)), make(chan plan, len(plans)), make(chan plan, len(plans))
+	harmless := make(chan plan, len(plans))
+	harmful := make(chan plan, len(plans))
+	operated := make(chan plan, len(plans))
 	for _, p := range plans {
 		switch {
 		case p.through == operator:
@@ -99,7 +101,7 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 	close(harmless)
 	close(harmful)
 
-	c := &campaign{options: o, out: out, cleanRuns: map[string]func() (*cleanRun, error){}, figures: map[[2]string]int{}}
+	c := &campaign{options: o, out: out, cleanRuns: map[cleanRunKey]func() (*cleanRun, error){}, figures: map[[2]string]int{}}
 	began := time.Now()
 	if len(operated) > 0 {
 		if c.cluster, err = joinCluster(ctx, o.clusterDir); err != nil {
@@ -121,6 +123,16 @@ func run(ctx context.Context, o options, out io.Writer) (err error) {
 		return err
 	}
 	return fmt.Errorf("%d of %d trials failed", c.failed, len(plans))
+}
+
+func withoutOperator(plans []plan, out io.Writer) []plan {
+	drawn := len(plans)
+	plans = slices.DeleteFunc(plans, func(p plan) bool { return p.through == operator })
+	if len(plans) < drawn {
+		fmt.Fprintf(out, "Leaving out the trials through the operator (%d). ", drawn-len(plans))
+		fmt.Fprintln(out, "They need the cluster that `make chaos` starts as root on Linux.")
+	}
+	return plans
 }
 
 // serve starts a server, and runs trials in so many of its databases at once.
@@ -163,7 +175,8 @@ func (c *campaign) count(kind, name string, times int) {
 
 func (c *campaign) report(trials int, took time.Duration) error {
 	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	for _, key := range slices.SortedFunc(maps.Keys(c.figures), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	keys := slices.SortedFunc(maps.Keys(c.figures), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	for _, key := range keys {
 		fmt.Fprintf(table, "%s\t%s\t%d\n", key[0], key[1], c.figures[key])
 	}
 	fmt.Fprintf(table, "seed %d, %d trials: %d failed, in %s\n", c.seed, trials, c.failed, took.Round(time.Second))

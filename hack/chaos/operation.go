@@ -92,14 +92,16 @@ func (t *trial) armAll(ctx context.Context, o *operation) (attempts []*attempt, 
 		workers = append(workers, w)
 		return w
 	}
-	w, left := next(), 1.0
+	left := 1.0
+	w := next()
 	w.tuning = t.scenario.tuning()
 	for i, f := range t.faults {
 		a := &attempt{trial: t, kind: f, worker: w, operation: o}
 		t.ahead = left
 		if f.replacesPod {
 			w = next()
-			a.successor, left = w, max(0.3, left*2/3)
+			a.successor = w
+			left = max(0.3, left*2/3)
 		} else if i+1 < len(t.faults) {
 			t.ahead *= 0.7 // It should strike before the pod is replaced.
 		}
@@ -232,7 +234,8 @@ func countDifferences(status v1alpha1.ConversionRunStatus, ledger, clean stepRow
 	}
 	var sum v1alpha1.Rows
 	for _, name := range slices.Sorted(maps.Keys(clean)) {
-		step, what := steps[name], fmt.Sprintf("rows of step %q", name)
+		step := steps[name]
+		what := fmt.Sprintf("rows of step %q", name)
 		sum.Add(*cmp.Or(step.Rows, &v1alpha1.Rows{}))
 		if podDeleted && step.Reason == job.ReasonResultNotFound && step.Rows == nil {
 			continue

@@ -3,70 +3,10 @@
 package main
 
 import (
-	"embed"
-	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 )
-
-// Each scenario has a manifest, and SQL that makes its tables in schema app and its files as views:
-//
-//	files    the source
-//	earlier  a source that is loaded, with no fault, before the trial
-//	draft    a source that the real one replaces in mid-run
-//
-//go:embed scenarios
-var scenarioFiles embed.FS
-
-type scenario struct {
-	name, file string
-	// writeMode is the one that it starts in.
-	writeMode string
-	// rows is about how many it writes, which sets the size of its chunks.
-	rows int
-	// busy is the table that the application uses.
-	busy string
-	// converts rules out Atomic. spills says that its rows go to the scratch disk.
-	converts, spills bool
-}
-
-var scenarios = []scenario{
-	{name: "insert-chunked", file: "insert", writeMode: "Chunked", rows: 300, busy: "department"},
-	{name: "insert-atomic", file: "insert", writeMode: "Atomic", rows: 300, busy: "department"},
-	{name: "rebuild-exclusive", file: "rebuild", writeMode: "Exclusive", rows: 5200, busy: "store"},
-	{name: "keyless-chunked", file: "keyless", writeMode: "Chunked", rows: 300, busy: "account"},
-	{name: "keyless-atomic", file: "keyless", writeMode: "Atomic", rows: 300, busy: "account"},
-	{name: "increment-chunked", file: "increment", writeMode: "Chunked", rows: 300, busy: "stock"},
-	{name: "increment-atomic", file: "increment", writeMode: "Atomic", rows: 300, busy: "stock"},
-	{name: "hierarchy", file: "hierarchy", writeMode: "Chunked", rows: 200, busy: "team"},
-	{name: "snapshot", file: "snapshot", writeMode: "Chunked", rows: 300, busy: "price"},
-	{name: "changes-only", file: "changes", writeMode: "Chunked", rows: 200, busy: "meter"},
-	{name: "operations", file: "operations", writeMode: "Chunked", rows: 300, busy: "customer"},
-	{name: "wide", file: "wide", writeMode: "Chunked", rows: 200, busy: "document", spills: true},
-	{name: "steps", file: "steps", writeMode: "Chunked", rows: 300, busy: "total"},
-	{name: "convert-exclusive", file: "convert", writeMode: "Exclusive", rows: 400, busy: "line", converts: true},
-	{name: "convert-chunked", file: "convert", writeMode: "Chunked", rows: 400, busy: "line", converts: true},
-}
-
-// tuning is what may be edited between two attempts without changing the work.
-type tuning struct {
-	writeMode          string
-	threads, chunkSize int
-	lockTimeout        string
-}
-
-func (s scenario) tuning() tuning {
-	return tuning{writeMode: s.writeMode, threads: 2, chunkSize: s.rows / 10, lockTimeout: "0"}
-}
-
-// manifest fills the scenario's template in.
-func (s scenario) manifest(t tuning) (string, error) {
-	template, err := scenarioFiles.ReadFile("scenarios/" + s.file + ".yaml")
-	return strings.NewReplacer("$MODE", t.writeMode, "$THREADS", strconv.Itoa(t.threads), "$CHUNK", strconv.Itoa(t.chunkSize),
-		"$DATABASE", fmt.Sprintf("{secretName: erp, settings: {lock_timeout: %q}}", t.lockTimeout)).Replace(string(template)), err
-}
 
 // route is how a trial's manifest is run.
 type route string
@@ -92,32 +32,61 @@ type plan struct {
 // draw returns the trials that the options select.
 func draw(o options) (plans []plan) {
 	for number := max(o.first, 0); number < o.first+o.trials; number++ {
-		p := plan{number: number, scenario: scenarios[number%len(scenarios)], random: rand.New(rand.NewPCG(o.seed, uint64(number)))}
-		p.through = commandLine
-		fewest := 1
+		p := plan{
+			number:   number,
+			scenario: scenarios[number%len(scenarios)],
+			through:  commandLine,
+			random:   rand.New(rand.NewPCG(o.seed, uint64(number))),
+		}
+		fewestFaults := 1
 		if number%operatorEvery == 0 {
-			p.through, fewest = operator, 2
+			p.through = operator
+			fewestFaults = 2
 		}
 		tickets := lottery(o, p)
-		if len(tickets) == 0 || o.onlyScenario != "" && p.scenario.name != o.onlyScenario || o.onlyThrough != "" && p.through != o.onlyThrough {
+		if len(tickets) == 0 || !o.selects(p) {
 			continue
 		}
-		for range fewest + p.random.IntN(3) {
-			p.faults = append(p.faults, pick(p.random, tickets...))
+		for range fewestFaults + p.random.IntN(3) {
+			p.add(pick(p.random, tickets...))
 		}
 		plans = append(plans, p)
 	}
 	return plans
 }
 
+func (o options) selects(p plan) bool {
+	if o.onlyScenario != "" && p.scenario.name != o.onlyScenario {
+		return false
+	}
+	return o.onlyThrough == "" || p.through == o.onlyThrough
+}
+
+// allows reports whether -fault names this fault, or its group.
+func (o options) allows(f *fault) bool {
+	names := strings.Split(o.onlyFaults, ",")
+	return o.onlyFaults == "" || slices.Contains(names, f.name) || f.byHand && slices.Contains(names, "dba")
+}
+
 // lottery has each fault that suits a trial as many times as its weight.
 func lottery(o options, p plan) (tickets []*fault) {
-	for _, f := range faults {
-		if (o.onlyFault == "" || f.name == o.onlyFault) && (f.suits == nil || f.suits(p.scenario)) {
+	for _, f := range slices.Concat(faults, dbaFaults) {
+		if o.allows(f) && (f.suits == nil || f.suits(p.scenario)) {
 			tickets = append(tickets, slices.Repeat([]*fault{f}, f.weight[p.through])...)
 		}
 	}
 	return tickets
+}
+
+// add takes at most one fault that is made by hand, since the right result after two would depend on their timing.
+func (p *plan) add(f *fault) {
+	switch {
+	case f.byHand && slices.ContainsFunc(p.faults, func(other *fault) bool { return other.byHand }):
+	case f.comesFirst:
+		p.faults = slices.Insert(p.faults, 0, f)
+	default:
+		p.faults = append(p.faults, f)
+	}
 }
 
 func (p plan) harmsServer() bool {
@@ -127,9 +96,11 @@ func (p plan) harmsServer() bool {
 // edit draws other tuning.
 func (p plan) edit() tuning {
 	t := p.scenario.tuning()
-	t.threads, t.chunkSize = 1+p.random.IntN(4), t.chunkSize/2+p.random.IntN(2*t.chunkSize)
-	if t.writeMode = pick(p.random, "Chunked", "Chunked", "Atomic", "Exclusive"); p.scenario.converts && t.writeMode == "Atomic" {
-		t.writeMode = "Exclusive"
+	t.threads = 1 + p.random.IntN(4)
+	t.chunkSize = t.chunkSize/2 + p.random.IntN(2*t.chunkSize)
+	t.writeMode = pick(p.random, "Chunked", "Chunked", "Atomic", "Exclusive")
+	if p.scenario.work == conversion && t.writeMode == "Atomic" {
+		t.writeMode = "Exclusive" // A conversion has no Atomic mode.
 	}
 	return t
 }

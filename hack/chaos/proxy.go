@@ -144,7 +144,8 @@ func (p *proxy) reach(l *link, at point) {
 	if act := p.actions[at]; act != nil {
 		act(l)
 	}
-	if at.answered = true; p.actions[at] != nil {
+	at.answered = true
+	if p.actions[at] != nil {
 		l.onAnswer = both(l.onAnswer, p.actions[at])
 	}
 }
@@ -177,7 +178,8 @@ func (p *proxy) each(do func(*link)) {
 // close waits for an action that is under way, ends all connections, and returns what the worker sent.
 func (p *proxy) close() traffic {
 	p.mutex.Lock()
-	p.closed, p.actions = true, nil
+	p.closed = true
+	p.actions = nil
 	p.each(func(l *link) {
 		l.onAnswer = nil
 		l.worker.Close()

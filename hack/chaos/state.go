@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -17,7 +16,11 @@ import (
 // state is all that a trial is judged by: sorted lines under a heading.
 type state map[string][]string
 
-const countsHeading = "counts"
+const (
+	countsHeading  = "counts"
+	rejectsHeading = "rejects"
+	journalHeading = "rounding journal"
+)
 
 // ledgerQueries read what the runs reported. A start that finds a step finished may add a run that tries its
 // rejects again, and must then find the same ones and write nothing.
@@ -26,28 +29,34 @@ var ledgerQueries = map[string]string{
 		SELECT DISTINCT ON (step, part) format('%s %s: %s, and %s written by all runs', step, part, outcome -> 'rows',
 			sum((SELECT sum((outcome -> 'rows' ->> fate)::int) FROM unnest('{inserted,updated,deleted,removed}'::text[]) fate))
 				OVER (PARTITION BY step, part))
-		FROM longshore.run JOIN longshore.step s ON s.id = step_id ORDER BY step, part, run.id`,
-	"rejects": `
-		SELECT DISTINCT (step, part, which, verdict, file, line, causes, ARRAY(SELECT encode(words, 'escape') FROM unnest(cells || messages) words))::text
+		FROM longshore.run JOIN longshore.step s ON s.id = step_id
+		WHERE part <> '(rolled back)' ORDER BY step, part, run.id`,
+	rejectsHeading: `
+		SELECT DISTINCT (step, part, which, verdict, file, line, causes,
+			ARRAY(SELECT encode(words, 'escape') FROM unnest(cells || messages) words))::text
 		FROM (SELECT DISTINCT ON (step_id, part) step_id, part, min(id) OVER (PARTITION BY step_id, part, content) AS first, id AS last
 		      FROM longshore.run ORDER BY step_id, part, id DESC) runs
 		JOIN longshore.step s ON s.id = step_id, LATERAL (VALUES ('first', first), ('last', last)) ends (which, id)
 		JOIN longshore.reject ON run_id = ends.id AND (which = 'first' OR verdict <> 'Warned')`,
-	"rounding journal": `SELECT to_jsonb(j) - 'run_id' FROM longshore.rounding_journal j`,
+	"lines left out": `
+		SELECT DISTINCT (step, part, verdict, file, line)::text
+		FROM (SELECT step_id, part, max(id) AS id FROM longshore.run GROUP BY step_id, part) latest
+		JOIN longshore.step s ON s.id = step_id JOIN longshore.reject ON run_id = latest.id AND verdict <> 'Warned'`,
+	journalHeading: `SELECT to_jsonb(j) - 'run_id' FROM longshore.rounding_journal j`,
 }
 
-// observe reads every table and view of schema app, the ledger and the schema. A table with keys that the
-// server draws, or with very long values, says in its comment that a view stands for it.
-func (l *lane) observe(ctx context.Context) (state, error) {
-	tables, err := l.rows(ctx, `
-		SELECT oid::regclass FROM pg_class
-		WHERE relnamespace = 'app'::regnamespace AND relkind IN ('r', 'v') AND obj_description(oid, 'pg_class') IS DISTINCT FROM 'its ids are drawn, so a view is compared instead'`)
+// observe reads every table of schema app or the query that stands for it, the ledger and the schema.
+func (l *lane) observe(ctx context.Context, compared map[string]string) (state, error) {
+	tables, err := l.rows(ctx, `SELECT tablename FROM pg_tables WHERE schemaname = 'app'`)
 	if err != nil {
 		return nil, err
 	}
 	queries := maps.Clone(ledgerQueries)
 	for _, table := range tables {
-		queries[string(table[0])] = fmt.Sprintf("SELECT t::text FROM %s t", table[0])
+		queries["app."+string(table[0])] = fmt.Sprintf("SELECT t::text FROM app.%s t", table[0])
+	}
+	for name, query := range compared {
+		queries["app."+name] = fmt.Sprintf("SELECT t::text FROM (%s) t", query)
 	}
 	seen := state{}
 	for heading, sql := range queries {
@@ -60,13 +69,26 @@ func (l *lane) observe(ctx context.Context) (state, error) {
 		}
 		slices.Sort(seen[heading])
 	}
-	dump, err := exec.CommandContext(ctx, l.Program("pg_dump"), "--schema-only", "--exclude-schema", "longshore", l.URL(l.database)).CombinedOutput()
+	dump, err := l.runProgram(ctx, "pg_dump", "--schema-only", "--exclude-schema=longshore", "--exclude-schema=dba", l.URL(l.database))
 	if err != nil {
-		return nil, fmt.Errorf("pg_dump: %w: %s", err, dump)
+		return nil, err
 	}
 	// Lines for psql hold a key that is new in each dump.
-	seen["schema"] = slices.DeleteFunc(strings.Split(string(dump), "\n"), func(line string) bool { return strings.HasPrefix(line, `\`) })
+	seen["schema"] = slices.DeleteFunc(strings.Split(dump, "\n"), func(line string) bool { return strings.HasPrefix(line, `\`) })
 	return seen, nil
+}
+
+// content returns a digest of these tables' rows.
+func (l *lane) content(ctx context.Context, tables []string) (string, error) {
+	var digest []byte
+	for _, table := range tables {
+		rows, err := l.rows(ctx, "SELECT md5(string_agg(t::text, '' ORDER BY t::text)) FROM app."+table+" t")
+		if err != nil {
+			return "", err
+		}
+		digest = append(digest, rows[0][0]...)
+	}
+	return string(digest), nil
 }
 
 // stepRows holds counts by step. An ImportBatch's has no name.

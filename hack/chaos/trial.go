@@ -17,15 +17,24 @@ type trial struct {
 	*campaign
 	*lane
 	plan
-	role    string
-	sources sources
-	clean   *cleanRun
+	setup
+	role string
+	// clean is the run with no fault. expected is the same, unless the DBA has thrown rows away.
+	clean, expected *cleanRun
+	// afterLoss is the run to expect once the DBA has.
+	afterLoss *cleanRun
 	// ahead is about what share of a clean run's traffic is still to come.
 	ahead float64
 	// done says that the work is reported as finished, and that nothing has since given a reason to run it again.
 	done bool
-	// drafted says that rows of another source may have been loaded, so the counts are not a clean run's.
-	drafted bool
+	// notCompared holds the headings of the ledger that a fault has rightly made differ from a clean run's.
+	notCompared []string
+	// change is the DBA's, while it stands.
+	change *change
+	// mayRefuse says that someone has changed the table or the file by hand, so a worker may ask what to do.
+	mayRefuse bool
+	// answer holds the flags that the last refusal named, for the next worker.
+	answer []string
 
 	// striking is held for reading by each fault that is under way. None begins once the trial is over.
 	striking sync.RWMutex
@@ -35,19 +44,9 @@ type trial struct {
 	story, problems []string
 }
 
-// cleanRun is what a scenario comes to with no fault.
-type cleanRun struct {
-	state state
-	sent  traffic
-	rows  stepRows
-}
-
 // try runs one trial. Its error is for a fault of the campaign's own.
 func (c *campaign) try(ctx context.Context, lane *lane, p plan) (err error) {
 	t := &trial{campaign: c, lane: lane, plan: p, role: pick(p.random, roles...), ahead: 1}
-	if t.clean, err = c.cleanRun(ctx, lane, p.scenario); err != nil {
-		return err
-	}
 	if err := t.prepare(ctx); err != nil {
 		return err
 	}
@@ -55,39 +54,94 @@ func (c *campaign) try(ctx context.Context, lane *lane, p plan) (err error) {
 	if p.through == operator {
 		drive = t.operate
 	}
-	if err := drive(ctx); err != nil {
-		return err
-	}
-	if t.problems == nil {
-		got, err := lane.observe(ctx)
-		if err != nil {
+	for _, stage := range []func(context.Context) error{drive, t.takeChangeBack, t.compare} {
+		if err := stage(ctx); err != nil {
 			return err
 		}
-		if t.drafted {
-			got[countsHeading] = t.clean.state[countsHeading]
+		if t.problems != nil {
+			break
 		}
-		t.problems = got.differences(t.clean.state)
 	}
-	t.conclude()
+	if ctx.Err() == nil {
+		t.conclude()
+	}
 	return ctx.Err()
+}
+
+// prepare finds what to expect, and sets the scenario up.
+func (t *trial) prepare(ctx context.Context) (err error) {
+	if t.clean, err = t.cleanRun(ctx, t.lane, t.scenario, nothingLost); err != nil {
+		return err
+	}
+	t.expected = t.clean
+	loss := t.loss()
+	if t.afterLoss, err = t.cleanRun(ctx, t.lane, t.scenario, loss); err != nil {
+		return err
+	}
+	if t.setup, err = t.reset(ctx, t.scenario); err != nil {
+		return err
+	}
+	if loss == allSinceBackup {
+		if err := t.dba().backUp(ctx); err != nil {
+			return err
+		}
+	}
+	if err := t.loadEarlier(ctx); err != nil {
+		return err
+	}
+	return t.deliver(t.sources["files"])
 }
 
 // runCommands starts the program under each fault, until the work is done.
 func (t *trial) runCommands(ctx context.Context) error {
 	tuning := t.scenario.tuning()
-	for _, f := range append(t.faults, noFault) {
+	for _, f := range t.faults {
 		if t.done || t.problems != nil {
-			break
+			return nil
 		}
-		if t.story != nil && t.random.IntN(2) == 0 {
+		if err := t.attempt(ctx, f, tuning); err != nil {
+			return err
+		}
+		if !t.done && t.random.IntN(2) == 0 {
 			tuning = t.edit()
 			t.count("fault", "edit")
 		}
-		a := &attempt{trial: t, kind: f, worker: &worker{tuning: tuning, actions: map[point]func(*link){}}}
-		if err := a.run(ctx); err != nil {
+	}
+	return t.finish(ctx, tuning)
+}
+
+// finish starts the program with no fault until the work is done. It needs more than one start only after a refusal.
+func (t *trial) finish(ctx context.Context, tuning tuning) error {
+	const mostStarts = 3
+	for starts := 0; !t.done && t.problems == nil; starts++ {
+		if starts == mostStarts {
+			t.fail("the ways forward that the refusals name lead nowhere")
+			return nil
+		}
+		if err := t.attempt(ctx, noFault, tuning); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (t *trial) attempt(ctx context.Context, f *fault, tuning tuning) error {
+	w := &worker{tuning: tuning, flags: t.answer, actions: map[point]func(*link){}}
+	t.answer = nil
+	a := &attempt{trial: t, kind: f, worker: w}
+	return a.run(ctx)
+}
+
+// compare holds the database against the run with no fault.
+func (t *trial) compare(ctx context.Context) error {
+	got, err := t.observe(ctx, t.compared)
+	if err != nil {
+		return err
+	}
+	for _, heading := range t.notCompared {
+		got[heading] = t.expected.state[heading]
+	}
+	t.problems = got.differences(t.expected.state)
 	return nil
 }
 
@@ -126,71 +180,31 @@ func (t *trial) fail(format string, args ...any) {
 	t.problems = append(t.problems, fmt.Sprintf(format, args...))
 }
 
-// await waits for a worker to end, and faults the trial unless it finished or gave one of these reasons.
+// waysForward are the flags that a refusal may name, by the words that name them.
+var waysForward = []struct{ words, flag string }{
+	{"rerun", "--rerun"},
+}
+
+// await waits for a worker to end. The trial fails unless it finished, gave one of these reasons, or refused with cause.
 func (t *trial) await(w *worker, excuses ...string) {
 	<-w.ended
 	t.count("ending", w.reason)
-	t.tell("a worker with %v ended as %s", w.tuning, w.reason)
+	t.tell("a worker with %v %v ended as %s: %.400s", w.tuning, w.flags, w.reason, w.message)
 	t.notes.Lock()
 	defer t.notes.Unlock()
 	if w.reason == finished {
 		t.done = true
-	} else if !slices.Contains(excuses, w.reason) {
-		t.problems = append(t.problems, "nothing excuses that: "+w.message)
+		return
 	}
-}
-
-// prepare sets the scenario up.
-func (t *trial) prepare(ctx context.Context) (err error) {
-	if t.sources, err = t.reset(ctx, t.scenario); err != nil {
-		return err
-	}
-	if earlier := t.sources["earlier"]; len(earlier) > 0 {
-		if _, err := t.load(ctx, earlier); err != nil {
-			return err
+	for _, way := range waysForward {
+		if t.mayRefuse && strings.Contains(w.message, way.words) {
+			t.answer = []string{way.flag}
+			return
 		}
 	}
-	return t.deliver(t.sources["files"])
-}
-
-// load runs the scenario on these files, with no fault.
-func (t *trial) load(ctx context.Context, files map[string][]byte) (traffic, error) {
-	w := &worker{tuning: t.scenario.tuning()}
-	if err := t.deliver(files); err != nil {
-		return traffic{}, err
+	if !slices.Contains(excuses, w.reason) {
+		t.problems = append(t.problems, "nothing excuses that: "+w.log)
 	}
-	if err := t.start(ctx, w); err != nil {
-		return traffic{}, err
-	}
-	if <-w.ended; w.reason != finished {
-		return traffic{}, fmt.Errorf("a run with no fault ended as %s: %s", w.reason, w.message)
-	}
-	return w.sent, nil
-}
-
-// cleanRun makes a scenario's clean run in the lane of the first trial that needs it.
-func (c *campaign) cleanRun(ctx context.Context, lane *lane, s scenario) (*cleanRun, error) {
-	c.mutex.Lock()
-	if c.cleanRuns[s.name] == nil {
-		c.cleanRuns[s.name] = sync.OnceValues(func() (clean *cleanRun, err error) {
-			t := &trial{campaign: c, lane: lane, plan: plan{scenario: s}, role: roles[0]}
-			if err := t.prepare(ctx); err != nil {
-				return nil, err
-			}
-			clean = new(cleanRun)
-			if clean.sent, err = t.load(ctx, t.sources["files"]); err != nil {
-				return nil, err
-			}
-			if clean.rows, err = lane.lastRows(ctx); err != nil {
-				return nil, err
-			}
-			clean.state, err = lane.observe(ctx)
-			return clean, err
-		})
-	}
-	get := c.cleanRuns[s.name]
-	c.mutex.Unlock()
-	return get()
 }
 
 // point draws a moment. One in three is at a COMMIT, where most is at stake.

@@ -17,6 +17,8 @@ import (
 // proxy, and has no process.
 type worker struct {
 	tuning tuning
+	// flags are added to its command line.
+	flags []string
 	// fileLimit, if set, is the most that it may write to a file, in the shell's blocks.
 	fileLimit int
 	actions   map[point]func(*link)
@@ -28,6 +30,7 @@ type worker struct {
 	// These are set when it has ended.
 	sent            traffic
 	reason, message string
+	log             string
 }
 
 // The reasons of a worker that gave none itself.
@@ -35,6 +38,7 @@ const (
 	finished = "Finished"
 	killed   = "Killed"
 	hung     = "Hung"
+	noStatus = "NoStatus"
 )
 
 func (t *trial) start(ctx context.Context, w *worker) error {
@@ -49,34 +53,39 @@ func (t *trial) start(ctx context.Context, w *worker) error {
 	}
 	args := []string{
 		t.program, "run", "--filename", "-", "--data-dir", t.dir, "--scratch-dir", t.dir, "--output", "json",
-		"--database-url", t.urlAt(door),
 	}
+	args = append(args, w.flags...)
+	args = append(args, "--database-url", t.urlAt(door))
 	if w.fileLimit > 0 {
 		args = append([]string{"sh", "-c", `ulimit -f "$0" && exec "$@"`, strconv.Itoa(w.fileLimit)}, args...)
 	}
 	bounded, cancel := context.WithTimeout(ctx, t.patience)
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(bounded, args[0], args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(manifest), &stdout, &stderr
+	cmd.Stdin = strings.NewReader(manifest)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	cmd.Env = append(os.Environ(), "GOGC=400") // So short a life is cheaper with little collecting.
 	if err := cmd.Start(); err != nil {
 		cancel()
 		door.Close()
 		return err
 	}
-	w.process, w.ended = cmd.Process, make(chan struct{})
+	w.process = cmd.Process
+	w.ended = make(chan struct{})
 	go serve(ctx, door, func(string) *proxy { return w.proxy })
 	go func() {
 		defer close(w.ended)
 		defer cancel()
 		_ = cmd.Wait() // Its state says more.
-		switch w.message = stderr.String(); {
+		w.log = stderr.String()
+		switch {
 		case bounded.Err() != nil:
 			w.reason = hung
 		case !cmd.ProcessState.Exited():
 			w.reason = killed
 		default:
-			w.reason = reason(stdout.Bytes())
+			w.reason, w.message = ending(stdout.Bytes())
 		}
 		door.Close()
 		w.sent = w.proxy.close()
@@ -84,9 +93,9 @@ func (t *trial) start(ctx context.Context, w *worker) error {
 	return nil
 }
 
-// reason reads from a resource's status how it ended.
-func reason(output []byte) string {
-	type status struct{ Phase, Reason string }
+// ending reads from a resource's status how it ended.
+func ending(output []byte) (reason, message string) {
+	type status struct{ Phase, Reason, Message string }
 	var resource struct {
 		Status struct {
 			status
@@ -94,17 +103,17 @@ func reason(output []byte) string {
 		}
 	}
 	if err := json.Unmarshal(output, &resource); err != nil {
-		return "NoStatus"
+		return noStatus, ""
 	}
 	if resource.Status.Phase == "Succeeded" {
-		return finished
+		return finished, resource.Status.Message
 	}
 	for _, step := range resource.Status.Steps {
 		if step.Phase == "Failed" {
-			return step.Reason
+			return step.Reason, step.Message
 		}
 	}
-	return resource.Status.Reason
+	return resource.Status.Reason, resource.Status.Message
 }
 
 func (w *worker) signal(signal syscall.Signal) {
