@@ -2,14 +2,9 @@ package lookup
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
@@ -35,15 +30,16 @@ type Finder struct {
 
 	room *Room
 	mu   sync.RWMutex
-	// cache holds taken rows of the room. If whole, a key that it lacks is not in the table.
-	cache             cache
-	taken             int64
+	// cache holds results by identity, and taken is how much of the room it uses.
+	cache map[string]Result
+	taken int64
+	// whole says that a key which the cache lacks is not in the table.
 	whole, triedWhole bool
 }
 
 // NewFinder returns a finder that caches within room.
 func NewFinder(query *Query, room *Room) *Finder {
-	return &Finder{Query: query, room: room, cache: newCache(0)}
+	return &Finder{Query: query, room: room, cache: map[string]Result{}}
 }
 
 // Find sets each probe's result, for a table that this import has not yet changed.
@@ -70,23 +66,31 @@ func (f *Finder) FindNow(ctx context.Context, db *postgres.DB, probes []*Probe) 
 	return err
 }
 
+// askOnce asks the server about each distinct probe, and returns those.
 func (f *Finder) askOnce(ctx context.Context, db *postgres.DB, probes []*Probe) (asked []*Probe, err error) {
-	asked, first := distinctProbes(probes)
+	identity := f.identity()
+	asked, first := identity.distinct(probes)
 	f.Misses.Add(int64(len(asked)))
 	if err := f.ask(ctx, db, asked); err != nil {
 		return nil, err
 	}
 	for _, probe := range probes {
-		probe.Result = first[string(probe.Key)].Result
+		probe.Result = first[string(identity(probe))].Result
 	}
 	return asked, nil
 }
 
+// recall sets the results that the cache has, and returns the other probes.
 func (f *Finder) recall(probes []*Probe) (unknown []*Probe) {
+	identity := f.identity()
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	if unknown = f.cache.getAll(probes); f.whole {
-		return nil
+	for _, probe := range probes {
+		result, known := f.cache[string(identity(probe))]
+		probe.Result = result
+		if !known && !f.whole {
+			unknown = append(unknown, probe)
+		}
 	}
 	return unknown
 }
@@ -98,25 +102,33 @@ func (f *Finder) remember(probes []*Probe) {
 	if len(probes) == 0 {
 		return
 	}
+	identity := f.identity()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, probe := range probes {
-		need := cost(probe.Key, probe.Result)
+		key := identity(probe)
+		need := cost(key, probe.Result)
 		if f.whole || need > f.room.Load()+f.taken {
 			return
 		}
 		if need > f.room.Load() {
 			f.forget()
 		}
-		f.room.Add(-need)
-		f.taken += need
-		f.cache.update(probe.Key, func(Result) Result { return probe.Result })
+		f.store(key, probe.Result)
 	}
+}
+
+func (f *Finder) store(key []byte, result Result) {
+	need := cost(key, result)
+	f.room.Add(-need)
+	f.taken += need
+	f.cache[string(key)] = result
 }
 
 func (f *Finder) forget() {
 	f.room.Add(f.taken)
-	f.cache, f.taken = newCache(0), 0
+	f.taken = 0
+	f.cache = map[string]Result{}
 }
 
 func (f *Finder) worthCachingWhole(asking int) bool {
@@ -124,20 +136,12 @@ func (f *Finder) worthCachingWhole(asking int) bool {
 	defer f.mu.RUnlock()
 	size := f.Table.EstimatedRows
 	sized := f.Table.Kind == catalog.Plain || f.Table.Kind == catalog.Partitioned
-	return !f.triedWhole && sized && size < f.room.Load()+f.taken && !slices.ContainsFunc(f.Match, Match.needsServer) &&
-		(size <= smallTable || (f.Misses.Load()+int64(asking))*probeCost >= size)
+	fits := sized && size < f.room.Load()+f.taken
+	pays := size <= smallTable || (f.Misses.Load()+int64(asking))*probeCost >= size
+	return !f.triedWhole && fits && pays && f.comparesInGo()
 }
 
-// needsServer reports whether only the server can tell which values are equal.
-func (m Match) needsServer() bool {
-	integers := []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID}
-	stored := m.Column.Type
-	alike := stored.OID == m.Type.OID || slices.Contains(integers, stored.OID) && slices.Contains(integers, m.Type.OID)
-	return !alike || stored.Folded || m.Type.Folded || !m.Codec.Native() || stored.OID == pgtype.JSONBOID
-}
-
-var errUncacheable = errors.New("the table cannot be cached whole")
-
+// cacheWhole reads the table into the cache. If any row is left out, the cache is emptied again.
 func (f *Finder) cacheWhole(ctx context.Context, db *postgres.DB) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -146,49 +150,63 @@ func (f *Finder) cacheWhole(ctx context.Context, db *postgres.DB) error {
 	}
 	f.triedWhole = true
 	f.forget()
-	f.cache = newCache(f.Table.EstimatedRows)
-	from, selected := f.relation()
+	f.cache = make(map[string]Result, f.Table.EstimatedRows)
+
 	matched := make([]string, len(f.Match))
 	for m := range matched {
 		matched[m] = fmt.Sprintf("_m%d::text", m)
 	}
-	sql := fmt.Sprintf("SELECT %s%s FROM %s LIMIT %d", strings.Join(matched, ", "), selected, from, max(0, f.room.Load())+1)
-	err := db.Query(ctx, postgres.Statement{SQL: sql}, f.wholeRows())
-	if f.whole = err == nil; errors.Is(err, errUncacheable) {
-		f.forget()
+	limit := max(0, f.room.Load()) + 1
+	sql := fmt.Sprintf("SELECT %s FROM %s LIMIT %d", f.selecting(matched...), f.relation(), limit)
+	keys := newKeyReader(f.Query)
+	var cached int64
+	complete := true
+	err := db.Query(ctx, postgres.Statement{SQL: sql}, func(texts [][]byte) error {
+		key, readable := keys.read(texts[:len(matched)])
+		complete = complete && readable && f.room.Load() >= 0
+		if complete {
+			f.store(key, f.cache[string(key)].With(texts[len(matched):]))
+			cached++
+		}
 		return nil
+	})
+	// Other finders may have freed room meanwhile, so only the count shows whether the limit was reached.
+	f.whole = err == nil && complete && cached < limit && f.room.Load() >= 0
+	if !f.whole {
+		f.forget()
 	}
-	return err
+	return f.failure(err)
 }
 
-// wholeRows returns a function that caches each row of the table.
-func (f *Finder) wholeRows() func(texts [][]byte) error {
-	values, buffers := make([][]byte, len(f.Match)), make([][]byte, len(f.Match))
-	var key []byte
-	return func(texts [][]byte) error {
-		for m, match := range f.Match {
-			if values[m] = nil; texts[m] == nil {
-				continue
-			}
-			parsed, null, problem := match.Codec.AppendCanonical(buffers[m][:0], texts[m])
-			if null || problem != "" {
-				return errUncacheable // Too wide for a probe's type, say. Leave this table to the server.
-			}
-			buffers[m], values[m] = parsed, parsed
-			if parsed == nil {
-				values[m] = []byte{}
-			}
-		}
-		key = f.AppendKey(key[:0], values)
-		var need int64
-		f.cache.update(key, func(result Result) Result {
-			result = result.With(texts[len(values):])
-			need = cost(key, result)
-			return result
-		})
-		if f.taken += need; f.room.Add(-need) < 0 {
-			return errUncacheable
-		}
-		return nil
+// keyReader makes keys of stored values, and reuses its memory for each.
+type keyReader struct {
+	query           *Query
+	values, buffers [][]byte
+	key             []byte
+}
+
+func newKeyReader(query *Query) *keyReader {
+	r := &keyReader{query: query, values: make([][]byte, len(query.Match))}
+	for range query.Match {
+		r.buffers = append(r.buffers, []byte{}) // Not nil, which would turn an empty text into NULL.
 	}
+	return r
+}
+
+// read takes the server's text of the values. It reports false if one is no value of its probe's type, being too wide, say.
+func (r *keyReader) read(texts [][]byte) (key []byte, readable bool) {
+	for m, text := range texts {
+		if text == nil {
+			r.values[m] = nil
+			continue
+		}
+		parsed, null, problem := r.query.Match[m].Codec.AppendCanonical(r.buffers[m][:0], text)
+		if null || problem != "" {
+			return nil, false
+		}
+		r.buffers[m] = parsed
+		r.values[m] = parsed
+	}
+	r.key = r.query.AppendKey(r.key[:0], r.values)
+	return r.key, true
 }

@@ -1,0 +1,54 @@
+package lookup
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/load/bulk"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
+)
+
+// Create inserts a row for each distinct probe. It returns, by the probe's key, the reasons against those that it could not.
+func (q *Query) Create(ctx context.Context, db *postgres.DB, probes []*Probe) (refused map[string]row.Reason, err error) {
+	distinct, _ := q.identity().distinct(probes)
+	if len(distinct) == 0 {
+		return nil, nil
+	}
+	if q.comparesInGo() {
+		err := db.Query(ctx, q.insert(distinct), func([][]byte) error { return nil })
+		if bulk.Refused(err) == nil {
+			return nil, err
+		}
+	}
+	// Whether a row is needed, or is taken, may depend on those before it. So they go one by one, in order.
+	refused = map[string]row.Reason{}
+	task := func(n int) []postgres.Statement { return []postgres.Statement{q.insert(distinct[n : n+1])} }
+	ended := func(n int, outcome postgres.Outcome) error {
+		if bulk.Refused(outcome.Err) == nil {
+			return outcome.Err
+		}
+		refused[string(distinct[n].Key)] = bulk.Blame("creating a row in "+q.Table.Name, outcome.Err)
+		return nil
+	}
+	return refused, db.Tx(ctx, func(tx pgx.Tx) error { return postgres.TryEach(ctx, tx, len(distinct), task, ended) })
+}
+
+// insert takes one probe at a time unless the query compares in Go. The server then leaves out
+// a probe that finds a row made for another spelling, as ACME does the row of Acme in a citext column.
+func (q *Query) insert(probes []*Probe) postgres.Statement {
+	names := make([]string, len(q.Match))
+	for m, match := range q.Match {
+		names[m] = match.Column.Name
+	}
+	arrays, values := q.arrays(probes)
+	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s",
+		q.Table.Name, postgres.Idents("", names), strings.Join(values, ", "), arrays.From())
+	if !q.comparesInGo() {
+		sql += fmt.Sprintf(" WHERE NOT EXISTS (SELECT FROM %s WHERE %s)", q.relation(), q.matching(values, probes[0]))
+	}
+	return arrays.Statement(sql)
+}
