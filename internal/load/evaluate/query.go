@@ -107,7 +107,7 @@ func (q *query) value(e *mapping.Expression, guard string) string {
 	subquery := fmt.Sprintf("SELECT CASE WHEN %s THEN %s END AS _v FROM %s", guard, postgres.Expression(e.SQL), q.scope(e))
 	if len(e.Old) > 0 {
 		// old is one level out, so that a bare name is new's.
-		subquery = fmt.Sprintf("SELECT _v FROM %s AS old, LATERAL (%s) AS _x", q.relation(e.Old, q.old), subquery)
+		subquery = fmt.Sprintf("SELECT _x._v FROM %s AS old, LATERAL (%s) AS _x", q.relation(e.Old, q.old), subquery)
 	}
 	return q.join(subquery) + "._v"
 }

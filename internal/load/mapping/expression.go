@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -201,10 +202,11 @@ func (b *builder) bindComputed(slot *Slot) error {
 
 // bind resolves the names in a manifest's expression.
 func (b *builder) bind(e *Expression) (err error) {
-	e.SQL, e.Src, err = b.Fields.Bind(e.SQL, func(name string) bool { return b.exactColumn(name) != nil })
-	if err == nil {
-		e.New, err = b.columnsIn(e.SQL, "new")
+	e.SQL, e.Src, err = b.Fields.Bind(b.ctx, b.tx, e.SQL, sqltext.RowScope(b.Table))
+	if err != nil {
+		return fmt.Errorf("%s: %w", e.Label, err)
 	}
+	e.New, err = b.columnsIn(e.SQL, "new")
 	if err == nil {
 		e.Old, err = b.columnsIn(e.SQL, "old")
 	}

@@ -10,16 +10,15 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// description is a query with the part's result columns, for the server to describe.
-func (p part) description() string {
-	src := sqltext.Select(p.src, func(int) string { return "NULL::text" })
-	switch p.kind {
+// statement puts SQL in the place of this kind of part, given a query for src. It has the part's result columns.
+func (kind partKind) statement(sql, src string) string {
+	switch kind {
 	case expansion:
-		return fmt.Sprintf("WITH src AS %s SELECT _q.* FROM src, LATERAL %s AS _q", src, postgres.Expression(p.sql))
+		return fmt.Sprintf("WITH src AS %s SELECT _q.* FROM src, LATERAL %s AS _q", src, postgres.Expression(sql))
 	case filter:
-		return fmt.Sprintf("SELECT FROM %s AS src WHERE %s", src, postgres.Expression(p.sql))
+		return fmt.Sprintf("SELECT FROM %s AS src WHERE %s", src, postgres.Expression(sql))
 	default:
-		return fmt.Sprintf("SELECT CASE WHEN random() < 2 THEN %s END FROM %s AS src", postgres.Expression(p.sql), src)
+		return fmt.Sprintf("SELECT CASE WHEN random() < 2 THEN %s END FROM %s AS src", postgres.Expression(sql), src)
 	}
 }
 
@@ -49,7 +48,9 @@ func (s *Shaper) query(parts []part, records []row.Record) (*bulk.Arrays, string
 	var joins strings.Builder
 	wanted, expanded := sound, "true"
 	for n, p := range parts {
-		src, sql, alias := sqltext.Select(p.src, field), postgres.Expression(p.sql), fmt.Sprint("_p", n)
+		src := sqltext.Select(p.src, field)
+		sql := postgres.Expression(p.sql)
+		alias := fmt.Sprint("_p", n)
 		if p.kind != expansion {
 			fmt.Fprintf(&joins, "\nCROSS JOIN LATERAL (SELECT CASE WHEN %s THEN %s END AS _v FROM %s AS src) AS %s", sound, sql, src, alias)
 			if p.kind == filter {
@@ -61,7 +62,8 @@ func (s *Shaper) query(parts []part, records []row.Record) (*bulk.Arrays, string
 		}
 		var columns []string
 		for c := range p.end - p.first {
-			columns, made = append(columns, fmt.Sprint("_c", c)), append(made, fmt.Sprintf("%s._c%d::text", alias, c))
+			columns = append(columns, fmt.Sprint("_c", c))
+			made = append(made, fmt.Sprintf("%s._c%d::text", alias, c))
 		}
 		gate := wanted
 		if s.keepFiltered {

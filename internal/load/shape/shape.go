@@ -3,6 +3,7 @@
 package shape
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
@@ -32,6 +32,8 @@ type Shaper struct {
 	parts []part
 	// keepFiltered gives filtered records their cells: a snapshot's keys all count.
 	keepFiltered bool
+	// misreadings are the cells that a cast in the manifest's SQL would get wrong.
+	misreadings []misreading
 }
 
 type partKind int
@@ -46,6 +48,8 @@ const (
 type part struct {
 	kind       partKind
 	label, sql string
+	// name is that of a computed field.
+	name       string
 	src        []sqltext.Binding
 	first, end int
 }
@@ -53,63 +57,75 @@ type part struct {
 // New checks the SQL against the server, and learns what fields it makes.
 func New(ctx context.Context, db *postgres.DB, work v1alpha1.ImportWork, fields []string) (*Shaper, error) {
 	s := &Shaper{Fields: slices.Clone(fields), read: len(fields), keepFiltered: work.MissingRows != nil}
-	for _, field := range work.Fields {
-		if err := s.add(ctx, db, part{kind: computed, label: "field " + field.Name, sql: field.SQL}, field.Name); err != nil {
-			return nil, err
+	err := db.Tx(ctx, func(tx pgx.Tx) error {
+		for _, p := range partsOf(work) {
+			if err := s.add(ctx, tx, p); err != nil {
+				return err
+			}
 		}
-	}
-	if work.Where != "" {
-		if err := s.add(ctx, db, part{kind: filter, label: "where", sql: work.Where}, ""); err != nil {
-			return nil, err
-		}
-	}
-	if work.Expand != nil {
-		if err := s.add(ctx, db, part{kind: expansion, label: "expand", sql: work.Expand.SQL}, ""); err != nil {
-			return nil, err
-		}
+		return s.findMisreadings(ctx, tx, work)
+	})
+	if err != nil {
+		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Shaper) add(ctx context.Context, db *postgres.DB, p part, name string) (err error) {
-	if p.sql, p.src, err = s.Fields.Bind(p.sql, func(string) bool { return false }); err != nil {
-		return fault.New(fault.InvalidSpec, "%s: %v", p.label, err)
+func partsOf(work v1alpha1.ImportWork) (parts []part) {
+	for _, field := range work.Fields {
+		parts = append(parts, part{kind: computed, label: "field " + field.Name, sql: field.SQL, name: field.Name})
+	}
+	if work.Where != "" {
+		parts = append(parts, part{kind: filter, label: "where", sql: work.Where})
+	}
+	if work.Expand != nil {
+		parts = append(parts, part{kind: expansion, label: "expand", sql: work.Expand.SQL})
+	}
+	return parts
+}
+
+var textTypes = []uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID}
+
+func (s *Shaper) add(ctx context.Context, tx pgx.Tx, p part) (err error) {
+	p.sql, p.src, err = s.Fields.Bind(ctx, tx, p.sql, sqltext.Scope{Statement: p.kind.statement})
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.label, err)
 	}
 	for _, binding := range p.src {
 		s.Used = s.Used.With(binding.Field)
 	}
-	p.first = len(s.Fields)
-	err = db.Tx(ctx, func(tx pgx.Tx) error {
-		described, err := tx.Conn().PgConn().Prepare(ctx, "", p.description(), nil)
-		if err != nil || p.kind == filter {
-			return err
-		}
-		for _, column := range described.Fields {
-			if p.kind == expansion {
-				name = column.Name
-			}
-			kind := source.Canonical
-			if slices.Contains([]uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID}, column.DataTypeOID) {
-				kind = source.Text
-			}
-			s.Fields, s.kinds = append(s.Fields, name), append(s.kinds, kind)
-		}
-		return nil
-	})
+	described, err := tx.Conn().PgConn().Prepare(ctx, "", p.kind.statement(p.sql, sqltext.Blank(p.src)), nil)
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.label, err)
+	}
+	p.first = len(s.Fields)
+	for _, column := range described.Fields {
+		kind := source.Canonical
+		if slices.Contains(textTypes, column.DataTypeOID) {
+			kind = source.Text
+		}
+		s.Fields = append(s.Fields, cmp.Or(p.name, column.Name))
+		s.kinds = append(s.kinds, kind)
 	}
 	p.end = len(s.Fields)
 	s.parts = append(s.parts, p)
 	return nil
 }
 
-// Idle reports whether records pass through unchanged.
-func (s *Shaper) Idle() bool { return len(s.parts) == 0 }
+// Idle reports whether records need not pass through Shape.
+func (s *Shaper) Idle() bool { return len(s.parts) == 0 && len(s.misreadings) == 0 }
 
 // Shape adds what becomes of the records to out, in order. One that is filtered,
 // expands to nothing or is at fault still gives one record, so that it is counted.
 func (s *Shaper) Shape(ctx context.Context, db *postgres.DB, records []row.Record, out *spool.Log) error {
+	for _, record := range records {
+		if err := s.refuseMisreadings(record.Cells, 0); err != nil {
+			return err
+		}
+	}
+	if len(s.parts) == 0 {
+		return passOn(records, out)
+	}
 	try := func(records []row.Record) error {
 		mark := out.Mark()
 		err := s.run(ctx, db, records, out)
@@ -139,25 +155,42 @@ func (s *Shaper) Shape(ctx context.Context, db *postgres.DB, records []row.Recor
 	})
 }
 
+func passOn(records []row.Record, out *spool.Log) error {
+	var encoded []byte
+	for i := range records {
+		encoded = records[i].Append(encoded[:0])
+		if err := out.Add(nil, encoded); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *Shaper) run(ctx context.Context, db *postgres.DB, records []row.Record, out *spool.Log) error {
 	for i := range records {
 		s.refuseErrorCells(&records[i])
 	}
 	arrays, sql := s.query(s.parts, records)
 	var shaped row.Record
+	var made []row.Cell
 	var encoded []byte
 	return arrays.Query(ctx, db, sql, func(i int, values [][]byte) error {
 		wanted, expanded := bulk.True(values[0]), bulk.True(values[1])
+		made = made[:0]
+		for n, text := range values[2:] {
+			cell := row.Cell{Text: text, Kind: s.kinds[n]}
+			if text == nil {
+				cell.Kind = source.Null
+			}
+			made = append(made, cell)
+		}
+		if err := s.refuseMisreadings(made, s.read); err != nil {
+			return err
+		}
 		shaped = row.Record{Origin: records[i].Origin, Fault: records[i].Fault, Filtered: !wanted || !expanded, Cells: shaped.Cells[:0]}
 		if expanded && (wanted || s.keepFiltered) {
 			shaped.Cells = append(shaped.Cells, records[i].Cells...)
-			for made, text := range values[2:] {
-				cell := row.Cell{Text: text, Kind: s.kinds[made]}
-				if text == nil {
-					cell.Kind = source.Null
-				}
-				shaped.Cells = append(shaped.Cells, cell)
-			}
+			shaped.Cells = append(shaped.Cells, made...)
 		}
 		encoded = shaped.Append(encoded[:0])
 		return out.Add(nil, encoded)

@@ -61,7 +61,7 @@ func (a absentees) unchanged() (*bulk.Arrays, string) {
 
 func (a absentees) victims(lock string) dependants.Rows {
 	arrays, unchanged := a.unchanged()
-	sql := fmt.Sprintf("SELECT _i::int8 AS i, _t.tableoid AS victim_table, _t.ctid AS victim FROM %s JOIN %s AS _t ON %s %s",
+	sql := fmt.Sprintf("SELECT _u._i::int8 AS i, _t.tableoid AS victim_table, _t.ctid AS victim FROM %s JOIN %s AS _t ON %s %s",
 		arrays.From(), a.plan.Table.Name, unchanged, lock)
 	return dependants.Rows{SQL: sql, Args: arrays.Args, OIDs: arrays.OIDs}
 }

@@ -27,6 +27,14 @@ func (c *child) columns() (columns []string) {
 	return slices.Compact(columns)
 }
 
+// These stand beside a table's own columns, so they take the names of system columns, which no table can have.
+const (
+	// turn numbers the last merge that moves a row.
+	turn = "cmin"
+	// was is the text of the columns that change, as they were.
+	was = "cmax"
+)
+
 const pairAlias = "pair(victim_table, victim_tid, survivor_table, survivor_tid)"
 
 func victimsOf(pairs string) string {
@@ -74,7 +82,7 @@ func (c *child) update(pairs, moving string) string {
 	columns := c.columns()
 	return fmt.Sprintf(`
 		UPDATE %s child SET (%s) = ROW(%s) FROM (%s) moved WHERE child.tableoid = moved.tableoid AND child.ctid = moved.ctid
-		RETURNING ROW(%s)::text <> moved._was AS changed`,
+		RETURNING ROW(%s)::text <> moved.`+was+` AS changed`,
 		c.table.Only(), postgres.Idents("", columns), postgres.Idents("moved.", columns), c.moved(columns, pairs, moving), postgres.Idents("child.", columns))
 }
 
@@ -84,7 +92,7 @@ func (c *child) unmoved(n int, moving string) string {
 		postgres.Literal("a trigger or policy kept a row of "+c.table.Name+" from being repointed"), n, moving)
 }
 
-// moved is a query for the addresses of the moving rows, the last merge that moves each (_turn), and those columns as they are (_was) and will be.
+// moved is a query for the moving rows: their addresses, turn and was, and then the columns as they will be.
 func (c *child) moved(columns []string, pairs, moving string) string {
 	var joins strings.Builder
 	replacements, turns := map[string]string{}, "0"
@@ -96,7 +104,7 @@ func (c *child) moved(columns []string, pairs, moving string) string {
 			replacements[column] += fmt.Sprintf("mapping%d.new%d, ", k, n)
 		}
 	}
-	values := []string{"child.tableoid", "child.ctid", "greatest(" + turns + ") AS _turn", "ROW(" + postgres.Idents("child.", columns) + ")::text AS _was"}
+	values := []string{"child.tableoid", "child.ctid", "greatest(" + turns + ") AS " + turn, "ROW(" + postgres.Idents("child.", columns) + ")::text AS " + was}
 	for _, column := range columns {
 		values = append(values, fmt.Sprintf("coalesce(%schild.%[2]s) AS %[2]s", replacements[column], postgres.Ident(column)))
 	}
@@ -133,12 +141,12 @@ func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 	}
 	return fmt.Sprintf(`
 		SELECT coming.tableoid, coming.ctid FROM (
-			SELECT *, row_number() OVER (PARTITION BY %[1]s ORDER BY _turn, tableoid, ctid) > 1 AS repeats FROM (%[2]s) keyed
+			SELECT *, row_number() OVER (PARTITION BY %[1]s ORDER BY `+turn+`, tableoid, ctid) > 1 AS repeats FROM (%[2]s) keyed
 			WHERE %[3]t OR num_nulls(%[1]s) = 0) coming
 		LEFT JOIN (%[4]s) stored ON %[5]s
 		WHERE CASE WHEN stored.ctid IS NULL THEN coming.repeats
 		      ELSE (stored.tableoid, stored.ctid) <> (coming.tableoid, coming.ctid) AND (stored.tableoid, stored.ctid) NOT IN (%[6]s) END
 		EXCEPT %[7]s`,
-		strings.Join(names, ", "), keysOf("tableoid, ctid, _turn", "("+c.moved(unique.Reads, pairs, moving)+") moved"), unique.NullsNotDistinct,
+		strings.Join(names, ", "), keysOf("tableoid, ctid, "+turn, "("+c.moved(unique.Reads, pairs, moving)+") moved"), unique.NullsNotDistinct,
 		keysOf("tableoid, ctid", c.table.Only()), strings.Join(equal, " AND "), victimsOf(pairs), survivorsOf(pairs))
 }
