@@ -36,7 +36,7 @@ lint: ## Run the linters.
 	linter=$$(hack/tools.sh go golangci-lint) && "$$linter" run --build-tags e2e
 
 tools: ## Put the programs that the tests need under bin/.
-	hack/tools.sh postgres kubernetes peers $(if $(REAL_CLUSTER),node argocd)
+	hack/tools.sh postgres kubernetes peers legacy $(if $(REAL_CLUSTER),node argocd)
 
 test: tools ## Run the unit, PostgreSQL and API server tests and, as root on Linux, the real-cluster tests.
 	$(if $(REAL_CLUSTER),,@echo "Leaving out the real-cluster tests, which need root on Linux.")

@@ -9,6 +9,8 @@
 #   tools.sh node           what runs pods (Linux)
 #   tools.sh argocd         Argo CD, and the Redis that it needs
 #   tools.sh peers          what else tests talk to: an S3 server, PgBouncer and promtool
+#   tools.sh legacy         what tests read from: MySQL, MariaDB and an OpenSSH server
+#   tools.sh pgloader       the loader that the benchmark compares with
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 bin=$root/bin
@@ -45,16 +47,31 @@ missing() {
   done | sort -u
 }
 
-from_conda() {
-  local packages conda verb=create
+from_conda() { conda_into conda "$@"; }
+
+# conda_apart gives packages a prefix of their own, so that their libraries never decide the others' versions.
+conda_apart() {
+  local prefix=$1 pair program
+  shift
+  conda_into "$prefix" "$@"
+  [ -d "$bin/conda/conda-meta" ] || fail "set up postgres first"
+  for pair; do
+    program=${pair%%:*}
+    command -v "$program" >/dev/null || ln -sf "../../$prefix/bin/$program" "$bin/conda/bin/"
+  done
+}
+
+conda_into() {
+  local prefix=$1 packages conda verb=create
+  shift
   packages=$(missing "$@")
   [ -n "$packages" ] || return 0
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     fail "install micromamba or conda, or put these packages' programs on PATH: ${packages//$'\n'/ }"
-  [ ! -d "$bin/conda/conda-meta" ] || verb=install
-  echo "Installing into bin/conda: ${packages//$'\n'/ }" >&2
+  [ ! -d "$bin/$prefix/conda-meta" ] || verb=install
+  echo "Installing into bin/$prefix: ${packages//$'\n'/ }" >&2
   # shellcheck disable=SC2086 # One word per package.
-  "$conda" $verb --yes --quiet --prefix "$bin/conda" --override-channels --channel conda-forge $packages >&2
+  "$conda" $verb --yes --quiet --prefix "$bin/$prefix" --override-channels --channel conda-forge $packages >&2
 }
 
 # from_debian unpacks packages that conda-forge lacks, with the libraries this machine lacks, and wraps each program.
@@ -99,7 +116,7 @@ exec "\$root/${path#./}" "\$@"
 WRAPPER
 }
 
-[ $# -gt 0 ] || fail "name what to set up: go NAME, helm, postgres, kubernetes, node, argocd or peers"
+[ $# -gt 0 ] || fail "name what to set up: go NAME, helm, postgres, kubernetes, node, argocd, peers, legacy or pgloader"
 while [ $# -gt 0 ]; do
   case $1 in
   go)
@@ -121,6 +138,11 @@ while [ $# -gt 0 ]; do
     from_conda weed:seaweedfs
     from_debian pgbouncer:pgbouncer promtool:prometheus
     ;;
+  legacy)
+    conda_apart mysql mysqld:mysql-server sshd:openssh
+    from_debian mariadbd:mariadb-server-core
+    ;;
+  pgloader) from_debian pgloader:pgloader mariadbd:mariadb-server-core ;;
   *) fail "unknown group $1" ;;
   esac
   hash -r # An older program further along PATH may have been remembered.
