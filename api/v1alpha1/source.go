@@ -32,9 +32,16 @@ type Place struct {
 	// one source, Newest only the latest, Each every file not yet applied, in name order.
 	// +optional
 	Files Files `json:"files,omitempty"`
-	// A SELECT on the target's database whose rows are the source, in place of `path`.
+	// A SELECT whose rows are the source, in place of `path`. It runs on `database`, or else on the target's.
 	// +optional
 	Query string `json:"query,omitempty"`
+	// A table or a view of `database`, written as in that server's SQL, in place of `path`.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Table string `json:"table,omitempty"`
+	// Another PostgreSQL, or a MySQL or MariaDB, for `query` or `table` to read.
+	// +optional
+	Database *SourceDatabase `json:"database,omitempty"`
 	// What must be true of the source before anything is written.
 	// +optional
 	Expect *Expect `json:"expect,omitempty"`

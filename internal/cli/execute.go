@@ -20,6 +20,7 @@ import (
 type runOptions struct {
 	databaseFlags
 	namespace, output, scratch string
+	sources                    sourceURLs
 	trial, rerun               bool
 	// unjudged is set by `validate`: see load.Request.
 	unjudged func(table, what string) bool
@@ -27,6 +28,7 @@ type runOptions struct {
 
 func (o *runOptions) bind(command *cobra.Command) {
 	o.databaseFlags.bind(command)
+	o.sources.bind(command)
 	flags := command.Flags()
 	flags.StringVarP(&o.namespace, "namespace", "n", "", "the namespace in the ledger (default: the manifest's, else that of the only resource of its name)")
 	flags.StringVarP(&o.output, "output", "o", "", "json: print the resource with its status")
@@ -55,7 +57,7 @@ func (o *runOptions) plans(resources []located) ([]*plan.Plan, error) {
 			return nil, usageError{err}
 		}
 	}
-	return plans, nil
+	return plans, o.sources.supply(plans)
 }
 
 // execute runs resources in order, up to the first that does not succeed. Its error carries the exit status.

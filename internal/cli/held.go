@@ -38,6 +38,7 @@ type heldRow struct {
 	Step       string             `json:"step"`
 	File       string             `json:"file"`
 	Line       int64              `json:"line"`
+	Key        string             `json:"key,omitempty"`
 	Reasons    []string           `json:"reasons"`
 	Fields     map[string]*string `json:"fields"`
 	Candidates []string           `json:"candidates,omitempty"`
@@ -66,6 +67,7 @@ func pastTense(release bool) string {
 
 func describeHeld(step string, row ledger.Objection) heldRow {
 	held := heldRow{ID: heldID(row), Step: step, File: row.From.Name, Line: row.Line, Candidates: row.Candidates, Fields: map[string]*string{}}
+	held.Key = row.From.RowKey(row.Cells)
 	for _, message := range row.Messages {
 		held.Reasons = append(held.Reasons, string(message))
 	}
@@ -137,7 +139,7 @@ func listHeld(ctx context.Context, out io.Writer, name ledger.Name, reviews []*l
 
 func printHeld(out io.Writer, row heldRow, fields []string) {
 	const longestCell = 60
-	fmt.Fprintf(out, "\n%s  %s  %s\n", row.ID, place(row.File, row.Line), printable(strings.Join(row.Reasons, "; ")))
+	fmt.Fprintf(out, "\n%s  %s  %s\n", row.ID, printable(ledger.Place(row.File, row.Line, row.Key)), printable(strings.Join(row.Reasons, "; ")))
 	var cells []string
 	for _, field := range fields {
 		if cell := row.Fields[field]; cell != nil {
@@ -215,7 +217,7 @@ func (d *decider) picks(row ledger.Objection) bool {
 }
 
 func (d *decider) checkChoice(row ledger.Objection) error {
-	which := fmt.Sprintf("row %s (%s)", heldID(row), place(row.From.Name, row.Line))
+	which := fmt.Sprintf("row %s (%s)", heldID(row), printable(row.Place()))
 	switch {
 	case !d.Release:
 	case len(row.Candidates) == 0 && d.Choice != nil:

@@ -11,6 +11,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/manifest"
+	"longshore.dev/longshore/internal/source/database"
 	"longshore.dev/longshore/internal/tool/scaffold"
 	"longshore.dev/longshore/internal/tool/validate/dump"
 )
@@ -20,6 +21,7 @@ func init() { register(newInit) }
 type initFlags struct {
 	databaseFlags
 	schema, output, name string
+	sourceURL            string
 	tables               []string
 	templates            bool
 	reading              v1alpha1.Reading
@@ -33,7 +35,8 @@ func newInit() *cobra.Command {
 		Long: `Write a ConversionRun that loads the files in FOLDER (default: this one). Files are matched to tables by
 name, or else by header. The order of steps and the lookups come from foreign keys.
 
-The schema is read from the database, which is not changed, or from a dump.`,
+The schema is read from the database, which is not changed, or from a dump.
+With --source-url, the run loads the tables of that database in place of files.`,
 		Example: `  longshore init data --output run.yaml
   longshore init data --schema schema.sql --templates --tables 'retail.*' > run.yaml`,
 		Args: cobra.MaximumNArgs(1),
@@ -48,7 +51,11 @@ The schema is read from the database, which is not changed, or from a dump.`,
 	flags.BoolVar(&f.templates, "templates", false, "first write an empty CSV file into FOLDER for each table that has none")
 	flags.StringVar(&f.reading.Encoding, "encoding", "", "the files' character set, such as windows-1252 (default: UTF-8)")
 	flags.StringArrayVar(&f.reading.NullValues, "null-values", nil, "a word that stands for an empty cell, such as NULL; may be repeated")
+	flags.StringVar(&f.sourceURL, "source-url", "", "load the tables of the database at this postgres://, mysql:// or mariadb:// `URI`")
 	command.MarkFlagsMutuallyExclusive("schema", "database-url")
+	for _, forFiles := range []string{"templates", "encoding", "null-values"} {
+		command.MarkFlagsMutuallyExclusive("source-url", forFiles)
+	}
 	return command
 }
 
@@ -84,6 +91,9 @@ func (f *initFlags) run(command *cobra.Command, folder string) error {
 	if err != nil {
 		return err
 	}
+	if f.sourceURL != "" {
+		return f.draftFromDatabase(command, schema)
+	}
 	if f.templates {
 		written, err := schema.Templates(ctx, folder)
 		if err != nil {
@@ -94,6 +104,22 @@ func (f *initFlags) run(command *cobra.Command, folder string) error {
 		}
 	}
 	draft, err := schema.Draft(ctx, folder, f.reading)
+	if err != nil {
+		return err
+	}
+	return f.write(command, draft)
+}
+
+func (f *initFlags) draftFromDatabase(command *cobra.Command, schema *scaffold.Schema) error {
+	if command.Flags().NArg() > 0 {
+		return usagef("give a folder or --source-url, not both")
+	}
+	server, err := database.Connect(command.Context(), f.sourceURL, "")
+	if err != nil {
+		return fmt.Errorf("--source-url: %w", err)
+	}
+	defer server.Close()
+	draft, err := schema.DraftFrom(command.Context(), server)
 	if err != nil {
 		return err
 	}
@@ -118,6 +144,10 @@ func (f *initFlags) write(command *cobra.Command, draft *scaffold.Draft) error {
 	if err := os.WriteFile(f.output, []byte(text), 0o644); err != nil {
 		return err
 	}
-	fmt.Fprintf(command.ErrOrStderr(), "wrote %s; try it with `longshore run -f %[1]s --trial`\n", f.output)
+	flags := "--trial"
+	if f.sourceURL != "" {
+		flags = "--source-url URI --trial"
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "wrote %s; try it with `longshore run -f %[1]s %s`\n", f.output, flags)
 	return nil
 }

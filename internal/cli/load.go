@@ -28,12 +28,18 @@ func newLoadCommand() *cobra.Command {
 		Short: "Load one file into one table, with no manifest",
 		Long: `Load a file, a URL or the files of a quoted glob into an existing table. Fields
 match columns by name. The ledger knows the load by its table's name, so the same
-command again loads only what is missing.`,
+command again loads only what is missing. With --source-url, FILE is a table of that
+database, or a SELECT.`,
 		Example: `  longshore load items.csv --table retail.item
   longshore load prices.xlsx --table retail.item --operation Update --key item_no --max-rejects 1%`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			dir := locateSource(&spec.Source, args[0])
+			var dir string
+			if len(options.sources) > 0 {
+				locateRows(&spec.Source, args[0])
+			} else {
+				dir = locateSource(&spec.Source, args[0])
+			}
 			if batch.Name == "" {
 				batch.Name = nameAfter(spec.Target.Table)
 			}

@@ -107,7 +107,7 @@ func (o *rejectsOptions) show(ctx context.Context, out io.Writer, name ledger.Na
 				if message.Rows > 1 {
 					more = fmt.Sprintf(" (and %s)", humanize.Of(message.Rows-1, "more row"))
 				}
-				fmt.Fprintf(out, "%12s%s: %s%s\n", "", place(message.File, message.Line), printable(message.Message), more)
+				fmt.Fprintf(out, "%12s%s: %s%s\n", "", printable(message.Place()), printable(message.Message), more)
 			}
 			if others := cause.Distinct - int64(len(cause.Messages)); others > 0 {
 				fmt.Fprintf(out, "%12sand %s\n", "", humanize.Of(others, "other message"))

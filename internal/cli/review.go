@@ -68,11 +68,6 @@ func heading(name ledger.Name, review *ledger.Review, rows int64, verdict ledger
 	return text
 }
 
-// place is a row's place as editors read it.
-func place(file string, line int64) string {
-	return fmt.Sprintf("%s:%d", printable(file), line)
-}
-
 // printable keeps text from a source on one line, and keeps it from steering the terminal.
 func printable(text string) string {
 	var out strings.Builder

@@ -59,6 +59,7 @@ every transaction back, and print the lines to paste. The writes are real work f
 	}
 	files.bind(command)
 	o.databaseFlags.bind(command)
+	o.sources.bind(command)
 	flags := command.Flags()
 	flags.StringVar(&o.step, "step", "", "only this step of a ConversionRun")
 	flags.Int32SliceVar(&o.Threads, "threads", nil, "the threads to try (default: 1, 2, 4 and 8)")

@@ -21,6 +21,7 @@ func init() { register(newValidate) }
 
 type validation struct {
 	manifestFlags
+	sources     sourceURLs
 	schema      string
 	emptyTarget bool
 	show        int
@@ -38,13 +39,14 @@ func newValidate() *cobra.Command {
 		Short: "Check files against a schema dump, with no access to the target",
 		Long: `Run the manifests on a private PostgreSQL built from a schema dump, and list the rows that would be rejected.
 What depends on the target's data is listed as not judged, and rejects no row.
-It needs PostgreSQL's server programs on this machine, and connects to no other database.`,
+It needs PostgreSQL's server programs on this machine, and connects to no other database but a source.`,
 		Example: `  pg_dump --schema-only erp > erp.sql
   longshore validate -f go-live.yaml --schema erp.sql`,
 		Args: noFiles,
 		RunE: func(command *cobra.Command, _ []string) error { return v.run(command) },
 	}
 	v.bind(command)
+	v.sources.bind(command)
 	flags := command.Flags()
 	flags.StringVar(&v.schema, "schema", "", "the `file` that pg_dump --schema-only wrote")
 	flags.BoolVar(&v.emptyTarget, "empty-target", false, "the target has no rows but those in the dump, so a reference to any other is a fault")
@@ -66,6 +68,9 @@ func (v *validation) run(command *cobra.Command) error {
 			return usageError{err}
 		}
 		asWritten[i] = plans[i].Steps
+	}
+	if err := v.sources.supply(plans); err != nil {
+		return err
 	}
 	restored, err := dump.Restore(ctx, v.schema)
 	if err != nil {
@@ -154,7 +159,7 @@ func (v *validation) listFaults(ctx context.Context, name ledger.Name, step stri
 			suffix = " (" + strings.ToLower(string(row.Verdict)) + ")"
 		}
 		for _, message := range row.Messages {
-			fmt.Fprintf(v.out, "  %s: %s%s\n", place(row.From.Name, row.Line), printable(string(message)), suffix)
+			fmt.Fprintf(v.out, "  %s: %s%s\n", printable(row.Place()), printable(string(message)), suffix)
 		}
 		return nil
 	}

@@ -17,6 +17,9 @@ type File struct {
 	Layout json.RawMessage `json:"layout,omitempty"`
 	// Packed is set only in the ledger. It holds the JSON of a File whose words the database might refuse as text.
 	Packed []byte `json:"packed,omitempty"`
+
+	// importKey is the key columns of the run that read the file. A Review sets it.
+	importKey []string
 }
 
 // storable packs the files that jsonb might refuse: it takes no NUL, and no character that the database's encoding lacks.

@@ -23,7 +23,8 @@ type Review struct {
 func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (reviews []*Review, err error) {
 	err = l.db.Tx(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
-			SELECT step, step_id, id, trial, coalesce(report -> 'files', '[]') FROM (
+			SELECT step, step_id, id, trial, coalesce(report -> 'files', '[]'), coalesce(report #> '{strategy,key}', '[]')
+			FROM (
 				SELECT DISTINCT ON (r.step_id, r.part) s.step, r.*
 				FROM longshore.step s JOIN longshore.run r ON r.step_id = s.id
 				WHERE (s.namespace, s.kind, s.name) = ($1, $2, $3) AND $4 IN ('', s.step)
@@ -36,8 +37,12 @@ func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (revie
 			var run int64
 			var trial bool
 			var files []File
-			if err := rows.Scan(&review.Step, &review.stepID, &run, &trial, &files); err != nil {
+			var key []string
+			if err := rows.Scan(&review.Step, &review.stepID, &run, &trial, &files, &key); err != nil {
 				return err
+			}
+			for i := range files {
+				files[i].importKey = key
 			}
 			if len(reviews) == 0 || reviews[len(reviews)-1].stepID != review.stepID {
 				reviews = append(reviews, review)
@@ -82,6 +87,8 @@ type Message struct {
 	Rows    int64  `json:"rows"`
 	File    string `json:"file"`
 	Line    int64  `json:"line"`
+	// Key names a row that came from a database.
+	Key string `json:"key,omitempty"`
 }
 
 // Causes counts the rows with that verdict, and groups them by cause, commonest first, with up to so many messages each.
@@ -99,18 +106,22 @@ func (r *Review) Causes(ctx context.Context, verdict Verdict, messages int) (tot
 				       row_number() OVER (PARTITION BY cause ORDER BY rows DESC, first) AS rank
 				FROM said
 			)
-			SELECT (SELECT count(*) FROM objected), cause, cause_rows, kinds, message, rows, first[1], first[3], first[4]
+			SELECT (SELECT count(*) FROM objected), cause, cause_rows, kinds, message, rows, first[1], first[3], first[4],
+			       (SELECT cells FROM longshore.reject WHERE run_id = first[1] AND position = first[2])
 			FROM ranked WHERE rank <= $3 ORDER BY cause_rows DESC, cause, rank`, r.runs, verdict, messages)
 		var cause Cause
 		var message Message
 		var text []byte
 		var run int64
 		var file int32
-		_, err := pgx.ForEachRow(rows, []any{&total, &cause.Cause, &cause.Rows, &cause.Distinct, &text, &message.Rows, &run, &file, &message.Line}, func() error {
+		var cells [][]byte
+		columns := []any{&total, &cause.Cause, &cause.Rows, &cause.Distinct, &text, &message.Rows, &run, &file, &message.Line, &cells}
+		_, err := pgx.ForEachRow(rows, columns, func() error {
 			if len(causes) == 0 || causes[len(causes)-1].Cause != cause.Cause {
 				causes = append(causes, cause)
 			}
 			message.Message, message.File = string(text), r.file(run, file).Name
+			message.Key = r.file(run, file).RowKey(cells)
 			last := &causes[len(causes)-1]
 			last.Messages = append(last.Messages, message)
 			return nil

@@ -105,7 +105,7 @@ func TestUniqueValuesMoveBetweenRowsInAnyOrder(t *testing.T) {
 	w := newWorld(t, "create table t (id int primary key, seat int unique); insert into t select i, i from generate_series(1, 300) i")
 	w.Exec("create table moved as select id, id + 1 as seat from t union all select 301, 1 union all select 302, 1 order by id")
 	w.load("{source: {query: table moved}, operation: Upsert, chunkSize: 7, maxRejects: 1}").gives("1 inserted, 300 updated, 1 rejected")
-	w.rejected(`303: (seat) "1" is taken by a stored or earlier row (unique index t_seat_key)`)
+	w.rejected(`302: (seat) "1" is taken by a stored or earlier row (unique index t_seat_key)`)
 }
 
 func TestAUniqueValueThatAStoredRowKeepsIsFoundFirst(t *testing.T) {

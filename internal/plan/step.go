@@ -24,7 +24,7 @@ func resolveStep(written v1alpha1.Step, defaults *v1alpha1.Import) (Step, error)
 	if step.Import != nil {
 		merged, err := withDefaults(step.Import, defaults)
 		if err == nil {
-			err = checkWorkers(merged)
+			err = cmp.Or(checkWorkers(merged), checkDatabaseSource(merged))
 		}
 		if err != nil {
 			return step, fault.New(fault.InvalidSpec, "%s%v", step.Label(), err)
@@ -58,6 +58,8 @@ func checkWorkers(i *v1alpha1.Import) error {
 		against = "writeMode: " + string(i.WriteMode)
 	case i.Source.Query != "":
 		against = "source.query"
+	case i.Source.Table != "":
+		against = "source.table"
 	case i.Source.Files == v1alpha1.FilesEach:
 		against = "source.files: Each"
 	default:
@@ -127,13 +129,15 @@ type Files struct {
 	Volume *v1alpha1.Volume
 	// Written says that the volume must be writable.
 	Written bool
-	// CredentialsSecretName is for a URL.
+	// CredentialsSecretName is for a URL or a source database.
 	CredentialsSecretName string
 }
 
 // Files is zero for a step that touches none.
 func (s Step) Files() Files {
 	switch {
+	case s.Import != nil && s.Import.Source.Database != nil:
+		return Files{CredentialsSecretName: s.Import.Source.Database.SecretName}
 	case s.Import != nil:
 		source := s.Import.Source
 		return Files{Path: source.Path, Volume: source.Volume, CredentialsSecretName: source.CredentialsSecretName}
@@ -176,7 +180,7 @@ func (s Step) Concurrent() bool {
 // object is a JSON object. Merging in this form covers every field that an import has, or gains.
 type object map[string]json.RawMessage
 
-var places = []string{"path", "url", "query"}
+var places = []string{"path", "url", "query", "table"}
 
 func withDefaults(own, defaults *v1alpha1.Import) (*v1alpha1.Import, error) {
 	merged := new(v1alpha1.Import)
@@ -186,7 +190,7 @@ func withDefaults(own, defaults *v1alpha1.Import) (*v1alpha1.Import, error) {
 	}
 	switch {
 	case !asObject(asObject(text)["source"]).hasAny(places...):
-		return nil, fmt.Errorf("source needs one of path, url and query")
+		return nil, fmt.Errorf("source needs one of path, url, query and table")
 	case merged.Target.Table == "":
 		return nil, fmt.Errorf("target.table is required")
 	}
@@ -197,7 +201,7 @@ func withDefaults(own, defaults *v1alpha1.Import) (*v1alpha1.Import, error) {
 func overlay(field string, base, own json.RawMessage) json.RawMessage {
 	merged, over := asObject(base), asObject(own)
 	// These are one choice each, though they are written as objects.
-	if merged == nil || over == nil || field == "volume" || field == "set" || field == "survivor" {
+	if merged == nil || over == nil || field == "volume" || field == "database" || field == "set" || field == "survivor" {
 		return own
 	}
 	if field == "source" && over.hasAny(places...) {
@@ -209,6 +213,9 @@ func overlay(field string, base, own json.RawMessage) json.RawMessage {
 		}
 		if !over.hasAny("url") {
 			delete(merged, "credentialsSecretName")
+		}
+		if !over.hasAny("query", "table") {
+			delete(merged, "database")
 		}
 	}
 	for name, value := range over {

@@ -174,19 +174,3 @@ func sampleCSV(head []byte, d csv.Dialect, line int64, expected names) (rows sam
 		}
 	}
 }
-
-// openQuery reads what COPY wrote: nothing is in doubt, and an empty line is a row.
-func (r *Reader) openQuery() error {
-	dialect := csv.Dialect{Delimiter: ",", Quote: '"'}
-	r.layout = Layout{Format: CSV, Encoding: "utf-8", Delimiter: ",", Quote: `"`, HeaderLine: 1}
-	var first Block
-	if err := csv.NewScanner(r.in.whole(), dialect, 1).Scan(&first); err != nil {
-		return err
-	}
-	var fields []string
-	for _, span := range first.Cells(first.Rows[0]) {
-		fields = append(fields, string(first.Of(span)))
-	}
-	r.scanner = csv.NewScanner(r.in.whole(), dialect, 1)
-	return r.setFields(fields, nil)
-}

@@ -30,6 +30,7 @@ type File struct {
 	path      string
 	identity  fs.FileInfo
 	temporary bool
+	database  *DatabaseLayout
 
 	sum        memo[string]
 	allQuoted  memo[bool]

@@ -67,7 +67,7 @@ func TestQueryKeepsEveryRow(t *testing.T) {
 			return err
 		}}
 	got, err := readAll(t, options)
-	check(t, got, err, []string{"price", "2:=1.234", "3:∅", "4:="}, "")
+	check(t, got, err, []string{"price", "1:∅", "2:=", "3:=1.234"}, "")
 }
 
 func openOne(t *testing.T, path string, r reading) *source.File {

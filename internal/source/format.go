@@ -78,7 +78,7 @@ func directContent(name string, at io.ReaderAt, size int64) content {
 }
 
 func (r *Reader) openFormat(expected names) error {
-	if r.file.options.Spec.Query != "" {
+	if r.file.database != nil {
 		return r.openQuery()
 	}
 	c := directContent(r.file.Name, r.in, r.file.Size)

@@ -28,6 +28,8 @@ type Layout struct {
 	RecordElement string `json:"recordElement,omitempty"`
 	// HeaderLine is 0 if the file has no header.
 	HeaderLine int64 `json:"headerLine,omitempty"`
+	// Database is set for the rows of a table or a query.
+	Database *DatabaseLayout `json:"database,omitempty"`
 }
 
 // Reader reads one file from start to end. It is not safe for concurrent use.
@@ -65,7 +67,7 @@ func (f *File) Read(ctx context.Context, expected []string) (*Reader, error) {
 		}
 		r.lastLine = last - int64(*footer)
 	}
-	if r.layout.Quote != "" && f.options.Spec.Query == "" {
+	if r.layout.Quote != "" && f.database == nil {
 		r.allQuoted = func() (bool, error) {
 			return f.allQuoted.get(func() (bool, error) { return f.findAllQuoted(ctx, expected, r.lastLine) })
 		}
@@ -224,13 +226,6 @@ func (r *Reader) misfit(b *Block, row record.Row) string {
 
 // clean applies trim and nullValues.
 func (r *Reader) clean(b *Block) {
-	if r.file.options.Spec.Query != "" {
-		for i := range b.Spans {
-			if b.Spans[i].Kind == Text {
-				b.Spans[i].Kind = Canonical
-			}
-		}
-	}
 	if r.corrected && r.layout.Format == CSV {
 		unguard(b)
 	}

@@ -1,9 +1,7 @@
-// Package source turns places and formats into records with positions. It
-// knows no database.
+// Package source turns places and formats into records with positions.
 package source
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"os"
@@ -50,7 +48,7 @@ type Options struct {
 	// CredentialsDir holds a file for each key of credentialsSecretName. If it
 	// is empty, credentials come from the environment.
 	CredentialsDir string
-	// Query writes the result of source.query as COPY's CSV, with a header.
+	// Query writes the result of a query on the target as COPY's CSV, with a header.
 	Query func(ctx context.Context, sql string, csv io.Writer) error
 }
 
@@ -81,12 +79,12 @@ func Open(ctx context.Context, options Options) (Files, error) {
 
 func (o *Options) find(ctx context.Context) (Files, error) {
 	spec := o.Spec
-	switch given := slices.DeleteFunc([]string{spec.Path, spec.URL, spec.Query}, func(s string) bool { return s == "" }); {
+	switch given := slices.DeleteFunc([]string{spec.Path, spec.URL, spec.Query, spec.Table}, func(s string) bool { return s == "" }); {
 	case len(given) != 1:
-		return nil, fault.New(fault.InvalidSpec, "source needs exactly one of path, url and query")
+		return nil, fault.New(fault.InvalidSpec, "source needs exactly one of path, url, query and table")
 	case spec.URL != "":
 		return o.fetch(ctx)
-	case spec.Query != "":
+	case spec.IsDatabase():
 		return o.runQuery(ctx)
 	}
 	entries, err := place.Local(o.Dir, spec.Path)
@@ -134,20 +132,6 @@ func (o *Options) fetch(ctx context.Context) (Files, error) {
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(files, func(f *File) bool { return f == nil }), err
-}
-
-func (o *Options) runQuery(ctx context.Context) (Files, error) {
-	f, err := o.keep(&place.Entry{Name: "query", Modified: time.Now()}, func(out *os.File) error {
-		buffered := bufio.NewWriterSize(out, 256<<10)
-		if err := o.Query(ctx, o.Spec.Query, buffered); err != nil {
-			return err
-		}
-		return buffered.Flush()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return Files{f}, nil
 }
 
 // choose applies source.files. Of files equally new, the last by name is the newest.

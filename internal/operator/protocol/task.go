@@ -8,8 +8,8 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/plan"
-	"longshore.dev/longshore/internal/spool"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/spool"
 )
 
 // Where a worker finds things in its pod. /longshore itself is the program.

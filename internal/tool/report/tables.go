@@ -197,7 +197,7 @@ func (r *Run) objectionTable() *Table {
 	t := newTable("Rejects by cause", "Verdict", "#Rows", "Cause", "Example")
 	for _, o := range r.Objections {
 		example := o.Messages[0]
-		t.add(string(o.Verdict), humanize.Count(o.Rows), o.Cause.Cause, fmt.Sprintf("%s:%d: %s", example.File, example.Line, example.Message))
+		t.add(string(o.Verdict), humanize.Count(o.Rows), o.Cause.Cause, example.Place()+": "+example.Message)
 	}
 	return t
 }

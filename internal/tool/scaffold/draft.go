@@ -21,6 +21,8 @@ type Draft struct {
 
 	reading v1alpha1.Reading
 	steps   []*step
+	// fromDatabase says that each step's path is the name of a table in a source database.
+	fromDatabase bool
 	// nullWords are in columns that cannot hold them.
 	nullWords []string
 }
@@ -34,6 +36,7 @@ type step struct {
 	// supplies gives the fields behind each column.
 	supplies map[string][]string
 	lookups  []lookup
+	computed []computed
 	ignored  []string
 }
 

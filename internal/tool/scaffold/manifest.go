@@ -15,7 +15,11 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 	line("apiVersion: longshore.dev/v1alpha1\nkind: ConversionRun\nmetadata:\n  name: %s\nspec:", scalar(name))
 	line("  database: {secretName: database}  # In a cluster: a Secret with the key `uri`.")
 	line("  defaults:\n    source:")
-	line("      volume: {claimName: landing}  # In a cluster: where the files are. The command line reads them beside this file.")
+	if d.fromDatabase {
+		line("      database: {secretName: legacy}  # In a cluster: a Secret with the key `uri`. The command line takes --source-url.")
+	} else {
+		line("      volume: {claimName: landing}  # In a cluster: where the files are. The command line reads them beside this file.")
+	}
 	if d.reading.Encoding != "" {
 		line("      encoding: %s", scalar(d.reading.Encoding))
 	}
@@ -26,17 +30,20 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 	}
 	line("  steps:")
 	for _, s := range d.steps {
-		path, err := relative(folder, s.path)
+		source, err := d.sourceOf(s, folder)
 		if err != nil {
 			return "", err
 		}
 		line("    - name: %s\n      after: %s\n      import:", scalar(s.name), list(s.after))
-		line("        source: {path: %s}\n        target: {table: %s}", scalar(path), scalar(s.table.Name))
+		line("        source: {%s}\n        target: {table: %s}", source, scalar(s.table.Name))
 		if s.update {
 			line("        operation: Update  # Adds the references to rows that were loaded later.")
 		}
-		if len(s.lookups) > 0 {
+		if len(s.lookups)+len(s.computed) > 0 {
 			line("        columns:")
+		}
+		for _, c := range s.computed {
+			line("          - {name: %s, sql: %s}", scalar(c.column), scalar(c.sql))
 		}
 		for _, l := range s.lookups {
 			pairs := make([]string, len(l.columns))
@@ -55,6 +62,14 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 		}
 	}
 	return out.String(), nil
+}
+
+func (d *Draft) sourceOf(s *step, folder string) (string, error) {
+	if d.fromDatabase {
+		return "table: " + scalar(s.path), nil
+	}
+	path, err := relative(folder, s.path)
+	return "path: " + scalar(path), err
 }
 
 var literalGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

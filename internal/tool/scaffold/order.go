@@ -81,6 +81,7 @@ func (d *Draft) breakCycle(cycle []*step) *step {
 			update := &step{
 				name: d.freeName(s.name + "-" + role(key)), path: s.path, table: s.table, update: true,
 				supplies: maps.Clone(s.supplies), lookups: slices.Clone(s.lookups), ignored: slices.Clone(s.ignored),
+				computed: s.computed,
 			}
 			s.ignored = append(s.ignored, s.supplies[key.Columns[0]]...)
 			delete(s.supplies, key.Columns[0])

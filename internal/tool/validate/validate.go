@@ -109,7 +109,7 @@ func (c *Copy) adapt(p *plan.Plan) {
 	for _, step := range p.Steps {
 		switch {
 		case step.Approval != nil || step.Analyze != nil:
-		case step.Import != nil && step.Import.Source.Query != "" && c.blind.reads(step.Import.Source.Query):
+		case step.Import != nil && step.Import.Source.Database == nil && step.Import.Source.Query != "" && c.blind.reads(step.Import.Source.Query):
 			c.note("%s: its source is a query on data that is not here", Label(p, step.Name))
 		case step.Check != nil && c.blind.reads(step.Check.SQL+"\n"+step.Check.EqualsSQL):
 			c.note("%s: the check reads data that is not here", Label(p, step.Name))

@@ -1571,6 +1571,26 @@ spec:
                       Default: the pod's own identity. The command line uses its environment instead.
                     maxLength: 253
                     type: string
+                  database:
+                    description: Another PostgreSQL, or a MySQL or MariaDB, for `query`
+                      or `table` to read.
+                    properties:
+                      secretKey:
+                        description: 'The Secret''s key that holds the URI. Default:
+                          uri.'
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      secretName:
+                        description: |-
+                          A Secret with a postgres://, mysql:// or mariadb:// URI and, for TLS, any of ca.crt, tls.crt and tls.key.
+                          The command line takes --source-url instead.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - secretName
+                    type: object
                   dateFormat:
                     description: 'How dates are written, such as DD/MM/YYYY. Default:
                       judged from each column''s values.'
@@ -1658,8 +1678,8 @@ spec:
                     maxLength: 4096
                     type: string
                   query:
-                    description: A SELECT on the target's database whose rows are
-                      the source, in place of `path`.
+                    description: A SELECT whose rows are the source, in place of `path`.
+                      It runs on `database`, or else on the target's.
                     type: string
                   quote:
                     description: 'The character that encloses a CSV field. Default:
@@ -1688,6 +1708,11 @@ spec:
                     maximum: 2147483647
                     minimum: 0
                     type: integer
+                  table:
+                    description: A table or a view of `database`, written as in that
+                      server's SQL, in place of `path`.
+                    maxLength: 512
+                    type: string
                   timeZone:
                     description: 'The zone of timestamps that name none, such as Europe/Zagreb.
                       Default: the database''s.'

@@ -1,0 +1,43 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"time"
+
+	"longshore.dev/longshore/internal/source/database"
+	"longshore.dev/longshore/internal/source/place"
+)
+
+// DatabaseLayout is the part of a Layout that only the rows of a table or a query have.
+type DatabaseLayout struct {
+	// Key is the fields of a table's primary key. They name a row, since its line means nothing to a person.
+	Key []string `json:"key,omitempty"`
+}
+
+// runQuery makes a file of the rows of source.query or source.table.
+func (o *Options) runQuery(ctx context.Context) (Files, error) {
+	request := database.Request{Place: o.Spec.Place, SecretDir: o.CredentialsDir, Target: o.Query, Scratch: o.Scratch}
+	layout := new(DatabaseLayout)
+	entry := &place.Entry{Name: cmp.Or(o.Spec.Table, "query"), Modified: time.Now()}
+	f, err := o.keep(entry, func(out *os.File) (err error) {
+		layout.Key, err = request.Save(ctx, out)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.database = layout
+	return Files{f}, nil
+}
+
+func (r *Reader) openQuery() error {
+	scanner, fields, err := database.NewScanner(r.in.whole())
+	if err != nil {
+		return err
+	}
+	r.scanner = scanner
+	r.layout = Layout{Format: CSV, Encoding: "utf-8", Delimiter: ",", Quote: `"`, Database: r.file.database}
+	return r.setFields(fields, nil)
+}
