@@ -149,6 +149,15 @@ type Reading struct {
 	// How dates are written, such as DD/MM/YYYY. Default: judged from each column's values.
 	// +optional
 	DateFormat string `json:"dateFormat,omitempty"`
+	// The first of the hundred years that YY in a `dateFormat` stands for. Default: 1970.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=9900
+	// +optional
+	TwoDigitYearsFrom int32 `json:"twoDigitYearsFrom,omitempty"`
+	// How bytea cells are written. Default: PostgreSQL's forms, and bare hex digits are rejected.
+	// +kubebuilder:validation:Enum=Hex;Base64;Escape
+	// +optional
+	BinaryFormat string `json:"binaryFormat,omitempty"`
 	// The zone of timestamps that name none, such as Europe/Zagreb. Default: the database's.
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`

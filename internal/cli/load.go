@@ -70,6 +70,8 @@ database, or a SELECT.`,
 	bindReading(flags, &spec.Source.Reading)
 	flags.StringVar(&spec.Source.DecimalSeparator, "decimal-separator", "", ". or , (default: judged from each column)")
 	flags.StringVar(&spec.Source.DateFormat, "date-format", "", "such as DD/MM/YYYY (default: judged from each column)")
+	flags.Int32Var(&spec.Source.TwoDigitYearsFrom, "two-digit-years-from", 0, "the first of the hundred years that YY stands for (default 1970)")
+	bindChoice(command, &spec.Source.BinaryFormat, "binary-format", "how bytea cells are written: Hex, Base64 or Escape", "Hex", "Base64", "Escape")
 	flags.StringVar(&spec.Source.TimeZone, "time-zone", "", "the zone of timestamps that name none (default: the database's)")
 	bindChoice(command, &spec.WriteMode, "write-mode", "Chunked (default), Atomic or Exclusive", "Chunked", "Atomic", "Exclusive")
 	flags.Int32Var(&spec.Threads, "threads", 0, "connections that work at once (default 4)")

@@ -53,7 +53,7 @@ func (a *attempt) describeWork(ctx context.Context) error {
 	}
 	fields := mapping.Source{
 		Fields: shaper.Fields, Used: shaper.Used, Partial: files.Partial,
-		Options: value.Options{DecimalSeparator: spec.Source.DecimalSeparator, DateFormat: spec.Source.DateFormat},
+		Options: value.OptionsOf(spec.Source.Reading),
 	}
 	err = a.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if fields.Options.TimeZone, err = value.LoadZone(ctx, tx, spec.Source.TimeZone, a.DB.TimeZone); err != nil {

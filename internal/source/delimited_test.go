@@ -56,6 +56,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{name: "unnamed index", content: ",id\n0,7\n", want: []string{"column_1|id", "2:0|7"}},
 		{name: "header only", content: "id,name\n", want: []string{"id|name"}},
 		{name: "empty", content: "", wantErr: "a.csv: the file is empty"},
+		{name: "an ignored name twice", content: "id,Note,Note\n1,a,b\n", want: []string{"id|Note", "2:1|a"}},
 		{name: "same name twice", content: "item_no,Item No\n", wantErr: "a.csv:1: fields 1 and 2 have the same name"},
 	})
 }

@@ -81,7 +81,7 @@ func TestChangedFileIsNeverAMixedRead(t *testing.T) {
 	dir, content := t.TempDir(), "id\n"+strings.Repeat("1\n", 20_000)
 	path := write(t, dir, "a.csv", content)
 	file := openOne(t, path, reading{})
-	r, err := file.Read(t.Context(), nil)
+	r, err := file.Read(t.Context(), source.Expected{})
 	must(t, err)
 	defer r.Close()
 	var b source.Block
@@ -109,7 +109,7 @@ func TestBlocksCoverTheFile(t *testing.T) {
 		file := openOne(t, write(t, t.TempDir(), name, content), reading{})
 		var passes [2][]int
 		for pass := range passes {
-			r, err := file.Read(t.Context(), nil)
+			r, err := file.Read(t.Context(), source.Expected{})
 			must(t, err)
 			defer r.Close()
 			n, used := 0, int64(0)
@@ -137,7 +137,7 @@ func TestBlocksCoverTheFile(t *testing.T) {
 
 func TestOriginalKeepsWhatTheFileHas(t *testing.T) {
 	file := openOne(t, write(t, t.TempDir(), "a.csv", "id,name,price\n 1 ,NULL,\n2,\"\",3,4\n5\n"), reading{Trim: new(true), NullValues: []string{"NULL"}})
-	r, err := file.Read(t.Context(), nil)
+	r, err := file.Read(t.Context(), source.Expected{})
 	must(t, err)
 	defer r.Close()
 	var b source.Block

@@ -27,9 +27,9 @@ type header struct {
 	columns        []uint32
 	// partial marks, by column, the fields that some record lacks.
 	partial []bool
-	// width counts every column; unnamed lists those that must stay empty.
-	width   int
-	unnamed []int
+	// width counts every column, and named those up to the last that has a name. unnamed lists those that must stay empty.
+	width, named int
+	unnamed      []int
 	// grid is set for formats of rows and columns; ragged if their rows leave out trailing empty cells.
 	grid, ragged bool
 	// corrected is set for a reject file.
@@ -198,7 +198,7 @@ func (r *Reader) setFields(cells []string, rows sample) error {
 	if width, n := rows.usual(); n == len(rows) && width > len(cells) && !rows.fills(len(cells)) {
 		cells = append(cells, make([]string, width-len(cells))...)
 	}
-	r.width = len(cells)
+	r.width, r.named = len(cells), last+1
 	seen := map[string]int{}
 	for i, name := range cells {
 		if name == "" && i < last && rows.fills(i) {
@@ -215,7 +215,11 @@ func (r *Reader) setFields(cells []string, rows sample) error {
 			continue
 		}
 		if other, twice := seen[spelling.Fold(name)]; twice {
-			return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: rename one",
+			if r.expected.ignores(name) {
+				continue
+			}
+			return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: "+
+				"rename one, or list the name in ignoreFields",
 				r.file.Name, max(r.layout.HeaderLine, 1), other+1, i+1).WithDetail("They are %q and %q.", cells[other], name)
 		}
 		seen[spelling.Fold(name)] = i

@@ -32,7 +32,7 @@ func emptyText(span record.Span) bool { return span.Kind == Text && span.Start =
 
 // findAllQuoted reads the records until it meets a cell with no quotes. It also
 // wants to see quotes that nothing called for: a file may hold only cells that need them.
-func (f *File) findAllQuoted(ctx context.Context, expected []string, lastLine int64) (bool, error) {
+func (f *File) findAllQuoted(ctx context.Context, expected Expected, lastLine int64) (bool, error) {
 	r, err := f.start(ctx, expected)
 	if err != nil {
 		return false, err

@@ -34,12 +34,13 @@ type Layout struct {
 
 // Reader reads one file from start to end. It is not safe for concurrent use.
 type Reader struct {
-	file    *File
-	spec    *v1alpha1.Reading
-	in      *handle
-	closers []func()
-	scanner record.Scanner
-	layout  Layout
+	file     *File
+	spec     *v1alpha1.Reading
+	expected Expected
+	in       *handle
+	closers  []func()
+	scanner  record.Scanner
+	layout   Layout
 	header
 
 	// marked says that the text starts with a byte-order mark.
@@ -52,9 +53,8 @@ type Reader struct {
 	err       error
 }
 
-// Read starts at the file's first record. The expected names are those that
-// the header may hold: they settle the delimiter and the header's row.
-func (f *File) Read(ctx context.Context, expected []string) (*Reader, error) {
+// Read starts at the file's first record.
+func (f *File) Read(ctx context.Context, expected Expected) (*Reader, error) {
 	r, err := f.start(ctx, expected)
 	if err != nil {
 		return nil, err
@@ -75,14 +75,14 @@ func (f *File) Read(ctx context.Context, expected []string) (*Reader, error) {
 	return r, nil
 }
 
-func (f *File) start(ctx context.Context, expected []string) (*Reader, error) {
+func (f *File) start(ctx context.Context, expected Expected) (*Reader, error) {
 	in, err := f.open(ctx)
 	if err != nil {
 		return nil, f.describe(err)
 	}
-	r := &Reader{file: f, spec: &f.options.Spec.Reading, in: in, lastLine: math.MaxInt64}
+	r := &Reader{file: f, spec: &f.options.Spec.Reading, expected: expected, in: in, lastLine: math.MaxInt64}
 	r.closers = append(r.closers, func() { in.file.Close() })
-	if err := r.openFormat(newNames(expected)); err != nil {
+	if err := r.openFormat(newNames(expected.Names)); err != nil {
 		defer r.Close()
 		return nil, f.describe(errors.Join(in.unchanged(), err))
 	}
@@ -92,7 +92,7 @@ func (f *File) start(ctx context.Context, expected []string) (*Reader, error) {
 	return r, nil
 }
 
-func (f *File) findLastLine(ctx context.Context, expected []string) (line int64, err error) {
+func (f *File) findLastLine(ctx context.Context, expected Expected) (line int64, err error) {
 	r, err := f.start(ctx, expected)
 	if err != nil {
 		return 0, err
@@ -212,7 +212,7 @@ func (r *Reader) repeatsHeader(b *Block, row record.Row) bool {
 
 func (r *Reader) misfit(b *Block, row record.Row) string {
 	cells := b.Cells(row)
-	named := int(r.columns[len(r.columns)-1]) + 1
+	named := r.named
 	if !r.ragged && (len(cells) < named || len(cells) > r.width) {
 		return fmt.Sprintf("has %d fields, the header has %d", len(cells), named)
 	}

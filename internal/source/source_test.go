@@ -15,7 +15,11 @@ import (
 	"longshore.dev/longshore/internal/source"
 )
 
-var itemColumns = []string{"id", "item_no", "name", "price"}
+var itemColumns = source.Expected{
+	Names:   []string{"id", "item_no", "name", "price"},
+	Columns: []string{"id", "name"},
+	Ignores: func(field string) bool { return field == "Note" },
+}
 
 func write(t testing.TB, dir, name, content string) string {
 	t.Helper()

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"longshore.dev/longshore/api/v1alpha1"
 )
 
 // Options are what the manifest says about a column's cells.
@@ -13,8 +15,22 @@ type Options struct {
 	Round bool
 	// DecimalSeparator and DateFormat are judged from the column when empty.
 	DecimalSeparator, DateFormat string
+	// TwoDigitYearsFrom is the first of the hundred years that YY stands for. Zero is 1970.
+	TwoDigitYearsFrom int32
+	// BinaryFormat is how a bytea is written: Hex, Base64 or Escape. Empty takes only cells that leave no doubt.
+	BinaryFormat string
 	// TimeZone is the zone of timestamps that name none. Nil is UTC.
 	TimeZone *Zone
+}
+
+// OptionsOf returns what a source says of all its columns, but for their zone, which LoadZone gives.
+func OptionsOf(reading v1alpha1.Reading) Options {
+	return Options{
+		DecimalSeparator:  reading.DecimalSeparator,
+		DateFormat:        reading.DateFormat,
+		TwoDigitYearsFrom: reading.TwoDigitYearsFrom,
+		BinaryFormat:      reading.BinaryFormat,
+	}
 }
 
 // Problem is why a cell is not a value, or "". It is a predicate to follow the
@@ -69,11 +85,12 @@ var native = map[uint32]struct {
 
 // Codec encodes the cells of one column. It is immutable, so threads share it.
 type Codec struct {
-	typ   Type
-	kind  kind
-	size  int // Bytes of a fixed-width value.
-	round bool
-	money *money
+	typ          Type
+	kind         kind
+	size         int // Bytes of a fixed-width value.
+	round        bool
+	money        *money
+	binaryFormat string
 	// parts is set for a container of which some part is read here.
 	parts []*Codec
 
@@ -103,6 +120,7 @@ type Codec struct {
 // New returns the codec for a column. It fails on a bad DateFormat or DecimalSeparator.
 func New(typ Type, options Options) (*Codec, error) {
 	c := &Codec{typ: typ, kind: native[typ.OID].kind, size: native[typ.OID].size, round: options.Round}
+	c.binaryFormat = options.BinaryFormat
 	switch {
 	case typ.Labels != nil:
 		c.kind = kindEnum
@@ -121,6 +139,7 @@ func New(typ Type, options Options) (*Codec, error) {
 	}
 	canonical := *c
 	canonical.readings = canonicalReadings()
+	canonical.binaryFormat = binaryEscape
 	c.canonical = &canonical
 	if err := c.bindParts(options); err != nil {
 		return nil, err
@@ -158,7 +177,7 @@ func (c *Codec) Append(dst, cell []byte, seen *Evidence) (out []byte, null bool,
 	case kindUUID:
 		out, problem = appendUUID(dst, trimmed)
 	case kindBytea:
-		out, problem = appendBytea(dst, cell)
+		out, problem = c.appendBytea(dst, cell)
 	case kindEnum:
 		if !c.labels[string(trimmed)] {
 			return dst, false, c.unknownLabel

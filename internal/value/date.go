@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -19,6 +20,8 @@ const (
 type dateFormat struct {
 	order     string // Such as DMY.
 	shortYear bool
+	// firstYear is the first of the hundred years that two digits stand for.
+	firstYear int64
 	mismatch  Problem
 }
 
@@ -27,8 +30,8 @@ const formatField = `(YYYY|YY|MONTH|MON|M{1,4}|DD?)`
 var formatPattern = regexp.MustCompile(`^` + formatField + `[-/., ]*` + formatField + `[-/., ]*` + formatField +
 	`\.?(?:[ ,T'"]*H[HMISFUAPTZXO0-9:.,' ]*)?$`)
 
-func parseDateFormat(text string) (*dateFormat, error) {
-	f := &dateFormat{mismatch: Problem("is not a date in the form " + text)}
+func parseDateFormat(text string, firstYear int32) (*dateFormat, error) {
+	f := &dateFormat{firstYear: int64(cmp.Or(firstYear, 1970)), mismatch: Problem("is not a date in the form " + text)}
 	if m := formatPattern.FindStringSubmatch(strings.ToUpper(text)); m != nil {
 		for _, field := range m[1:] {
 			f.order += field[:1]
@@ -102,7 +105,7 @@ func (c *Codec) parseDate(s []byte, seen *Evidence) (day int64, rest []byte, pro
 		}
 		return 0, nil, shortYear
 	case year.digits == 2:
-		year.n = 1970 + (year.n+30)%100
+		year.n = c.format.firstYear + (year.n+100-c.format.firstYear%100)%100
 	case year.n == 0:
 		return 0, nil, problem
 	case bc && year.n > 4714:

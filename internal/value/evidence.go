@@ -16,14 +16,11 @@ const (
 	shapeGroupedComma              // 1.234,50
 	shapeLonePoint                 // 1.234
 	shapeLoneComma                 // 1,234
-	shapeDollar
-	shapeEuro
-	shapePound
-	shapeYen
-	shapeDayFirst    // 31/01/2025
-	shapeMonthFirst  // 01/31/2025
-	shapeEitherFirst // 01/02/2025
-	shapeShortYear   // 31/01/25
+	shapeCurrency                  // $5 or 5 PLN
+	shapeDayFirst                  // 31/01/2025
+	shapeMonthFirst                // 01/31/2025
+	shapeEitherFirst               // 01/02/2025
+	shapeShortYear                 // 31/01/25
 	shapes
 )
 
@@ -45,12 +42,27 @@ type readings [shapes]reading
 // The zero value is ready; each thread keeps its own.
 type Evidence struct {
 	cells [shapes]int64
+	// currency is the first that was met, and currencies says that there were others.
+	currency   string
+	currencies bool
 }
 
 // Merge adds another thread's evidence.
 func (e *Evidence) Merge(other Evidence) {
 	for s, n := range other.cells {
 		e.cells[s] += n
+	}
+	e.currencies = e.currencies || other.currencies
+	if other.currency != "" {
+		e.meet([]byte(other.currency))
+	}
+}
+
+func (e *Evidence) meet(currency []byte) {
+	if e.currency == "" {
+		e.currency = string(currency)
+	} else if e.currency != string(currency) {
+		e.currencies = true
 	}
 }
 
@@ -77,7 +89,7 @@ var (
 	errLoneMark     = errors.New("no number shows whether a separator before three digits marks decimals or thousands: set source.decimalSeparator")
 	errMixedDates   = errors.New("some dates have the day first and some the month: set source.dateFormat, such as DD/MM/YYYY")
 	errEitherFirst  = errors.New("no date shows whether the day or the month comes first: set source.dateFormat, such as DD/MM/YYYY")
-	errShortYears   = errors.New("the dates have two-digit years: set source.dateFormat, such as DD/MM/YY, to read them as 1970 to 2069")
+	errShortYears   = errors.New("the dates have two-digit years: set source.dateFormat, such as DD/MM/YY, to read them as 1970 to 2069, and twoDigitYearsFrom for other years")
 )
 
 func canonicalReadings() readings {
@@ -93,7 +105,7 @@ var (
 // spell sets the readings that the options fix, and the others to what no evidence gives.
 func (c *Codec) spell(options Options) (err error) {
 	if options.DateFormat != "" {
-		if c.format, err = parseDateFormat(options.DateFormat); err != nil {
+		if c.format, err = parseDateFormat(options.DateFormat, options.TwoDigitYearsFrom); err != nil {
 			return err
 		}
 	}
@@ -161,15 +173,15 @@ func (c *Codec) presume(e Evidence) *Evidence {
 }
 
 // Doubt returns the column of a file whose cells like 1.234 were taken for decimals with nothing to show
-// it, though another column has decimal commas. A file that is partial, as a reject file is, may have
-// left its commas behind, so there another column must show a decimal point. The error is nil if all is well.
-func Doubt(codecs []*Codec, all []Evidence, partial bool) (column int, err error) {
+// it, though another column has decimal commas. In a doubtful file, another column must show a decimal point:
+// a reject file may have left its commas behind, and semicolons go with decimal commas. The error is nil if all is well.
+func Doubt(codecs []*Codec, all []Evidence, doubtful bool) (column int, err error) {
 	var anyPoint, anyComma bool
 	for i := range all {
 		points, commas := all[i].separators()
 		anyPoint, anyComma = anyPoint || points > commas, anyComma || commas > points
 	}
-	if !anyComma && (anyPoint || !partial) {
+	if !anyComma && (anyPoint || !doubtful) {
 		return 0, nil
 	}
 	for i := range all {
@@ -207,7 +219,11 @@ func (c *Codec) judge(e *Evidence) (r readings, err error) {
 		if r = c.readings; c.judged {
 			r, err = c.judgeNumbers(e)
 		}
-		judgeCurrency(e, &r)
+		// A currency may be dropped only if it is the column's only one.
+		r[shapeCurrency] = accepted
+		if e.currencies {
+			r[shapeCurrency] = refused
+		}
 	case c.kind == kindDate, c.kind == kindTimestamp, c.kind == kindTimestamptz:
 		r, err = judgeDates(e)
 	case c.parts != nil:
@@ -242,9 +258,8 @@ func (c *Codec) judgeNumbers(e *Evidence) (readings, error) {
 	lone := n[shapeLonePoint]
 	r := readings{shapeGroupedPoint: asPoint, shapeGroupedComma: asComma}
 
-	// 1.234 is an ordinary decimal unless the column has no room for three
-	// decimals and the file looks like 750, 1.000, 2.500.
-	ordinary := !c.bounded || c.scale >= 3 || c.scale > 0 && (c.round || points > 0 || n[shapePlain] == 0)
+	// 1.234 is an ordinary decimal if the column takes three decimals, or another cell shows a point.
+	ordinary := !c.bounded || c.scale >= 3 || c.scale > 0 && (c.round || points > 0)
 	if ordinary && commas > points && commas*4 < lone {
 		// A few commas must not multiply all the other cells by a thousand.
 		if n[shapeGroupedComma] > 0 || commas*100 > lone {
@@ -280,21 +295,6 @@ func (c *Codec) judgeNumbers(e *Evidence) (readings, error) {
 		return r, errMixedNumbers
 	}
 	return r, errLoneMark
-}
-
-// judgeCurrency lets a currency sign go only if it is the column's only one.
-func judgeCurrency(e *Evidence, r *readings) {
-	signs := 0
-	for s := shapeDollar; s <= shapeYen; s++ {
-		if e.cells[s] > 0 {
-			signs++
-		}
-	}
-	for s := shapeDollar; s <= shapeYen; s++ {
-		if r[s] = accepted; signs > 1 {
-			r[s] = refused
-		}
-	}
 }
 
 func judgeDates(e *Evidence) (r readings, err error) {

@@ -28,7 +28,8 @@ func (c *Codec) limitMoney() {
 			c.money.readings = commaReadings
 		}
 	}
-	if c.tooPrecise = notWhole; c.scale > 0 {
+	c.tooPrecise = notWhole
+	if c.scale > 0 {
 		c.tooPrecise = Problem("has more than " + humanize.Of(c.scale, "decimal"))
 	}
 }
@@ -39,11 +40,17 @@ func (c *Codec) appendMoney(dst []byte, text string, seen *Evidence) ([]byte, Pr
 	number := *c
 	number.kind = kindNumeric
 	if before, after, signed := strings.Cut(text, c.money.sign); signed && c.money.sign != "" {
-		if text = before + after; c.judged || c.canonical == nil {
+		text = before + after
+		if strings.TrimSpace(text) == "-" {
+			text = "0"
+		}
+		if c.judged || c.canonical == nil {
 			number.readings, number.canonical, seen = c.money.readings, c, nil
 		}
 	}
-	if strings.ContainsAny(text, "$€£¥") {
+	var w written
+	w.parse(trim([]byte(text)))
+	if w.currency != nil {
 		return dst, otherCurrency
 	}
 	binary, null, problem := number.Append(nil, []byte(text), seen)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/big"
 	"strconv"
 	"unicode/utf8"
 
@@ -15,7 +16,7 @@ const (
 	notWhole       Problem = "is not a whole number"
 	loneMark       Problem = "has a separator that may mark decimals or thousands (set source.decimalSeparator)"
 	otherSeparator Problem = "does not use the column's decimal separator (see source.decimalSeparator)"
-	mixedCurrency  Problem = "has a currency sign, and the column has several"
+	mixedCurrency  Problem = "has a currency, and the column has several"
 	shortened      Problem = "is in scientific notation, so digits may have been lost"
 )
 
@@ -93,15 +94,16 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 		return dst, notNumber
 	}
 	seen.note(form)
-	if w.currency != shapePlain {
-		seen.note(w.currency)
+	if w.currency != nil && seen != nil {
+		seen.note(shapeCurrency)
+		seen.meet(w.currency)
 	}
-	if c.canonical == nil && (w.currency != shapePlain || c.readings[form] == refused || bytes.ContainsRune(w.body, ',')) {
+	if c.canonical == nil && (w.currency != nil || c.readings[form] == refused || bytes.ContainsRune(w.body, ',')) {
 		return dst, notNumber
 	}
 	var buffer [48]byte
 	switch {
-	case c.readings[w.currency] == refused:
+	case w.currency != nil && c.readings[shapeCurrency] == refused:
 		return dst, mixedCurrency
 	case c.readings[form] != refused:
 	case form == shapeLonePoint && c.readings[shapePoint] != refused && c.scale > 0 && !bytes.HasSuffix(w.body, []byte("0")):
@@ -113,7 +115,9 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 	}
 	d := w.decimal(buffer[:0], c.readings[form])
 	// A spreadsheet saves the long identifier 1234567890123 as 1.23457E+12.
-	if c.bounded && c.scale == 0 && c.canonical != nil && w.exponent > 0 && d.point > len(d.digits) {
+	whole := c.bounded && c.scale == 0
+	asSpreadsheets := c.kind == kindNumeric && !c.round && w.exponent >= 11 && bytes.Contains(cell, []byte("E+"))
+	if (whole || asSpreadsheets) && c.canonical != nil && w.exponent > 0 && d.point > len(d.digits) {
 		return dst, shortened
 	}
 	return c.appendDecimal(dst, d)
@@ -122,12 +126,10 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 // written is a number taken apart, before its separators are understood.
 type written struct {
 	negative bool
-	currency shape
+	currency []byte
 	body     []byte // Digits and separators.
 	exponent int
 }
-
-var currencySigns = [...]string{shapeDollar: "$", shapeEuro: "€", shapePound: "£", shapeYen: "¥"}
 
 // parse takes off one sign (leading, trailing or brackets), one currency sign and the exponent.
 func (w *written) parse(s []byte) bool {
@@ -138,14 +140,16 @@ func (w *written) parse(s []byte) bool {
 			s = w.cutSign(s)
 			signed = len(s) < before
 		}
-		for sign := shapeDollar; sign <= shapeYen && w.currency == shapePlain; sign++ {
-			if rest, ok := cutEitherEnd(s, currencySigns[sign]); ok {
-				s, w.currency = rest, sign
-			}
+		if w.currency == nil {
+			w.currency, s = cutCurrency(s)
 		}
-		if s = trim(s); len(s) == before {
+		s = trim(s)
+		if len(s) == before {
 			break
 		}
+	}
+	if len(s) == 0 && w.currency != nil && w.negative {
+		w.negative, s = false, []byte("0") // An accounting format shows zero as $ -.
 	}
 	w.body = s
 	at := bytes.IndexAny(s, "eE")
@@ -329,4 +333,26 @@ func readFloat(b []byte) float64 {
 		return float64(math.Float32frombits(uint32(readInt(b))))
 	}
 	return math.Float64frombits(uint64(readInt(b)))
+}
+
+// Amount reads a number in any spelling, given its decimal separator.
+func Amount(cell []byte, separator byte) (*big.Rat, bool) {
+	const largestExponent = 1000
+	var w written
+	if !w.parse(trim(cell)) || max(w.exponent, -w.exponent) > largestExponent || len(w.body) > largestExponent {
+		return nil, false
+	}
+	if ok, _ := wellFormed(w.body, separator); !ok {
+		return nil, false
+	}
+	how := asPoint
+	if separator == ',' {
+		how = asComma
+	}
+	d := w.decimal(nil, how)
+	amount, ok := new(big.Rat).SetString(fmt.Sprintf("0.%se%d", d.digits, d.point))
+	if ok && d.negative {
+		amount.Neg(amount)
+	}
+	return amount, ok
 }

@@ -28,7 +28,7 @@ func newServer(t testing.TB) *server {
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	s := &server{conn, map[string]*Codec{}, map[string]*Codec{}}
 	for name := range types {
-		options := Options{DecimalSeparator: ".", DateFormat: "MM/DD/YYYY", TimeZone: mustZone(t, "Europe/Zagreb")}
+		options := Options{BinaryFormat: "Escape", DecimalSeparator: ".", DateFormat: "MM/DD/YYYY", TimeZone: mustZone(t, "Europe/Zagreb")}
 		s.exact[name] = mustCodec(t, name, options)
 		options.Round = true
 		s.rounding[name] = mustCodec(t, name, options)

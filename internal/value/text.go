@@ -3,7 +3,6 @@ package value
 import (
 	"bytes"
 	"encoding/hex"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -12,11 +11,10 @@ import (
 )
 
 const (
-	hasNUL   Problem = "contains a NUL character, which PostgreSQL cannot store"
-	notUTF8  Problem = "is not valid UTF-8"
-	notBool  Problem = "is not true or false"
-	notUUID  Problem = "is not a UUID"
-	notBytea Problem = `is not binary data (\x and pairs of hex digits)`
+	hasNUL  Problem = "contains a NUL character, which PostgreSQL cannot store"
+	notUTF8 Problem = "is not valid UTF-8"
+	notBool Problem = "is not true or false"
+	notUUID Problem = "is not a UUID"
 )
 
 func (c *Codec) limitText() {
@@ -85,7 +83,7 @@ func appendBool(dst, cell []byte) ([]byte, Problem) {
 		}
 	}
 	switch string(word[:len(cell)]) {
-	case "t", "true", "y", "yes", "on", "1", "wahr", "vrai", "verdadero", "vero", "waar", "ja", "oui", "si", "sí", "sì":
+	case "t", "true", "y", "yes", "on", "1", "wahr", "vrai", "verdadero", "vero", "waar", "j", "ja", "oui", "si", "sí", "sì":
 		return append(dst, 1), ""
 	case "f", "false", "n", "no", "off", "0", "falsch", "faux", "falso", "onwaar", "nein", "nee", "non":
 		return append(dst, 0), ""
@@ -115,33 +113,4 @@ func appendUUID(dst, s []byte) ([]byte, Problem) {
 		return dst, notUUID
 	}
 	return append(dst, id[:]...), ""
-}
-
-// appendBytea takes PostgreSQL's hex and escape formats.
-func appendBytea(dst, s []byte) ([]byte, Problem) {
-	if digits, ok := bytes.CutPrefix(s, []byte(`\x`)); ok {
-		for group := range bytes.FieldsSeq(digits) {
-			var err error
-			if dst, err = hex.AppendDecode(dst, group); err != nil {
-				return dst, notBytea
-			}
-		}
-		return dst, ""
-	}
-	for {
-		plain, rest, escaped := bytes.Cut(s, []byte(`\`))
-		dst = append(dst, plain...)
-		switch {
-		case !escaped:
-			return dst, ""
-		case len(rest) > 0 && rest[0] == '\\':
-			dst, s = append(dst, '\\'), rest[1:]
-		default:
-			octet, err := strconv.ParseUint(string(rest[:min(len(rest), 3)]), 8, 8)
-			if err != nil || len(rest) < 3 {
-				return dst, notBytea
-			}
-			dst, s = append(dst, byte(octet)), rest[3:]
-		}
-	}
 }

@@ -2,56 +2,14 @@ package mapping
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
-	"longshore.dev/longshore/internal/load/sqltext"
-	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/spelling"
 )
-
-// Expected lists the names that the source's header may hold, by which a reader finds it.
-func Expected(work v1alpha1.ImportWork, table *catalog.Table) []string {
-	names := append([]string{work.OperationField}, work.IgnoreFields...)
-	for _, column := range table.Columns {
-		names = append(names, column.Name)
-	}
-	matched := func(match map[string]string) { names = slices.AppendSeq(names, maps.Values(match)) }
-	expressions := []string{work.Where, work.DuplicatesOrderBy}
-	for _, column := range work.Columns {
-		names, expressions = append(names, column.From), append(expressions, column.SQL)
-		if column.Lookup != nil {
-			for _, search := range append([]v1alpha1.Search{column.Lookup.Search}, column.Lookup.OrElse...) {
-				matched(search.Match)
-			}
-		}
-	}
-	for _, inherit := range work.Inherit {
-		matched(inherit.Match)
-	}
-	if work.Merge != nil {
-		matched(work.Merge.Survivor)
-	}
-	for _, field := range work.Fields {
-		expressions = append(expressions, field.SQL)
-	}
-	for _, rule := range work.Rules {
-		expressions = append(expressions, rule.Check)
-	}
-	if work.Expand != nil {
-		expressions = append(expressions, work.Expand.SQL)
-	}
-	for _, m := range sqltext.Scan(strings.Join(expressions, "\n;")) {
-		if m.Qualifier == "src" {
-			names = append(names, m.Name)
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" || strings.Contains(name, "*") })
-}
 
 // matches compares as fields are compared with columns: whatever the case, spaces and underscores.
 func matches(globs []string, name string) bool {

@@ -35,16 +35,18 @@ type Files struct {
 	// Limit, if set, ends a reading with the block that brings it to so many records.
 	Limit int64
 
+	// doubtful marks the files in which 1.234 need not be a decimal.
+	doubtful []bool
 	files    source.Files
-	expected []string
+	expected source.Expected
 	// columns gives, for each file, where it has each of Fields, or -1.
 	columns [][]int
 	// headless is the files whose header has few expected names, and so may be a record.
 	headless []ledger.File
 }
 
-// Describe reads the files' headers. expected are the names that they may hold.
-func Describe(ctx context.Context, files source.Files, expected []string) (*Files, error) {
+// Describe reads the files' headers.
+func Describe(ctx context.Context, files source.Files, expected source.Expected) (*Files, error) {
 	if len(files) > math.MaxUint16 {
 		return nil, fault.New(fault.SourceUnreadable, "the source has %d files, and the limit is %d", len(files), math.MaxUint16)
 	}
@@ -62,6 +64,7 @@ func Describe(ctx context.Context, files source.Files, expected []string) (*File
 				partial[spelling.Fold(name)] = true
 			}
 		}
+		f.doubtful = append(f.doubtful, reader.Corrected() || reader.Layout().Delimiter == ";")
 		if reader.Headless() {
 			f.headless = append(f.headless, f.Described[len(f.Described)-1])
 		}

@@ -162,7 +162,7 @@ func (p *pass) settle(sample bool) (again error) {
 				codecs[i], again = settled, errRespelled
 			}
 		}
-		if i, err := value.Doubt(codecs, evidence, p.Files.Corrected); err != nil && !sample {
+		if i, err := value.Doubt(codecs, evidence, p.Files.doubtful[file]); err != nil && !sample {
 			return p.ambiguous(file, i, err)
 		}
 		p.Checker.Codecs[file] = codecs

@@ -115,7 +115,7 @@ func download(t *testing.T, from v1alpha1.Place, credentials string) (ids []stri
 	}
 	defer files.Close()
 	for _, file := range files {
-		r, err := file.Read(t.Context(), nil)
+		r, err := file.Read(t.Context(), source.Expected{})
 		must(t, err)
 		for b := new(source.Block); r.Next(b) == nil; {
 			for i := range b.Len() {

@@ -95,7 +95,7 @@ func (c *comparison) ignores(field string) bool {
 }
 
 func (c *comparison) describe(ctx context.Context, first *source.File) error {
-	r, err := first.Read(ctx, c.Key)
+	r, err := first.Read(ctx, source.Expected{Names: c.Key})
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (r *records) next() bool {
 func (r *records) open() (err error) {
 	file := r.files[0]
 	r.files, r.name = r.files[1:], file.Name
-	if r.reader, err = file.Read(r.ctx, r.Key); err != nil {
+	if r.reader, err = file.Read(r.ctx, source.Expected{Names: r.Key}); err != nil {
 		return err
 	}
 	const advice = "the files need the same fields, but for those in --ignore-fields"

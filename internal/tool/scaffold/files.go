@@ -56,9 +56,12 @@ type sample struct {
 }
 
 func readSample(ctx context.Context, path string, reading v1alpha1.Reading, tables []table) (*sample, error) {
-	var expected []string
+	var expected source.Expected
 	for _, t := range tables {
-		expected = append(expected, t.columns...)
+		expected.Names = append(expected.Names, t.columns...)
+	}
+	if len(tables) == 1 {
+		expected.Columns = tables[0].columns
 	}
 	files, err := source.Open(ctx, source.Options{Spec: v1alpha1.Source{Place: v1alpha1.Place{Path: path}, Reading: reading}})
 	if err != nil {
