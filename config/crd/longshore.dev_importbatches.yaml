@@ -1565,6 +1565,14 @@ spec:
               source:
                 description: Where the rows are, and how to read them.
                 properties:
+                  binaryFormat:
+                    description: 'How bytea cells are written. Default: PostgreSQL''s
+                      forms, and bare hex digits are rejected.'
+                    enum:
+                    - Hex
+                    - Base64
+                    - Escape
+                    type: string
                   credentialsSecretName:
                     description: |-
                       A Secret with the credentials for `url`, and the endpoint that they are for.
@@ -1721,6 +1729,13 @@ spec:
                     description: Removes white space from both ends of every cell.
                       A cell left with nothing is empty.
                     type: boolean
+                  twoDigitYearsFrom:
+                    description: 'The first of the hundred years that YY in a `dateFormat`
+                      stands for. Default: 1970.'
+                    format: int32
+                    maximum: 9900
+                    minimum: 1
+                    type: integer
                   url:
                     description: An s3://, gs://, azblob:// or https:// address, in
                       place of `path`. In a bucket it may be a glob.
