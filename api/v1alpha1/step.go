@@ -2,7 +2,9 @@ package v1alpha1
 
 // Step is one piece of work in a ConversionRun.
 //
-// +kubebuilder:validation:ExactlyOneOf=import;analyze;sql;truncate;check;approval;export;convert
+// ---
+// Kubernetes 1.31 knows the reserved word `import` only by its escaped name, which ExactlyOneOf does not use.
+// +kubebuilder:validation:XValidation:rule="[has(self.__import__), has(self.analyze), has(self.sql), has(self.truncate), has(self.check), has(self.approval), has(self.export), has(self.convert)].exists_one(set, set)",message="exactly one of the fields in [import analyze sql truncate check approval export convert] must be set"
 type Step struct {
 	// Names the step in `after`, in status and in the ledger.
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-_a-z0-9]*[a-z0-9])?$`
