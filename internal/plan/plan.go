@@ -7,14 +7,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
-	_ "time/tzdata" // The image has no zone files.
 
 	"github.com/robfig/cron/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"longshore.dev/longshore/api/v1alpha1"
-	"longshore.dev/longshore/internal/fault"
 )
 
 // Plan is a resource, resolved. An ImportBatch is a run of one step with no name.
@@ -83,29 +80,6 @@ func resolve(kind string, meta *metav1.ObjectMeta, spec *v1alpha1.ConversionRunS
 // Tokens splits the value of the approvals annotation.
 func Tokens(annotation string) []string {
 	return strings.Fields(strings.ReplaceAll(annotation, ",", " "))
-}
-
-func parseSchedule(line, zone string) (cron.Schedule, error) {
-	if line == "" {
-		return nil, nil
-	}
-	location, err := time.LoadLocation(zone)
-	if err != nil || location == time.Local {
-		return nil, fault.New(fault.InvalidSpec, "timeZone %q is not a known zone, such as Europe/Zagreb", zone)
-	}
-	// The parser panics on a TZ= of the user's that has nothing after it; behind ours it is a bad field.
-	schedule, err := cron.ParseStandard("TZ=" + location.String() + " " + line)
-	if err != nil {
-		return nil, fault.New(fault.InvalidSpec, "schedule %q is not a cron line such as \"30 2 * * *\": %v", line, err)
-	}
-	// The parser would take any shorter interval, or a negative one, for a second.
-	if interval, err := time.ParseDuration(strings.TrimPrefix(strings.TrimSpace(line), "@every ")); err == nil && interval < time.Second {
-		return nil, fault.New(fault.InvalidSpec, "schedule %q needs an interval of at least a second", line)
-	}
-	if schedule.Next(time.Unix(0, 0)).IsZero() {
-		return nil, fault.New(fault.InvalidSpec, "schedule %q names a day that never comes", line)
-	}
-	return schedule, nil
 }
 
 // IsTrial reports whether all the work is to be rolled back.
