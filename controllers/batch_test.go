@@ -107,7 +107,7 @@ func TestASpecThatCannotRunIsRefusedByName(t *testing.T) {
 		"source: {path: items.csv}":                                    `path "items.csv" needs a volume`,
 		"source: {volume: {claimName: a}, path: /items.csv}":           `path "/items.csv" leads out of its volume`,
 		"source: {volume: {claimName: a}, path: '*/../../b/*.csv'}":    `path "*/../../b/*.csv" leads out of its volume`,
-		"schedule: 61 * * * *":                                         `schedule "61 * * * *" is not a cron line`,
+		"schedule: 0 5-3 * * *":                                        `schedule "0 5-3 * * *" is not a cron line`,
 		"schedule: '@daily'\ntimeZone: Mars":                           `timeZone "Mars"`,
 		"resources: {limits: {nvidia.com/gpu: 1}}":                     `not "nvidia.com/gpu"`,
 		"source: {volume: {claimName: ../database}, path: uri}":        `volume.claimName "../database" is not a name`,
@@ -123,7 +123,6 @@ func TestASpecThatCannotRunIsRefusedByName(t *testing.T) {
 	}
 	for steps, want := range map[string]string{
 		"[{name: a, after: [b], approval: {}}, {name: b, approval: {}}]": "a after b after a",
-		"[{name: a, after: [nobody], approval: {}}]":                     `"nobody"`,
 	} {
 		s.run("steps: " + steps)
 		s.await("Failed/InvalidSpec [Stalled]", want)

@@ -97,13 +97,28 @@ func TestAnEvictionForScratchSpaceNamesTheField(t *testing.T) {
 	s.awaitJobs(0)
 }
 
-func TestAVerdictOutlastsItsPod(t *testing.T) {
+func TestAResultThatWentWithItsPodIsAskedForAgain(t *testing.T) {
+	s := newSite(t)
+	s.batch("retries: 0")
+	first := s.next("")
+	first.endJob(true, "")
+	second := s.next("", first)
+	equal(s, "the token, by which the ledger knows the start", second.task.Token, first.task.Token)
+	second.succeed()
+	s.await("Succeeded/Applied [Ready] 10 read")
+}
+
+func TestAVerdictOutlastsEveryPod(t *testing.T) {
 	s := newSite(t)
 	s.batch("")
-	s.next("").endJob(false, batchv1.JobReasonPodFailurePolicy)
+	for range 1 + mostLostResults {
+		s.next("").endJob(false, batchv1.JobReasonPodFailurePolicy)
+	}
 	s.await("Failed/ResultNotFound", "longshore report")
 	s.batch("retries: 1")
-	s.next("").endJob(true, "")
+	for range 1 + mostLostResults {
+		s.next("").endJob(true, "")
+	}
 	s.await("Succeeded/ResultNotFound [Ready]")
 }
 

@@ -22,6 +22,8 @@ type decision struct {
 	create, remove []*batchv1.Job
 	// notices are events that no change of status would show.
 	notices []notice
+	// needs is what later runs must leave of the quotas.
+	needs []job.Reservation
 	// wake is when to look again, even if nothing has changed.
 	wake time.Time
 	// lacksPod says that a Job has ended, and that the cache has no pod of it.
@@ -106,10 +108,15 @@ func (d *decision) removeJob(j *batchv1.Job) {
 
 func (d *decision) room() job.Room {
 	room := d.seen.room
-	if pod := d.seen.plan.Pod; pod != nil {
-		room.PriorityClass = pod.PriorityClassName
-	}
+	room.PriorityClass = d.options.Policy.Placed(d.seen.plan.Pod).PriorityClassName
 	return room
+}
+
+// reserve keeps room under the quotas for a worker that has no pod yet.
+func (d *decision) reserve(size job.Fitted, hasJob bool) {
+	if room := d.room(); len(room.Quotas) > 0 {
+		d.needs = append(d.needs, job.Reservation{Size: size.Resources, PriorityClass: room.PriorityClass, HasJob: hasJob})
+	}
 }
 
 func (d *decision) wakeAt(moment time.Time) {

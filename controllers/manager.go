@@ -27,6 +27,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/operator/job"
+	"longshore.dev/longshore/internal/operator/webhook"
 )
 
 const (
@@ -41,6 +42,8 @@ type Options struct {
 	Namespace        string
 	KeepFinishedJobs time.Duration
 	ProgressInterval time.Duration
+	// WebhookURL is where to post what needs a person, or empty for nowhere.
+	WebhookURL string
 
 	LeaderElection          bool
 	LeaderElectionNamespace string
@@ -78,6 +81,8 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 		return nil, err
 	}
 	progress := newPoller(mgr.GetCache(), options.ProgressInterval)
+	waiting := newLine()
+	sender := webhook.NewSender(options.WebhookURL)
 	for _, k := range kinds {
 		// Asking now has a standby manager fill its caches too, and a missing CRD show at once.
 		if _, err := mgr.GetCache().GetInformer(ctx, k.object()); err != nil {
@@ -85,7 +90,7 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 		}
 		r := &reconciler{
 			kind: k, options: options, client: mgr.GetClient(), live: mgr.GetAPIReader(),
-			warnings: stuck, progress: progress, recorder: mgr.GetEventRecorder(job.ManagedBy),
+			warnings: stuck, progress: progress, line: waiting, webhook: sender, recorder: mgr.GetEventRecorder(job.ManagedBy),
 		}
 		if err := r.watch(mgr); err != nil {
 			return nil, err
@@ -93,6 +98,7 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 	}
 	return mgr, errors.Join(
 		mgr.Add(progress),
+		mgr.Add(sender),
 		mgr.Add(&collector{cache: mgr.GetCache(), registry: options.Metrics}),
 		mgr.AddHealthzCheck("alive", healthz.Ping),
 		mgr.AddReadyzCheck("caches", func(request *http.Request) error {
@@ -115,6 +121,7 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 		Watches(&corev1.Pod{}, owner).
 		Watches(&corev1.ResourceQuota{}, neighbours).
 		Watches(&corev1.LimitRange{}, neighbours).
+		WatchesRawSource(r.line.source(r.kind.name)).
 		WatchesRawSource(source.Channel(r.progress.changed[r.kind.name], owner))
 	for _, events := range r.warnings.ofJobs {
 		watches.WatchesRawSource(source.Kind(events, &corev1.Event{}, r.ownerOfSubject(&batchv1.Job{})))

@@ -20,9 +20,10 @@ var (
 	phaseMetric       = describe("phase", "1 for the phase that the resource is in.", "phase")
 	stalledMetric     = describe("stalled", "1 if the resource has failed, or waits for something that only a person can change.")
 	rowsMetric        = describe("rows", "The rows of the current or last run, by what became of them.", "outcome")
+	failuresMetric    = describe("consecutive_failures", "How many runs have failed since the last that succeeded, up to 10.")
 	progressMetric    = describe("progress_ratio", "How far the current or last run has come, from 0 to 1.")
 	durationMetric    = describe("run_duration_seconds", "How long the current run has lasted, or the last one lasted.")
-	lastSuccessMetric = describe("last_success_timestamp_seconds", "When a run that was not a trial last succeeded.")
+	lastSuccessMetric = describe("last_success_timestamp_seconds", "When a run that was not a trial last succeeded; 0 if a schedule has run, and never with success.")
 	nextRunMetric     = describe("next_run_timestamp_seconds", "The schedule's next tick.")
 )
 
@@ -44,7 +45,9 @@ func (c *collector) Start(ctx context.Context) error {
 }
 
 func (c *collector) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{phaseMetric, stalledMetric, rowsMetric, progressMetric, durationMetric, lastSuccessMetric, nextRunMetric} {
+	for _, d := range []*prometheus.Desc{
+		phaseMetric, stalledMetric, failuresMetric, rowsMetric, progressMetric, durationMetric, lastSuccessMetric, nextRunMetric,
+	} {
 		descriptions <- d
 	}
 }
@@ -75,6 +78,7 @@ func measure(status v1alpha1.Status, gauge func(d *prometheus.Desc, value float6
 		stalled = 1
 	}
 	gauge(stalledMetric, stalled)
+	gauge(failuresMetric, float64(consecutiveFailures(status.History)))
 	if rows := status.Rows; rows != nil {
 		for outcome, count := range map[string]int64{
 			"read": rows.Read, "inserted": rows.Inserted, "updated": rows.Updated, "unchanged": rows.Unchanged, "deleted": rows.Deleted,
@@ -95,8 +99,22 @@ func measure(status v1alpha1.Status, gauge func(d *prometheus.Desc, value float6
 	}
 	if status.LastSuccessTime != nil {
 		gauge(lastSuccessMetric, float64(status.LastSuccessTime.Unix()))
+	} else if status.NextRunTime != nil && len(status.History) > 0 {
+		gauge(lastSuccessMetric, 0) // With no series, a rule on the time since would never fire.
 	}
 	if status.NextRunTime != nil {
 		gauge(nextRunMetric, float64(status.NextRunTime.Unix()))
 	}
+}
+
+func consecutiveFailures(history []v1alpha1.PastRun) (failures int) {
+	for _, run := range history {
+		switch run.Phase {
+		case v1alpha1.PhaseSucceeded:
+			return failures
+		case v1alpha1.PhaseFailed:
+			failures++
+		}
+	}
+	return failures
 }

@@ -32,6 +32,7 @@ type observation struct {
 	warnings job.Warnings
 	progress map[types.UID]protocol.Progress
 	room     job.Room
+	place    place
 	// refused holds the Jobs that the API server has just turned down, by name.
 	refused map[string]*job.Obstacle
 }
@@ -43,8 +44,9 @@ func (r *reconciler) observe(ctx context.Context, key types.NamespacedName) (*ob
 		return nil, client.IgnoreNotFound(err)
 	}
 	seen := &observation{now: time.Now(), object: object, status: r.kind.status(object), suspended: r.kind.suspended(object)}
-	if seen.plan, seen.invalid = r.kind.plan(object); seen.invalid == nil {
-		seen.invalid = r.options.Policy.Check(seen.plan)
+	seen.plan, seen.invalid = r.kind.plan(object)
+	if seen.invalid == nil {
+		seen.invalid = r.options.Policy.Check(object, seen.plan)
 	}
 
 	var (
@@ -61,7 +63,8 @@ func (r *reconciler) observe(ctx context.Context, key types.NamespacedName) (*ob
 		return nil, fmt.Errorf("reading the cache: %w", err)
 	}
 	seen.jobs, seen.pods = jobs.Items, pods.Items
-	seen.room = job.Room{Quotas: quotas.Items, Ranges: ranges.Items}
+	seen.place = place{kind: r.kind.name, key: key, since: began(seen)}
+	seen.room = job.Room{Quotas: quotas.Items, Ranges: ranges.Items, Ahead: r.line.ahead(seen.place)}
 	seen.progress = r.progress.of(seen.pods)
 	if seen.warnings, err = r.warnings.about(ctx, seen.jobs, seen.pods); err != nil {
 		return nil, fmt.Errorf("reading cached events: %w", err)

@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"longshore.dev/longshore/internal/operator/job"
 	"longshore.dev/longshore/internal/operator/protocol"
 )
 
@@ -118,8 +121,56 @@ func TestKueueHoldsAJobUntilItAdmitsIt(t *testing.T) {
 	equal(s, "the pod's queue", w.job.Spec.Template.Labels["kueue.x-k8s.io/queue-name"], "")
 	equal(s, "suspended", *s.jobs()[0].Spec.Suspend, true)
 
+	equal(s, "requests and limits, of CPU and memory", len(w.container().Resources.Requests)+len(w.container().Resources.Limits), 4)
+	equal(s, "the limit on the scratch volume", w.job.Spec.Template.Spec.Volumes[1].EmptyDir.SizeLimit.String(), "32Gi")
+
 	w.job.Spec.Suspend = new(false)
 	s.must(api.Update(s.Context(), w.job))
-	w.succeed()
-	s.await("Succeeded")
+	w.set(corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", Message: `Usage of EmptyDir volume "scratch" exceeds the limit "32Gi". `})
+	s.await("Failed/OutOfScratchSpace", "more than 32Gi")
+
+	s.batch("metadata: {labels: {kueue.x-k8s.io/queue-name: nightly}}\nresources: {limits: {ephemeral-storage: 50Gi}}")
+	w = s.next("", w)
+	equal(s, "the manifest's own limit", new(w.container()).Resources.Limits.StorageEphemeral().String(), "50Gi")
+}
+
+func TestTheAdminSetsWorkersVariablesAndDefaultPlacement(t *testing.T) {
+	defaults := func(pool string) func(*Options) {
+		return func(o *Options) {
+			o.Policy.Pod = job.PodDefaults{
+				Env: []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: "http://proxy:3128"}}, Labels: map[string]string{"owner": "platform"},
+				NodeSelector: map[string]string{"pool": pool}, Tolerations: []corev1.Toleration{{Key: "spot", Operator: "Exists"}},
+			}
+		}
+	}
+	s := newSite(t, defaults("bacth"))
+	s.batch("pod: {tolerations: [{key: own, operator: Exists}]}")
+	first := s.next("")
+	pod := first.job.Spec.Template
+	equal(s, "the pod", fmt.Sprintln(first.container().Env[0].Name, pod.Labels["owner"], pod.Spec.NodeSelector, pod.Spec.Tolerations[0].Key),
+		"HTTPS_PROXY platform map[pool:bacth] own\n")
+
+	// A worker that the admin's mistake has stranded is replaced once that is mended.
+	first.set(corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: "False"}}})
+	s.await("Waiting/Unschedulable")
+	s.stop()
+	s.startManager(server, defaults("batch"))
+	s.awaitJobs(0)
+	s.delete(first.pod)
+	equal(s, "the pool", s.next("", first).job.Spec.Template.Spec.NodeSelector["pool"], "batch")
+}
+
+func TestWhatAClusterCannotKeepSafeIsRefused(t *testing.T) {
+	s := newSite(t)
+	s.batch("source: {volume: {configMapName: files}, path: a.csv, expect: {maxAge: 1h}}")
+	s.await("Failed/InvalidSpec", "maxAge cannot be checked in a ConfigMap")
+
+	const hook = "metadata: {generateName: hook-}\nsteps: "
+	for _, step := range []string{"truncate: {tables: [a]}", "sql: {run: delete from a}"} {
+		s.run(hook + "[{name: reset, " + step + "}]")
+		s.await("Failed/InvalidSpec", "step reset: with metadata.generateName")
+	}
+	equal(s, "Jobs", len(s.jobs()), 0)
+	s.run(hook + "[{name: refresh, sql: {run: refresh materialized view v, repeatable: true}}]")
+	s.next("refresh")
 }

@@ -53,6 +53,33 @@ func TestABatchWaitsForAQuotaInUse(t *testing.T) {
 	s.await("Succeeded")
 }
 
+func TestRunsWaitForAQuotaInOrder(t *testing.T) {
+	s := quotaSite(t, "requests.cpu: 1", "requests.cpu: 1")
+	// Each is created after the one before it, and so is no earlier, though it may be of the same second.
+	s.name = "a-large"
+	s.batch("threads: 6")
+	s.await("Waiting/QuotaInUse")
+	s.name = "b-small"
+	s.run("steps: [{name: only, analyze: {tables: [a]}}]")
+	s.await("Waiting/QuotaInUse")
+	s.name = "c-small"
+	s.batch("threads: 1")
+	s.await("Waiting/QuotaInUse")
+
+	s.quota("requests.cpu: 1", "requests.cpu: 500m")
+	s.await("Waiting/QuotaInUse", "runs that began earlier go first")
+	equal(s, "Jobs while only the later ones would fit", len(s.jobs()), 0)
+
+	s.quota("requests.cpu: 1", "requests.cpu: 100m")
+	large, small := s.next(""), s.next("only")
+	equal(s, "the first batch", large.task.Name, "a-large")
+	equal(s, "Jobs with room for two", len(s.jobs()), 2)
+
+	// The last one moves up when one before it is deleted, which no quota shows.
+	s.delete(&conversion{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: small.task.Name}})
+	equal(s, "the last batch", s.next("", large).task.Name, "c-small")
+}
+
 func TestABatchThatCanNeverFitStallsAndRecovers(t *testing.T) {
 	s := quotaSite(t, "requests.cpu: 400m", "requests.cpu: 0")
 	s.batch("threads: 8")
@@ -119,10 +146,10 @@ func TestTheLimitOnCPUMakesRoomForASidecar(t *testing.T) {
 	s := quotaSite(t, "limits.cpu: 4", "limits.cpu: 1")
 	s.batch("")
 	first := s.next("")
-	equal(s, "admitted with all that is free", first.withSidecar("500m"), false)
+	equal(s, "admitted with half of what is free", first.withSidecar("2"), false)
 	second := s.next("", first)
-	equal(s, "the limit", new(second.container()).Resources.Limits.Cpu().String(), "2500m")
-	equal(s, "admitted with less", second.withSidecar("500m"), true)
+	equal(s, "the limit", new(second.container()).Resources.Limits.Cpu().String(), "500m")
+	equal(s, "admitted with less", second.withSidecar("2"), true)
 }
 
 func TestAPodThatASidecarTakesPastTheQuotaStalls(t *testing.T) {

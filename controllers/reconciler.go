@@ -7,7 +7,7 @@
 //	decide.go   works out, purely, the new status and the Jobs to create and remove:
 //	            which run is due (runs.go), which steps may go (steps.go), and what each one's Job needs (worker.go)
 //	act.go      creates and removes those Jobs, unless the caches are behind (stale.go)
-//	status.go   is written once, if it changed, and events.go tells what changed
+//	status.go   is written once, if it changed, and events.go and posts.go tell what changed
 package controllers
 
 import (
@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"longshore.dev/longshore/internal/operator/webhook"
 )
 
 // +kubebuilder:rbac:groups=longshore.dev,resources=importbatches;conversionruns,verbs=get;list;watch
@@ -37,6 +39,8 @@ type reconciler struct {
 	live     client.Reader
 	warnings warnings
 	progress *poller
+	line     *line
+	webhook  *webhook.Sender
 	recorder events.EventRecorder
 
 	overwritten overwritten
@@ -44,11 +48,16 @@ type reconciler struct {
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	seen, err := r.observe(ctx, request.NamespacedName)
+	if seen == nil && err == nil {
+		r.line.keep(place{kind: r.kind.name, key: request.NamespacedName})
+	}
 	// Wherever a cache is behind, its watch brings what is missing, and with it another pass.
 	if r.overwritten.stillSeen(request.NamespacedName, seen) || seen == nil {
 		return reconcile.Result{}, err
 	}
 	next := decide(seen, r.options)
+	seen.place.needs = next.needs
+	r.line.keep(seen.place)
 
 	if next.lacksPod {
 		if gone, err := r.sawAllPods(ctx, seen); !gone {
@@ -79,6 +88,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 			r.overwritten.note(request.NamespacedName, version)
 		}
 		r.announce(seen.object, append(next.notices, changes(&seen.status, &next.status)...))
+		for _, post := range posts(&seen.status, &next.status) {
+			r.webhook.Send(about(r.kind.name, seen.object, post))
+		}
 	}
 	if next.wake.IsZero() {
 		return reconcile.Result{}, nil

@@ -13,8 +13,9 @@ import (
 const (
 	historyLength = 10
 
-	reasonScheduled  = "Scheduled"
-	reasonSuperseded = "Superseded"
+	reasonScheduled         = "Scheduled"
+	reasonScheduleSuspended = "ScheduleSuspended"
+	reasonSuperseded        = "Superseded"
 )
 
 func (d *decision) underWay() bool { return d.status.Run != nil && d.status.Run.CompletionTime == nil }
@@ -38,14 +39,16 @@ func (d *decision) chooseRun() {
 		if run.Work != p.Work() {
 			d.begin(v1alpha1.TriggerEdited, run.Tick, "")
 		}
-	case scheduled:
+	case due != nil && !due.After(d.seen.now):
 		// However many ticks were missed, they make one run.
-		if due != nil && !due.After(d.seen.now) {
-			d.begin(v1alpha1.TriggerSchedule, due.UTC().Format(time.RFC3339), "")
-			d.status.NextRunTime = d.nextTick()
-		}
+		d.begin(v1alpha1.TriggerSchedule, due.UTC().Format(time.RFC3339), "")
+		d.status.NextRunTime = d.nextTick()
+	case scheduled && (d.seen.suspended || !d.edited() || !d.lastFailed()):
+		// Between ticks, only an edit that may mend a failure starts a run.
 	case run == nil:
 		d.begin(v1alpha1.TriggerCreated, "", "")
+	case run.Work != p.Work() && scheduled:
+		d.begin(v1alpha1.TriggerEdited, run.Tick, "")
 	case run.Work != p.Work():
 		d.begin(v1alpha1.TriggerEdited, "", "")
 	case d.edited() && d.lastFailed():
@@ -115,8 +118,8 @@ func (d *decision) end() {
 // rest describes a resource that has no run under way.
 func (d *decision) rest() {
 	switch history := d.status.History; {
-	case d.seen.plan.Ticks != nil && d.seen.suspended && !d.lastFailed():
-		d.say(v1alpha1.PhaseSuspended, "", "the schedule is suspended: unset spec.suspend to go on")
+	case d.seen.plan.Ticks != nil && d.seen.suspended:
+		d.say(v1alpha1.PhaseSuspended, reasonScheduleSuspended, "the schedule is suspended: unset spec.suspend to go on")
 	case len(history) > 0:
 		d.say(history[0].Phase, history[0].Reason, history[0].Message)
 	case d.status.NextRunTime != nil:

@@ -6,10 +6,13 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/operator/protocol"
 )
 
 const yearly = "schedule: 30 2 1 7 *\ntimeZone: Europe/Zagreb\n"
@@ -58,17 +61,68 @@ func TestAScheduleRunsOnlyOnTicksAndNeverTwiceAtOnce(t *testing.T) {
 	equal(s, "missed ticks are still due", status.NextRunTime.Time.Before(time.Now()), false)
 
 	s.batch(yearly + "operation: Upsert")
-	s.await("run 2 Failed")
-	equal(s, "Jobs after an edit between ticks", len(s.unfinishedJobs()), 0)
+	mended := s.next("")
+	equal(s, "the tick that an edit tries again", mended.task.Tick, second.task.Tick)
+	mended.succeed()
+	s.await("run 3 Succeeded")
+	s.batch(yearly + "operation: Update")
+	s.await("run 3 Succeeded")
+	equal(s, "Jobs after an edit between good ticks", len(s.unfinishedJobs()), 0)
 
 	s.batch(yearly + "metadata: {annotations: {longshore.dev/rerun: now}}")
 	s.next("").succeed()
-	s.await("run 3 Succeeded/Applied [Ready]")
+	s.await("run 4 Succeeded/Applied [Ready]")
 
 	s.batch(yearly + "suspend: true")
-	equal(s, "a tick is due while suspended", s.await("run 3 Suspended").NextRunTime != nil, false)
+	equal(s, "a tick is due while suspended", s.await("run 4 Suspended/ScheduleSuspended [Ready]").NextRunTime != nil, false)
 	s.batch(yearly)
-	s.await("run 3 Succeeded/Applied [Ready]")
+	s.await("run 4 Succeeded/Applied [Ready]")
+}
+
+func TestAFeedThatNeverSucceedsShowsInMetricsAndCanBeSuspended(t *testing.T) {
+	s := newSite(t)
+	s.batch(yearly)
+	s.await("Waiting/Scheduled")
+	for run := 1; run <= 2; run++ {
+		s.tick(2000 + run)
+		s.next("").fail()
+		s.await(fmt.Sprintf("run %d Failed", run))
+	}
+	s.awaitMetrics(s.registry,
+		"longshore_consecutive_failures{ImportBatch,items} 2", "longshore_last_success_timestamp_seconds{ImportBatch,items} 0")
+	s.batch(yearly + "suspend: true")
+	s.await("run 2 Suspended/ScheduleSuspended [Ready]")
+}
+
+// missesSource ends the worker as one that looked for its file at that time.
+func (p *placed) missesSource(at time.Time) {
+	p.Helper()
+	p.end(corev1.ContainerStateTerminated{
+		ExitCode: protocol.ExitFailed, FinishedAt: metav1.NewTime(at),
+		Message: p.result(failure(fault.SourceNotFound, "no file matches items.csv")),
+	})
+}
+
+func TestARunWaitsForALateSourceUntilItsDeadline(t *testing.T) {
+	s := newSite(t)
+	s.batch(yearly + "waitForSource: 3h\nretries: 0")
+	s.await("Waiting/Scheduled")
+	s.tick(2001)
+	s.next("").missesSource(time.Now().Add(-longestSourcePause))
+	s.next("").succeed()
+	s.await("run 1 Succeeded")
+
+	s.tick(2002)
+	s.next("").missesSource(time.Now())
+	s.await("run 2 Waiting/SourceLate [Reconciling] waiting for the source until", "no file matches items.csv")
+	s.mentions(s.onWaking(s.observed()), "run 2 Pending/Starting")
+
+	s.batch(yearly + "waitForSource: 0s\nretries: 0")
+	s.await("run 2 Failed/SourceNotFound [Stalled]")
+
+	s.batch(yearly + "waitForSource: 3h\nretries: 0")
+	s.next("").fail()
+	s.await("run 3 Failed/TooManyRejects")
 }
 
 func TestTheClockAloneStartsARun(t *testing.T) {

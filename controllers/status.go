@@ -36,10 +36,9 @@ func (d *decision) conclude() {
 	// done, and an obstacle that only a person can lift is as bad as a failure.
 	judged := status.Status
 	switch {
-	case status.Phase != v1alpha1.PhaseWaiting:
-	case status.Reason == reasonScheduled:
+	case status.Reason == reasonScheduled, status.Reason == reasonScheduleSuspended:
 		judged.Phase = v1alpha1.PhaseSucceeded
-	case d.stalls[status.Reason]:
+	case status.Phase == v1alpha1.PhaseWaiting && d.stalls[status.Reason]:
 		judged.Phase = v1alpha1.PhaseFailed
 	}
 	plan.SetConditions(&judged, *d.stamp())

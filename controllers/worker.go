@@ -26,6 +26,8 @@ const (
 
 	// refusedRetry is how soon a Job that the API server refused is offered again.
 	refusedRetry = 15 * time.Second
+	// mostLostResults is how often a step gets another Job only because its result went with a pod.
+	mostLostResults = 2
 )
 
 // worker decides about one Job: a step's, or a whole trial's. Its methods set
@@ -86,7 +88,16 @@ func (w *worker) follow(states plan.States) {
 	w.d.lacksPod = w.d.lacksPod || state.Pod == nil && job.Ending(current) != nil
 	w.SidecarLimits = job.SidecarLimits(w.SidecarLimits, current, seen.warnings)
 	outdated := w.order().Outdates(current)
+	if state.WantsRoom() {
+		w.d.reserve(job.SizeOf(current), true)
+	}
 	switch {
+	case w.lostResult(state) && w.LostResults < mostLostResults:
+		// The next worker finds this start in the ledger, and reports how it ended.
+		w.LostResults++
+		w.Attempt++
+		w.follow(states)
+	case state.Stage == job.Failed && !outdated && w.awaitsSource(states, current, state):
 	case state.Stage == job.Succeeded, state.Stage == job.Failed && !outdated:
 		w.finish(states, state)
 	case state.Stage == job.Crashed && !outdated:
@@ -107,16 +118,28 @@ func (w *worker) follow(states plan.States) {
 	}
 }
 
+// lostResult reports whether the worker has ended with a verdict that cannot be read.
+func (w *worker) lostResult(state job.State) bool {
+	if state.Stage == job.Succeeded {
+		_, err := protocol.DecodeResult(w.steps, state.Result)
+		return err != nil
+	}
+	return state.Stage == job.Failed && state.Pod == nil
+}
+
 // misjudged reports whether a Job that is stuck would now be made differently, or not yet.
 // Left alone, one that lost the race for a quota would try again only once a minute.
 func (w *worker) misjudged(current *batchv1.Job, state job.State) bool {
+	if state.Obstacle != nil && state.Obstacle.Reason != job.ReasonQueued && w.d.options.Policy.ChangedSince(current) {
+		return true
+	}
 	if state.Stage == job.NotAdmitted {
 		room := w.d.room()
 		room.HasJob = true
 		fitted, obstacle := w.fit(room)
 		return obstacle != nil || !job.BuiltFor(current, fitted)
 	}
-	return state.Obstacle != nil && state.Obstacle.Reason == job.ReasonImagePullFailed && w.d.options.Policy.OtherImage(current)
+	return false
 }
 
 // withoutJob holds the step's place while a pod of it is still stopping.
@@ -160,6 +183,9 @@ func (w *worker) start(states plan.States) {
 	if refusal := w.d.seen.refused[w.name()]; refusal != nil {
 		obstacle = refusal
 		w.d.wakeAt(w.d.seen.now.Add(refusedRetry))
+	}
+	if obstacle == nil || obstacle.Reason == job.ReasonQuotaInUse {
+		w.d.reserve(fitted, false)
 	}
 	if obstacle != nil {
 		w.blocked(states, obstacle)

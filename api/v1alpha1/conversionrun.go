@@ -7,11 +7,15 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:resource:shortName=crun,categories=longshore
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Percent",type=integer,JSONPath=`.status.progress.percent`
 // +kubebuilder:printcolumn:name="Read",type=integer,JSONPath=`.status.rows.read`
 // +kubebuilder:printcolumn:name="Rejected",type=integer,JSONPath=`.status.rows.rejected`
+// +kubebuilder:printcolumn:name="Schedule",type=string,JSONPath=`.spec.schedule`
+// +kubebuilder:printcolumn:name="Next Run",type=string,JSONPath=`.status.nextRunTime`
+// +kubebuilder:printcolumn:name="Last Success",type=date,JSONPath=`.status.lastSuccessTime`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`
 type ConversionRun struct {
@@ -28,6 +32,10 @@ type ConversionRun struct {
 }
 
 // ConversionRunSpec is a graph of steps with the settings that both kinds share.
+//
+// The rule on `after` goes as far as the API server's budget allows: 100 steps, and eight names in each. The planner checks all.
+//
+// +kubebuilder:validation:XValidation:rule="size(self.steps) > 100 || self.steps.all(s, !has(s.after) || sets.contains(self.steps.map(t, t.name), [0, 1, 2, 3, 4, 5, 6, 7].map(i, i < size(s.after), s.after[i])))",messageExpression="'step %s is after a name that no step has: %s'.format(self.steps.map(s, has(s.after) && !sets.contains(self.steps.map(t, t.name), [0, 1, 2, 3, 4, 5, 6, 7].map(i, i < size(s.after), s.after[i])), [s.name, s.after])[0])",fieldPath=".steps"
 type ConversionRunSpec struct {
 	Settings `json:",inline"`
 

@@ -37,12 +37,25 @@ type Settings struct {
 	// runs only on a tick or a rerun, and never twice at once.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="!self.contains('TZ=')",message="name the zone in timeZone, not with TZ="
+	// +kubebuilder:validation:XValidation:rule=`self == '' || self.matches(r'^\s*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every (([0-9]*[.])?[0-9]+(h|m|s|ms))+)\s*$') || size(self.findAll(r'\S+')) == 5 && self.matches(r'^\s*(([*?]|\w+(-\w+)?)(/\d+)?(,|\s+|$))+$')`,message="must be five fields (minute, hour, day, month, weekday) such as 30 2 * * *; or @hourly, @daily, @weekly, @monthly, @yearly, or @every 90m"
+	// +kubebuilder:validation:XValidation:rule=`size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*([-*?,]|/0*[1-9]\d*\b|\b0*([1-5]?\d)\b)+(\s|$)')`,message="the minute must be from 0 to 59, and a step above 0"
+	// +kubebuilder:validation:XValidation:rule=`size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){1}([-*?,]|/0*[1-9]\d*\b|\b0*(1?\d|2[0-3])\b)+(\s|$)')`,message="the hour must be from 0 to 23, and a step above 0"
+	// +kubebuilder:validation:XValidation:rule=`size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){2}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|[12]\d|3[01])\b)+(\s|$)')`,message="the day must be from 1 to 31, and a step above 0"
+	// +kubebuilder:validation:XValidation:rule=`size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){3}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b)+(\s|$)')`,message="the month must be from 1 to 12 or JAN to DEC, and a step above 0"
+	// +kubebuilder:validation:XValidation:rule=`size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){4}([-*?,]|/0*[1-9]\d*\b|\b0*([0-7]|sun|mon|tue|wed|thu|fri|sat)\b)+(\s|$)')`,message="the weekday must be from 0 to 7 or SUN to SAT, and a step above 0"
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 	// The zone of `schedule`, such as Europe/Zagreb. Default: UTC.
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
+	// How long after the start of a run its imports wait for a source that is missing, or does not yet meet
+	// `source.expect`, such as 3h. Default: they fail at once. The command line does not wait.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}(h|m|s)){1,3}$')",message="must be a time in h, m or s, such as 90m or 3h"
+	// +optional
+	WaitForSource *metav1.Duration `json:"waitForSource,omitempty"`
 	// Stops the work at a commit. Unset it to resume there.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`

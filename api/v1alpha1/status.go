@@ -69,6 +69,9 @@ type Worker struct {
 	// How many of those ran out of memory. Each doubles the next one's.
 	// +optional
 	OutOfMemory int32 `json:"outOfMemory,omitempty"`
+	// How many of those ended, and lost their pod before the result was read. The next Job reports it again.
+	// +optional
+	LostResults int32 `json:"lostResults,omitempty"`
 	// The limits that admission added to a pod that a quota then refused. The next Job leaves room for them.
 	// +optional
 	SidecarLimits corev1.ResourceList `json:"sidecarLimits,omitempty"`

@@ -3,9 +3,14 @@ image:
   repository: longshore
   # Empty: the chart's appVersion.
   tag: ""
+  # Such as sha256:4f8b...; it takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets. Workers look for them in their own namespace.
   pullSecrets: []
+
+# For everything that the chart makes, and for the workers' Jobs and pods.
+commonLabels: {}
 
 # The only namespace to watch, with Roles in place of ClusterRoles. Empty: all.
 watchNamespace: ""
@@ -33,10 +38,21 @@ manager:
   priorityClassName: ""
   podLabels: {}
   podAnnotations: {}
+  # Variables as in a pod's spec, such as HTTPS_PROXY for the webhook.
+  env: []
+  # Keeps a drain from taking more than one replica at a time. It protects something only with two or more.
+  podDisruptionBudget: false
   # 1 also logs workers whose progress is out of reach.
   verbosity: 0
 
 workers:
+  # Variables as in a pod's spec, such as HTTPS_PROXY or AZURE_STORAGE_ACCOUNT. A Secret is looked for in the worker's namespace.
+  env: []
+  # Each of these four holds where a resource's `pod` leaves that field out.
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ""
   # Globs for what a resource's pod.serviceAccountName may be, besides "default".
   allowedServiceAccounts: []
   # Globs for the keys that its pod.annotations may have.
@@ -63,6 +79,12 @@ caps: {}
 #   scratch space  = scratchRequest, up to scratchLimit
 sizing: {}
 
+# Where failures, rejects and waiting approvals are posted. Set one of the two.
+webhook:
+  url: ""
+  # A Secret in the release's namespace whose key `url` holds the address.
+  secretName: ""
+
 monitoring:
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false
@@ -76,6 +98,8 @@ networkPolicy:
   # Lets the manager reach only the API server's ports and workers, and be reached only for metrics.
   enabled: false
   apiServerPorts: [443, 6443]
+  # With a webhook, the manager may also reach these ports, and DNS.
+  webhookPorts: [443]
   # NetworkPolicy peers that may read metrics. Empty: all.
   metricsFrom: []
   # Namespaces, besides watchNamespace, in which only the manager may connect to a worker.

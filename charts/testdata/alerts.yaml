@@ -50,3 +50,24 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "No Longshore manager is leading, so no step starts and no schedule ticks"}
+  - interval: 1m
+    input_series:
+      - {series: 'longshore_stalled{kind="ImportBatch", namespace="erp", name="frequent"}', values: 1 1 1 1 0 1 1 1 1 0 1 1 1 1 0 1 1 1 1 0 1}
+      - {series: 'longshore_consecutive_failures{kind="ImportBatch", namespace="erp", name="frequent"}', values: 1x4 2x4 3x4 4x5}
+      - {series: 'longshore_next_run_timestamp_seconds{kind="ImportBatch", namespace="erp", name="frequent"}', values: 300+60x20}
+      - {series: 'longshore_consecutive_failures{kind="ImportBatch", namespace="erp", name="recovered"}', values: 1x4 0x15}
+      - {series: 'longshore_next_run_timestamp_seconds{kind="ImportBatch", namespace="erp", name="recovered"}', values: 300+60x20}
+      - {series: 'longshore_phase{kind="ConversionRun", namespace="erp", name="go-live", phase="AwaitingApproval"}', values: 1x300}
+    alert_rule_test:
+      - {alertname: LongshoreStalled, eval_time: 20m}
+      - alertname: LongshoreFeedFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {kind: ImportBatch, namespace: erp, name: frequent, severity: warning}
+            exp_annotations: {summary: "ImportBatch erp/frequent has failed, and no later tick has succeeded"}
+      - {alertname: LongshoreAwaitingApproval, eval_time: 3h}
+      - alertname: LongshoreAwaitingApproval
+        eval_time: 5h
+        exp_alerts:
+          - exp_labels: {kind: ConversionRun, namespace: erp, name: go-live, severity: warning}
+            exp_annotations: {summary: ConversionRun erp/go-live has awaited approval for 4 hours}

@@ -1,4 +1,6 @@
 image: {pullSecrets: [registry]}
+commonLabels: {owner: platform}
+webhook: {secretName: chat}
 watchNamespace: erp
 user: 1000680000
 manager:
@@ -7,7 +9,12 @@ manager:
   priorityClassName: operators
   podLabels: {team: data}
   podAnnotations: {note: "true"}
+  env: [{name: NO_PROXY, value: 10.0.0.0/8}]
+  podDisruptionBudget: true
 workers:
+  env: [{name: HTTPS_PROXY, value: "http://loader:pa$$word@proxy:3128"}]
+  nodeSelector: {pool: batch}
+  tolerations: [{key: spot, operator: Exists}]
   allowedServiceAccounts: [loader, s3-*]
 monitoring: {serviceMonitor: true, alerts: true, dashboard: true, labels: {release: prometheus}}
 networkPolicy:

@@ -6,8 +6,8 @@ metadata:
   name: longshore-metrics
   namespace: "longshore-system"
   labels:
-    app.kubernetes.io/name: longshore
     app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 spec:
   selector:
     app.kubernetes.io/name: longshore
@@ -21,8 +21,8 @@ metadata:
   name: longshore
   namespace: "longshore-system"
   labels:
-    app.kubernetes.io/name: longshore
     app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 spec:
   replicas: 1
   selector:

@@ -5,11 +5,17 @@ kind: ServiceAccount
 metadata:
   name: longshore
   namespace: "longshore-system"
+  labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: longshore-manager
+  labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 rules:
   - apiGroups:
     - ""
@@ -62,6 +68,8 @@ kind: ClusterRole
 metadata:
   name: longshore-viewer
   labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [longshore.dev]
@@ -73,6 +81,8 @@ kind: ClusterRole
 metadata:
   name: longshore-editor
   labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
@@ -87,6 +97,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: longshore-manager
+  labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -101,6 +114,9 @@ kind: Role
 metadata:
   name: longshore-leader-election
   namespace: "longshore-system"
+  labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -118,6 +134,9 @@ kind: RoleBinding
 metadata:
   name: longshore-leader-election
   namespace: "longshore-system"
+  labels:
+    app.kubernetes.io/component: manager
+    app.kubernetes.io/name: longshore
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"log/slog"
+	"net/url"
 	"os"
 	"path"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -17,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/yaml"
 
 	"longshore.dev/longshore/controllers"
 	"longshore.dev/longshore/internal/operator/job"
@@ -24,15 +27,20 @@ import (
 
 func init() { register(newManagerCommand) }
 
+// webhookVariable is no flag, because such an address is often a credential.
+const webhookVariable = "LONGSHORE_WEBHOOK_URL"
+
 func newManagerCommand() *cobra.Command {
 	options := controllers.Options{Policy: job.DefaultPolicy(), Metrics: metrics.Registry}
 	verbosity := 0
 	command := &cobra.Command{
 		Use:   "manager --worker-image IMAGE",
 		Short: "Run the operator",
-		Long:  "Runs ImportBatches and ConversionRuns as Jobs. The Helm chart starts it, and sets these flags from its values.",
-		Args:  cobra.NoArgs,
+		Long: `Runs ImportBatches and ConversionRuns as Jobs. The Helm chart starts it, and sets these flags from its values.
+Failures, rejects and waiting approvals are posted to the address in $` + webhookVariable + `, if it is set.`,
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			options.WebhookURL = strings.TrimSpace(os.Getenv(webhookVariable))
 			if err := checkManagerOptions(options); err != nil {
 				return err
 			}
@@ -62,6 +70,8 @@ func newManagerCommand() *cobra.Command {
 	flags.StringSliceVar(&policy.AllowedServiceAccounts, "allowed-service-accounts", nil, "globs for what pod.serviceAccountName may be")
 	flags.StringSliceVar(&policy.AllowedAnnotations, "allowed-pod-annotations", policy.AllowedAnnotations, "globs for the keys that pod.annotations may have")
 	flags.StringSliceVar(&policy.CopiedLabels, "copied-labels", nil, "globs for the labels of a resource that its Jobs and pods get too")
+	flags.Func("worker-pod", "JSON: the workers' env and labels, and their default nodeSelector, tolerations, affinity and priorityClassName",
+		func(text string) error { return yaml.UnmarshalStrict([]byte(text), &policy.Pod) })
 	flags.StringVar(&options.Namespace, "watch-namespace", "", "the only namespace to watch (default: all)")
 	flags.DurationVar(&options.KeepFinishedJobs, "keep-finished-jobs", 24*time.Hour, "how long a finished Job is kept, for its logs")
 	flags.DurationVar(&options.ProgressInterval, "progress-interval", 2*time.Second, "how often workers are asked for their progress")
@@ -110,6 +120,12 @@ func checkManagerOptions(options controllers.Options) error {
 	for _, glob := range slices.Concat(policy.AllowedServiceAccounts, policy.AllowedAnnotations, policy.CopiedLabels) {
 		if _, err := path.Match(glob, ""); err != nil {
 			return usagef("%q is not a glob: %w", glob, err)
+		}
+	}
+	if options.WebhookURL != "" {
+		address, err := url.Parse(options.WebhookURL)
+		if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+			return usagef("$%s must be an http or https address", webhookVariable)
 		}
 	}
 	switch {

@@ -118,17 +118,35 @@ func TestRolesGiveNoMoreThanTheyNeed(t *testing.T) {
 	}
 }
 
+func TestANamespacesAdminCanInstallAnOperatorOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.kubectl("create", "rolebinding", "team", "--clusterrole", "admin", "--user", "team")
+	// The rest of that folder is the CRDs, which the cluster has.
+	s.kubectl("apply", "--filename", checkout+"/config/tenants/installer.yaml")
+	s.eventually("the admin role to grow", func() bool { return s.may("team", "update", "importbatches", "--subresource", "status") })
+	// The cluster's own manager watches this namespace already.
+	_, err := command("", "helm", "install", "longshore", chart, "--namespace", s.namespace, "--kube-as-user", "team",
+		"--set", "crds.install=false,manager.replicas=0,watchNamespace="+s.namespace)
+	must(t, err)
+	if !s.may("system:serviceaccount:"+s.namespace+":longshore", "create", "jobs") {
+		t.Error("the team's manager may not create Jobs")
+	}
+}
+
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, partTable)
 	s.write("parts.csv", parts(3))
 	s.apply(partBatch("parts"))
 	s.awaitPhase("ImportBatch/parts", v1alpha1.PhaseSucceeded)
+	s.apply(partBatch("feed", "threads: 1", "schedule: '@yearly'"))
+	s.awaitPhase("ImportBatch/feed", v1alpha1.PhaseWaiting)
 
 	var metrics string
 	s.eventually("the leader's metrics", func() bool {
 		metrics, _ = s.tryKubectl("", "get", "--raw", "/api/v1/namespaces/"+operatorNamespace+"/pods/"+s.leader()+":8080/proxy/metrics")
-		return strings.Contains(metrics, "longshore_phase")
+		return strings.Contains(metrics, `name="feed",namespace="`+s.namespace)
 	})
 	s.wantMention(metrics,
 		`longshore_rows{kind="ImportBatch",name="parts",namespace="`+s.namespace+`",outcome="inserted"} 3`,

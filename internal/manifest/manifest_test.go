@@ -25,7 +25,7 @@ func TestRefusalsNameLineAndField(t *testing.T) {
 		batch + "  timeout: 1d":                                     "m.yaml:7: spec.timeout: ",
 		batch + "  timeout: 0s":                                     "must be a positive time",
 		batch + "  schedule: TZ=UTC":                                "not with TZ=",
-		batch + "  schedule: daily":                                 `ImportBatch b: schedule "daily" is not a cron line`,
+		batch + "  schedule: daily":                                 `m.yaml:7: spec.schedule: must be five fields`,
 		batch + "  timeZone: UTC":                                   "timeZone goes with schedule",
 		batch + "  missingRows: {action: Update}":                   "set goes with action Update",
 		batch + "---\n" + head + "  steps: [":                       "m.yaml: yaml: line 12",

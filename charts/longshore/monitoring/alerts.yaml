@@ -8,6 +8,21 @@ groups:
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failed or cannot start"
 
+      # Each tick ends the stall for a while, so a frequent feed is never stalled for long.
+      - alert: LongshoreFeedFailing
+        expr: longshore_consecutive_failures > 0 and longshore_next_run_timestamp_seconds
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has failed, and no later tick has succeeded"
+
+      - alert: LongshoreAwaitingApproval
+        expr: max without (phase) (longshore_phase{phase="AwaitingApproval"})
+        for: 4h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has awaited approval for 4 hours"
+
       # A schedule waits too, before its first tick, but has no run yet.
       - alert: LongshoreWaiting
         expr: |

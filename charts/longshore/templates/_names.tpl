@@ -5,13 +5,22 @@ app.kubernetes.io/name: longshore
 app.kubernetes.io/component: manager
 {{- end }}
 
+{{- /* What selects the manager, with commonLabels. */}}
+{{- define "longshore.allLabels" -}}
+{{ merge (include "longshore.labels" . | fromYaml) (default dict .Values.commonLabels) | toYaml }}
+{{- end }}
+
 {{- define "longshore.workerLabels" -}}
 app.kubernetes.io/managed-by: longshore
 app.kubernetes.io/component: worker
 {{- end }}
 
 {{- define "longshore.image" -}}
+{{- with .Values.image.digest -}}
+{{ $.Values.image.repository }}@{{ . }}
+{{- else -}}
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
 {{- end }}
 
 {{- /* The start of an RBAC object: for the cluster, or for the watched namespace. Takes (list $ KIND NAME). */}}
@@ -24,4 +33,6 @@ metadata:
   {{- with $namespace }}
   namespace: {{ quote . }}
   {{- end }}
+  labels:
+    {{- include "longshore.allLabels" (index . 0) | nindent 4 }}
 {{- end }}

@@ -4,6 +4,7 @@
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $_ := set $crd.metadata.annotations "helm.sh/resource-policy" "keep" }}
 {{- $_ := set $crd.metadata.annotations "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
+{{- with $.Values.commonLabels }}{{ $_ := set $crd.metadata "labels" . }}{{ end }}
 ---
 {{ toYaml $crd }}
 {{- end }}

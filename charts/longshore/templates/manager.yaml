@@ -5,7 +5,7 @@ metadata:
   name: longshore
   namespace: {{ quote .Release.Namespace }}
   labels:
-    {{- include "longshore.labels" . | nindent 4 }}
+    {{- include "longshore.allLabels" . | nindent 4 }}
 spec:
   replicas: {{ $manager.replicas }}
   selector:
@@ -14,7 +14,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "longshore.labels" . | fromYaml) (default dict $manager.podLabels) | toYaml | nindent 8 }}
+        {{- merge (include "longshore.labels" . | fromYaml) (default dict $manager.podLabels) (default dict .Values.commonLabels) | toYaml | nindent 8 }}
       {{- with $manager.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
@@ -48,6 +48,18 @@ spec:
           env:
             - name: WORKER_IMAGE
               value: {{ include "longshore.image" . | quote }}
+            {{- if and .Values.webhook.url .Values.webhook.secretName }}
+            {{- fail "set only one of webhook.url and webhook.secretName" }}
+            {{- end }}
+            {{- with .Values.webhook.url }}
+            - {name: LONGSHORE_WEBHOOK_URL, value: {{ replace "$" "$$" . | quote }}}
+            {{- end }}
+            {{- with .Values.webhook.secretName }}
+            - {name: LONGSHORE_WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: url}}}
+            {{- end }}
+            {{- range $manager.env }}
+            - {{ toJson . }}
+            {{- end }}
           args:
             - manager
             - --leader-elect
@@ -58,7 +70,16 @@ spec:
               "workerUser" .Values.user
               "watchNamespace" .Values.watchNamespace
               "verbosity" $manager.verbosity }}
-            {{- range $group := list $flags .Values.workers .Values.caps .Values.sizing }}
+            {{- $workers := deepCopy .Values.workers }}
+            {{- $pod := dict }}
+            {{- with .Values.commonLabels }}{{ $_ := set $pod "labels" . }}{{ end }}
+            {{- range $field := list "env" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+            {{- with index $workers $field }}{{ $_ := set $pod $field . }}{{ end }}
+            {{- $_ := unset $workers $field }}
+            {{- end }}
+            {{- /* Doubled, a $ reaches the workers' pods as it was written. */}}
+            {{- with $pod }}{{ $_ := set $flags "workerPod" (toJson . | replace "$" "$$") }}{{ end }}
+            {{- range $group := list $flags $workers .Values.caps .Values.sizing }}
             {{- range $name, $value := $group }}
             {{- /* toJson keeps a large number out of exponent form. */}}
             {{- $text := kindIs "float64" $value | ternary (toJson $value) (join "," $value) }}
@@ -90,7 +111,7 @@ metadata:
   name: longshore-metrics
   namespace: {{ quote .Release.Namespace }}
   labels:
-    {{- include "longshore.labels" . | nindent 4 }}
+    {{- include "longshore.allLabels" . | nindent 4 }}
 spec:
   selector:
     {{- include "longshore.labels" . | nindent 4 }}

@@ -1,4 +1,4 @@
-{{- $labels := merge (include "longshore.labels" . | fromYaml) (default dict .Values.monitoring.labels) }}
+{{- $labels := merge (include "longshore.labels" . | fromYaml) (default dict .Values.monitoring.labels) (default dict .Values.commonLabels) }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
 apiVersion: monitoring.coreos.com/v1

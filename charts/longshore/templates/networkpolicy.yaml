@@ -5,6 +5,8 @@ kind: NetworkPolicy
 metadata:
   name: longshore-manager
   namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "longshore.allLabels" . | nindent 4 }}
 spec:
   podSelector:
     matchLabels:
@@ -21,6 +23,14 @@ spec:
         {{- range $policy.apiServerPorts }}
         - port: {{ . }}
         {{- end }}
+    {{- if or .Values.webhook.url .Values.webhook.secretName }}
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        {{- range $policy.webhookPorts }}
+        - port: {{ . }}
+        {{- end }}
+    {{- end }}
     - to:
         - namespaceSelector: {}
           podSelector:
@@ -35,6 +45,8 @@ kind: NetworkPolicy
 metadata:
   name: longshore-workers
   namespace: {{ quote . }}
+  labels:
+    {{- include "longshore.allLabels" $ | nindent 4 }}
 spec:
   podSelector:
     matchLabels:

@@ -3,6 +3,8 @@ kind: ServiceAccount
 metadata:
   name: longshore
   namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "longshore.allLabels" . | nindent 4 }}
 ---
 {{ include "longshore.scoped" (list $ "Role" "longshore-manager") }}
 rules:
@@ -23,6 +25,8 @@ kind: Role
 metadata:
   name: longshore-leader-election
   namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "longshore.allLabels" . | nindent 4 }}
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -40,6 +44,8 @@ kind: RoleBinding
 metadata:
   name: longshore-leader-election
   namespace: {{ quote .Release.Namespace }}
+  labels:
+    {{- include "longshore.allLabels" . | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -52,7 +58,6 @@ subjects:
 ---
 {{ include "longshore.scoped" (list $ "Role" "longshore-viewer") }}
   {{- if $aggregate }}
-  labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
   {{- end }}
 rules:
@@ -62,7 +67,6 @@ rules:
 ---
 {{ include "longshore.scoped" (list $ "Role" "longshore-editor") }}
   {{- if $aggregate }}
-  labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
   {{- end }}

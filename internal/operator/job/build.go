@@ -89,7 +89,7 @@ func (o Order) queueLabels() map[string]string {
 func (p Policy) Build(o Order, size Fitted) *batchv1.Job {
 	owner := o.Plan.Kind + "/" + o.Plan.Name
 	queue := o.queueLabels()
-	podLabels := merged(o.pod().Labels, p.labels(o))
+	podLabels := merged(o.pod().Labels, p.labels(o.Owner, o.Step, o.Run))
 	// On a pod, these would have Kueue queue it a second time.
 	maps.DeleteFunc(podLabels, func(key, _ string) bool { return queue[key] != "" })
 
@@ -97,10 +97,10 @@ func (p Policy) Build(o Order, size Fitted) *batchv1.Job {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: o.Plan.Namespace,
 			Name:      o.Name,
-			Labels:    merged(p.labels(o), queue),
+			Labels:    merged(p.labels(o.Owner, o.Step, o.Run), queue),
 			Annotations: map[string]string{
 				AnnotationOwner: owner, annotationSettings: o.settings(),
-				annotationImage: p.imageSettings(), annotationThreads: strconv.Itoa(int(size.Threads)),
+				annotationPolicy: p.fingerprint(), annotationThreads: strconv.Itoa(int(size.Threads)),
 				annotationSize: v1alpha1.Fingerprint(size),
 			},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(o.Owner, v1alpha1.GroupVersion.WithKind(o.Plan.Kind))},
@@ -118,26 +118,50 @@ func (p Policy) Build(o Order, size Fitted) *batchv1.Job {
 						AnnotationOwner: owner, AnnotationTask: taskText(o.Task, size),
 					}),
 				},
-				Spec: p.podSpec(o, size.Resources),
+				Spec: p.podSpec(o.Plan.Pod, storageFor(o.Task), size.Resources, "worker"),
 			},
 		},
 	}
 	if size.Pods > 1 {
 		spread(&job.Spec, size.Pods)
 	}
+	if queue[labelQueue] != "" && !o.namesScratch() {
+		limitScratchByVolume(&job.Spec.Template.Spec)
+	}
 	return job
 }
 
-// labels copies only what the admin lists: Argo CD would claim a Job that had its tracking label.
-func (p Policy) labels(o Order) map[string]string {
-	labels := merged(o.Owner.GetLabels())
-	maps.DeleteFunc(labels, func(key, _ string) bool { return reserved(key) || !matches(p.CopiedLabels, key) })
-	if o.Step != "" {
-		labels[LabelStep] = o.Step
+func (o Order) namesScratch() bool {
+	own := cmp.Or(o.Plan.Resources, &v1alpha1.Resources{})
+	_, requested := own.Requests[scratch]
+	_, limited := own.Limits[scratch]
+	return requested || limited
+}
+
+// limitScratchByVolume is for Kueue, which never admits a request that the queue does not cover, and takes
+// a limit for a request. Most queues cover only CPU and memory.
+func limitScratchByVolume(pod *corev1.PodSpec) {
+	resources := pod.Containers[0].Resources.DeepCopy()
+	for _, volume := range pod.Volumes {
+		if volume.EmptyDir != nil {
+			volume.EmptyDir.SizeLimit = new(resources.Limits[scratch])
+		}
 	}
-	return merged(labels, map[string]string{
+	delete(resources.Requests, scratch)
+	delete(resources.Limits, scratch)
+	pod.Containers[0].Resources = *resources
+}
+
+// labels copies only what the admin lists: Argo CD would claim a Job that had its tracking label.
+func (p Policy) labels(owner metav1.Object, step, run string) map[string]string {
+	labels := merged(owner.GetLabels())
+	maps.DeleteFunc(labels, func(key, _ string) bool { return reserved(key) || !matches(p.CopiedLabels, key) })
+	if step != "" {
+		labels[LabelStep] = step
+	}
+	return merged(p.Pod.Labels, labels, map[string]string{
 		LabelManagedBy: ManagedBy, labelComponent: containerName,
-		LabelName: LabelValue(o.Plan.Name), LabelOwner: string(o.Owner.GetUID()), LabelRun: o.Run,
+		LabelName: LabelValue(owner.GetName()), LabelOwner: string(owner.GetUID()), LabelRun: run,
 	})
 }
 
@@ -183,8 +207,8 @@ func podFailurePolicy() *batchv1.PodFailurePolicy {
 }
 
 // podSpec meets the restricted Pod Security Standard, and gives the worker no way to the API server.
-func (p Policy) podSpec(o Order, size v1alpha1.Resources) corev1.PodSpec {
-	own, storage := o.pod(), storageFor(o.Task)
+func (p Policy) podSpec(settings *v1alpha1.Pod, storage storage, size v1alpha1.Resources, args ...string) corev1.PodSpec {
+	own := p.Placed(settings)
 	spec := corev1.PodSpec{
 		RestartPolicy:                 corev1.RestartPolicyNever,
 		TerminationGracePeriodSeconds: new(int64(stopSeconds)),
@@ -204,13 +228,13 @@ func (p Policy) podSpec(o Order, size v1alpha1.Resources) corev1.PodSpec {
 			Name:            containerName,
 			Image:           p.Image,
 			ImagePullPolicy: corev1.PullPolicy(p.PullPolicy),
-			Args:            []string{"worker"},
-			Env: []corev1.EnvVar{
+			Args:            args,
+			Env: slices.Concat(p.Pod.Env, []corev1.EnvVar{
 				{Name: "TMPDIR", Value: protocol.ScratchDir},
 				{Name: protocol.MemoryLimitVariable, ValueFrom: &corev1.EnvVarSource{
 					ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: string(corev1.ResourceLimitsMemory)},
 				}},
-			},
+			}),
 			Ports:                  []corev1.ContainerPort{{Name: "progress", ContainerPort: protocol.ProgressPort}},
 			Resources:              corev1.ResourceRequirements{Requests: size.Requests, Limits: size.Limits},
 			VolumeMounts:           storage.mounts,
@@ -224,7 +248,7 @@ func (p Policy) podSpec(o Order, size v1alpha1.Resources) corev1.PodSpec {
 	}
 	if security := spec.SecurityContext; p.User != 0 {
 		security.RunAsUser, security.RunAsGroup = &p.User, &p.User
-		// An fsGroup changes the group of a claim's files, so only an export, which must write there, has one.
+		// An fsGroup changes the group of a claim's files, so only a pod that must write there has one.
 		if storage.writesClaim {
 			security.FSGroup, security.FSGroupChangePolicy = &p.User, new(corev1.FSGroupChangeOnRootMismatch)
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"longshore.dev/longshore/api/v1alpha1"
@@ -21,7 +22,7 @@ const ReasonNotAllowed = "NotAllowed"
 
 // Check finds what would keep any of the plan's steps from getting a Job, so
 // that a run does not truncate its tables and only then find that it cannot load them.
-func (p Policy) Check(work *plan.Plan) error {
+func (p Policy) Check(owner metav1.Object, work *plan.Plan) error {
 	if work.Database.SecretName == "" {
 		return fault.New(fault.InvalidSpec, "database.secretName is required in a cluster: name a Secret that holds the connection URI")
 	}
@@ -32,7 +33,11 @@ func (p Policy) Check(work *plan.Plan) error {
 	}
 	for _, step := range work.Steps {
 		files := step.Files()
-		if err := cmp.Or(checkFiles(files), checkSecret("credentialsSecretName", files.CredentialsSecretName)); err != nil {
+		err := cmp.Or(checkFiles(files), checkSecret("credentialsSecretName", files.CredentialsSecretName), checkAge(step))
+		if err == nil && owner.GetGenerateName() != "" {
+			err = checkNeedsNoName(step)
+		}
+		if err != nil {
 			return fmt.Errorf("%s%w", step.Label(), err)
 		}
 	}
@@ -59,6 +64,27 @@ func checkFiles(files plan.Files) error {
 		return checkName("volume.claimName", files.Volume.ClaimName)
 	}
 	return checkName("volume.configMapName", files.Volume.ConfigMapName)
+}
+
+// checkAge refuses a check that could not fail: a ConfigMap's files are as old as the pod that mounts them.
+func checkAge(step plan.Step) error {
+	if step.Import == nil || step.Import.Source.Expect == nil || step.Import.Source.Expect.MaxAge == nil {
+		return nil
+	}
+	if files := step.Files(); files.Path != "" && files.Volume != nil && files.Volume.ConfigMapName != "" {
+		return fault.New(fault.InvalidSpec,
+			"source.expect.maxAge cannot be checked in a ConfigMap, whose files have no age: use expect.sha256, or a claim")
+	}
+	return nil
+}
+
+// checkNeedsNoName refuses work that only the resource's name keeps from being done again.
+func checkNeedsNoName(step plan.Step) error {
+	if step.Truncate == nil && (step.SQL == nil || step.SQL.Repeatable) {
+		return nil
+	}
+	return fault.New(fault.InvalidSpec, "with metadata.generateName each copy has a new name, and would run this step again: "+
+		"set metadata.name instead, and a new revision for each time that it should run")
 }
 
 // checkName also keeps a name, which becomes part of a mount's path, from leading to another mount.

@@ -19,6 +19,17 @@ type Fitted struct {
 // Fit sizes a worker for a namespace. With no room it says whether there will
 // be once other pods end, and if not, how many threads would fit.
 func (s Sizing) Fit(d Demand, room Room) (Fitted, *Obstacle) {
+	fitted, obstacle := s.fit(d, room)
+	if obstacle != nil && !obstacle.Stalled && len(room.Ahead) > 0 {
+		room.Ahead = nil
+		if _, alone := s.fit(d, room); alone == nil {
+			obstacle.Message += "; runs that began earlier go first"
+		}
+	}
+	return fitted, obstacle
+}
+
+func (s Sizing) fit(d Demand, room Room) (Fitted, *Obstacle) {
 	bounds := s.bounds(room)
 	try := func(threads int32) (Fitted, *Obstacle) {
 		if s.MaxThreads > 0 && threads > s.MaxThreads {
@@ -99,7 +110,7 @@ func (s Sizing) adjusted(d Demand, room Room, bounds []bound) v1alpha1.Resources
 			request = greater(request, least)
 		}
 		if !ownLimit {
-			limit = greater(withoutSpare(name, limit, room.Sidecars[name], bounds), request)
+			limit = greater(withinShare(name, limit, room.Sidecars[name], bounds), request)
 		}
 		switch spread := limit.AsApproximateFloat64() / request.AsApproximateFloat64(); {
 		case spread <= ratio:
@@ -124,21 +135,27 @@ func doubled(amount resource.Quantity, times int32, entry corev1.ResourceName, b
 	return greater(raised, amount)
 }
 
-// withoutSpare lowers a limit on CPU or scratch space to what the bounds leave.
+// The shares of a quota that one worker's limits may take. The rest is for the team's other pods.
+const (
+	shareOfFreeCPU = 0.5
+	// Too little scratch space fails a load, so its share does not depend on what else is running.
+	shareOfScratch = 0.25
+)
+
+// withinShare lowers a limit on CPU or scratch space to the caps, and to a share of each quota.
 // Both limits are mostly headroom, which is not worth waiting for; the limit on memory is not.
-func withoutSpare(name corev1.ResourceName, limit, sidecars resource.Quantity, bounds []bound) resource.Quantity {
+func withinShare(name corev1.ResourceName, limit, sidecars resource.Quantity, bounds []bound) resource.Quantity {
 	for _, b := range bounds {
-		free := b.free()
-		if b.reason == ReasonOverQuota {
-			free.Sub(sidecars)
-		}
 		switch {
-		case b.entry != limitsOf(name):
+		case name == memory, b.entry != limitsOf(name):
+		case b.reason != ReasonOverQuota:
+			limit = lesser(limit, b.hard)
 		case name == cpu:
-			limit = lesser(limit, free)
-		case name == scratch:
-			// Too little of it fails a load, so a busy quota is waited for below this share.
-			limit = lesser(limit, greater(free, scaled(scratch, b.hard, 0.25, math.Floor)))
+			free := b.free()
+			free.Sub(sidecars)
+			limit = lesser(limit, scaled(cpu, free, shareOfFreeCPU, math.Floor))
+		default:
+			limit = lesser(limit, scaled(scratch, b.hard, shareOfScratch, math.Floor))
 		}
 	}
 	return limit

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
+
+	"longshore.dev/longshore/api/v1alpha1"
 )
 
 func quota(hard, used string, scopes ...corev1.ResourceQuotaScope) Room {
@@ -40,6 +42,10 @@ func TestFit(t *testing.T) {
 		}}
 		return room
 	}
+	behind := func(room Room) Room {
+		room.Ahead = []Reservation{{Size: v1alpha1.Resources{Requests: amounts("memory=600Mi")}}}
+		return room
+	}
 	const whole = "4 threads 500m/4 260Mi/520Mi 1Gi/32Gi"
 	for name, c := range map[string]struct {
 		demand Demand
@@ -59,12 +65,15 @@ func TestFit(t *testing.T) {
 		"not even one":         {elastic, quota("requests.ephemeral-storage=1Mi", ""), "no number of threads would fit"},
 		"unset threads":        {elastic, quota("requests.cpu=1", "requests.cpu=700m"), "2 threads 300m/2"},
 		"unset threads wait":   {elastic, quota("requests.cpu=1", "requests.cpu=900m"), "QuotaInUse"},
-		"spare gives way":      {four, quota("limits.cpu=2 limits.ephemeral-storage=8Gi", "limits.cpu=1"), "500m/1 260Mi/520Mi 1Gi/8Gi"},
+		"spare gives way":      {four, quota("limits.cpu=2 limits.ephemeral-storage=8Gi", "limits.cpu=1"), "500m/500m 260Mi/520Mi 1Gi/2Gi"},
+		"headroom is a share":  {four, quota("limits.cpu=4 limits.ephemeral-storage=20Gi", ""), "500m/2 260Mi/520Mi 1Gi/5Gi"},
+		"behind another":       {four, behind(quota("memory=1Gi", "memory=500Mi")), "of its 1Gi; runs that began earlier go first"},
+		"beside another":       {four, behind(quota("memory=1Gi", "")), whole},
 		"scratch has a floor":  {four, quota("limits.ephemeral-storage=8Gi", "limits.ephemeral-storage=6500Mi"), "QuotaInUse"},
 		"range maximum":        {four, limitRange("", "memory=300Mi cpu=1", ""), `OverLimitRange stalled: the worker needs limits.memory 520Mi, and LimitRange "pods" allows 300Mi; threads: 1 would fit`},
 		"range minimum":        {four, limitRange("memory=1Gi", "", ""), "500m/4 1Gi/1Gi"},
 		"range ratio":          {four, limitRange("", "", "cpu=2 memory=1"), "500m/1 520Mi/520Mi"},
-		"all pods":             {Demand{Threads: 4, Pods: 3}, quota("limits.cpu=6 count/jobs.batch=1", ""), "3 × 4 threads 500m/2 "},
+		"all pods":             {Demand{Threads: 4, Pods: 3}, quota("limits.cpu=6 count/jobs.batch=1", ""), "3 × 4 threads 500m/1 "},
 		"fewer pods":           {Demand{Threads: 4, Pods: 8}, quota("pods=5 memory=1Gi", "pods=3"), "2 × 4 threads"},
 		"one pod is enough":    {Demand{Threads: 4, Pods: 8}, quota("memory=300Mi", ""), "1 × 4 threads"},
 		"doubled":              {Demand{Threads: 4, Doublings: 2}, Room{}, "1040Mi/2080Mi"},

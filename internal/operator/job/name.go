@@ -30,7 +30,7 @@ const (
 	// AnnotationTask is on the pod alone, which mounts it as a file.
 	AnnotationTask     = "longshore.dev/task"
 	annotationSettings = "longshore.dev/settings"
-	annotationImage    = "longshore.dev/image"
+	annotationPolicy   = "longshore.dev/policy"
 	annotationSize     = "longshore.dev/size"
 	annotationThreads  = "longshore.dev/threads"
 )

@@ -1,12 +1,15 @@
 package job
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"longshore.dev/longshore/api/v1alpha1"
 )
 
 // Policy is what the cluster's admin decides about every worker.
@@ -19,6 +22,32 @@ type Policy struct {
 	// These three are globs.
 	AllowedServiceAccounts, AllowedAnnotations, CopiedLabels []string
 	Sizing                                                   Sizing
+	Pod                                                      PodDefaults
+}
+
+// PodDefaults are the admin's settings for every worker's pod.
+type PodDefaults struct {
+	Env    []corev1.EnvVar   `json:"env,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	// Each of these holds where a resource's `pod` leaves that field out.
+	NodeSelector      map[string]string   `json:"nodeSelector,omitempty"`
+	Tolerations       []corev1.Toleration `json:"tolerations,omitempty"`
+	Affinity          *corev1.Affinity    `json:"affinity,omitempty"`
+	PriorityClassName string              `json:"priorityClassName,omitempty"`
+}
+
+// Placed returns a resource's pod settings, which may be nil, with the admin's default placement filled in.
+func (p Policy) Placed(own *v1alpha1.Pod) v1alpha1.Pod {
+	pod := *cmp.Or(own, &v1alpha1.Pod{})
+	if len(pod.NodeSelector) == 0 {
+		pod.NodeSelector = p.Pod.NodeSelector
+	}
+	if len(pod.Tolerations) == 0 {
+		pod.Tolerations = p.Pod.Tolerations
+	}
+	pod.Affinity = cmp.Or(pod.Affinity, p.Pod.Affinity)
+	pod.PriorityClassName = cmp.Or(pod.PriorityClassName, p.Pod.PriorityClassName)
+	return pod
 }
 
 // DefaultPolicy lacks only the image.
@@ -44,11 +73,11 @@ func matches(globs []string, name string) bool {
 	})
 }
 
-// OtherImage reports whether the admin has chosen another image since the Job was made.
-func (p Policy) OtherImage(job *batchv1.Job) bool {
-	return job.Annotations[annotationImage] != p.imageSettings()
+// ChangedSince reports whether the admin has chosen another image, or other pod settings, since the Job was made.
+func (p Policy) ChangedSince(job *batchv1.Job) bool {
+	return job.Annotations[annotationPolicy] != p.fingerprint()
 }
 
-func (p Policy) imageSettings() string {
-	return strings.Join(append([]string{p.Image, p.PullPolicy}, p.PullSecrets...), " ")
+func (p Policy) fingerprint() string {
+	return v1alpha1.Fingerprint(append([]string{p.Image, p.PullPolicy, v1alpha1.Fingerprint(p.Pod)}, p.PullSecrets...))
 }

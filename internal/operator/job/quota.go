@@ -48,7 +48,7 @@ func pastQuota(text string) bool {
 	return false
 }
 
-// SidecarLimits adds to what is known of the limits on CPU and scratch space that admission adds to a Job's pod.
+// SidecarLimits adds to what is known of the limit on CPU that admission adds to a Job's pod.
 func SidecarLimits(known corev1.ResourceList, job *batchv1.Job, warnings Warnings) corev1.ResourceList {
 	refusal := warnings[job.UID]
 	if refusal == nil {
@@ -57,11 +57,10 @@ func SidecarLimits(known corev1.ResourceList, job *batchv1.Job, warnings Warning
 	requested, _ := exceeded(refusal.Message)
 	all := corev1.ResourceList{}
 	maps.Copy(all, known)
-	for _, name := range []corev1.ResourceName{cpu, scratch} {
-		added := requested[limitsOf(name)]
-		if added.Sub(workerOf(job).Resources.Limits[name]); added.Sign() > 0 {
-			all[name] = added
-		}
+	added := requested[limitsOf(cpu)]
+	added.Sub(workerOf(job).Resources.Limits[cpu])
+	if added.Sign() > 0 {
+		all[cpu] = added
 	}
 	return all
 }

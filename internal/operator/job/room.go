@@ -28,6 +28,31 @@ type Room struct {
 	HasJob bool
 	// Sidecars are the limits that admission is known to add to the pod's.
 	Sidecars corev1.ResourceList
+	// Ahead are the workers of earlier runs that have no pod yet. What they need is not free.
+	Ahead []Reservation
+}
+
+// Reservation is the room that a worker needs, and that no quota has counted yet.
+type Reservation struct {
+	Size v1alpha1.Resources
+	// PriorityClass and HasJob are as in Room.
+	PriorityClass string
+	HasJob        bool
+}
+
+// reserve counts what the workers ahead need of a quota's bound as used.
+func (r Room) reserve(b bound, quota *corev1.ResourceQuota) bound {
+	b.used = b.used.DeepCopy()
+	for _, earlier := range r.Ahead {
+		if b.used.Cmp(b.hard) >= 0 {
+			break
+		}
+		counted := earlier.HasJob && b.entry == countJobs
+		if !counted && (Room{PriorityClass: earlier.PriorityClass}).covers(quota) {
+			b.used.Add(b.need(earlier.Size))
+		}
+	}
+	return b
 }
 
 // CountsFinished reports whether finished Jobs or their pods use up a quota.
@@ -105,7 +130,7 @@ func (s Sizing) bounds(room Room) []bound {
 		owner := fmt.Sprintf("ResourceQuota %q", quota.Name)
 		for entry, hard := range quota.Spec.Hard {
 			if entry != countJobs || !room.HasJob {
-				all = append(all, bound{ReasonOverQuota, owner, entry, hard, quota.Status.Used[entry]})
+				all = append(all, room.reserve(bound{ReasonOverQuota, owner, entry, hard, quota.Status.Used[entry]}, &quota))
 			}
 		}
 	}

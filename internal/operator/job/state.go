@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -55,6 +56,11 @@ type State struct {
 	Reason, Message string
 }
 
+// WantsRoom reports whether the Job is yet to get a pod, and needs only room in a quota for that.
+func (s State) WantsRoom() bool {
+	return s.Stage == Starting && s.Pod == nil || s.Stage == NotAdmitted && s.Obstacle.Reason == ReasonQuotaInUse
+}
+
 // Warnings holds the latest event of each Job and pod, by its UID, among those with the reasons below.
 type Warnings map[types.UID]*corev1.Event
 
@@ -89,7 +95,8 @@ func inspect(job *batchv1.Job, pod *corev1.Pod, warnings Warnings, now time.Time
 		return State{Stage: Lost}
 	case pod == nil:
 		return withoutPod(job, warnings[job.UID])
-	case pod.Status.Reason == "Evicted" && strings.Contains(pod.Status.Message, "ephemeral"):
+	case pod.Status.Reason == "Evicted" && strings.Contains(pod.Status.Message, "ephemeral"),
+		pod.Status.Reason == "Evicted" && overfullVolume.MatchString(pod.Status.Message):
 		// The Job takes this for a disruption, and would fill the disk again and again.
 		return outOfScratch(job, pod)
 	case end != nil && ended(pod), heldBySidecar(pod), heldByAssistants(job, pod):
@@ -166,14 +173,21 @@ func neverStarted(pod *corev1.Pod) string {
 	return fmt.Sprintf("pod %s did not start: %s: %s", pod.Name, pod.Status.Reason, pod.Status.Message)
 }
 
+// overfullVolume is how the kubelet tells of a limit that is on the volume, and not on the container.
+var overfullVolume = regexp.MustCompile(`EmptyDir volume "[^"]+" exceeds the limit "([^"]+)"`)
+
 func outOfScratch(job *batchv1.Job, pod *corev1.Pod) State {
 	const rule = "to about three times the uncompressed source"
 	if condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue {
 		return State{Stage: Crashed, Reason: ReasonOutOfScratch,
 			Message: "the worker was evicted from a node that ran out of scratch space; raise resources.requests.ephemeral-storage " + rule}
 	}
+	limit := limitOf(job, scratch)
+	if match := overfullVolume.FindStringSubmatch(pod.Status.Message); match != nil {
+		limit = match[1]
+	}
 	return State{Stage: Failed, Reason: ReasonOutOfScratch, Message: fmt.Sprintf(
-		"the worker was evicted for using more than %s of scratch space; raise resources.limits.ephemeral-storage %s", limitOf(job, scratch), rule)}
+		"the worker was evicted for using more than %s of scratch space; raise resources.limits.ephemeral-storage %s", limit, rule)}
 }
 
 func limitOf(job *batchv1.Job, name corev1.ResourceName) string {

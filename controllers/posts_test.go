@@ -1,0 +1,62 @@
+package controllers
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"longshore.dev/longshore/internal/operator/webhook"
+)
+
+func TestWhatNeedsAPersonIsPostedOnceAndHoldsNothingUp(t *testing.T) {
+	var mu sync.Mutex
+	got := map[string]string{}
+	open := make(chan struct{})
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var post webhook.Post
+		_ = json.NewDecoder(r.Body).Decode(&post)
+		select {
+		case <-open:
+		case <-r.Context().Done():
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		got[post.ID] = strings.TrimSpace(fmt.Sprintln(post.Run, post.Event, post.Kind, post.Name, post.Reason, post.Step))
+	}))
+	t.Cleanup(receiver.Close)
+	s := newSite(t, func(o *Options) { o.WebhookURL = receiver.URL })
+
+	// The receiver answers nothing until the run has ended.
+	steps := "steps:\n- {name: sign, approval: {}}\n" + load("a", "sign")
+	s.run(steps)
+	steps += "approvals: [" + s.await("AwaitingApproval").Steps[0].Token + "]\n"
+	s.run(steps)
+	s.next("a").fail()
+	s.await("Failed")
+	s.run(steps + "retries: 1")
+	done := loaded(7)
+	done.Rows.Rejected = 3
+	s.next("a").report(done)
+	s.await("Succeeded")
+	s.run(steps + "retries: 2")
+	s.await("Succeeded")
+	close(open)
+
+	const want = "1 AwaitingApproval ConversionRun items AwaitingApproval sign; 1 Failed ConversionRun items TooManyRejects; " +
+		"2 RowsLeftOut ConversionRun items Applied"
+	s.eventually(func() string {
+		mu.Lock()
+		defer mu.Unlock()
+		if all := strings.Join(slices.Sorted(maps.Values(got)), "; "); all != want {
+			return "the posts are " + all
+		}
+		return ""
+	})
+}
