@@ -81,6 +81,8 @@ func TestEveryValueReachesAFlagThatTheManagerHas(t *testing.T) {
 	for _, want := range []string{
 		"--memory-limit-percent=2000000", "--max-cpu=2000000", "--worker-user=1000680000",
 		"--allowed-service-accounts=loader,s3-*", "--worker-image-pull-secrets=registry", "--watch-namespace=erp",
+		`--worker-pod={"env":[{"name":"HTTPS_PROXY","value":"http://loader:pa$$$$word@proxy:3128"}],"labels":{"owner":"platform"},` +
+			`"nodeSelector":{"pool":"batch"},"tolerations":[{"key":"spot","operator":"Exists"}]}`,
 	} {
 		if !slices.Contains(flags, want) {
 			t.Errorf("no %s among %v", want, flags)
@@ -106,8 +108,32 @@ func TestOneNamespaceModeNeedsNothingClusterWide(t *testing.T) {
 	}
 }
 
+func TestCommonLabelsADigestAndTheWebhookReachTheirObjects(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("ab", 32)
+	all := objects(t, template("--values", "testdata/everything.yaml", "--set", "image.digest="+digest))
+	for name, text := range all {
+		var object metav1.PartialObjectMetadata
+		must(t, yaml.Unmarshal(text, &object))
+		if object.Labels["owner"] != "platform" {
+			t.Errorf("%s has the labels %v", name, object.Labels)
+		}
+	}
+	manager := managerOf(t, all["Deployment ops/longshore"])
+	if want := "longshore@" + digest; manager.Image != want || manager.Env[0].Value != want {
+		t.Errorf("the manager runs %s and its workers %s", manager.Image, manager.Env[0].Value)
+	}
+	if hook := manager.Env[1]; hook.Name != "LONGSHORE_WEBHOOK_URL" || hook.ValueFrom.SecretKeyRef.Name != "chat" {
+		t.Errorf("the manager's variables are %v", manager.Env)
+	}
+	if all["PodDisruptionBudget ops/longshore"] == nil {
+		t.Error("no disruption budget")
+	}
+}
+
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for value, name := range map[string]string{
+		"image.digest=latest":           "digest",
+		"webhook.url=hooks.example.com": "url",
 		"caps.maxThread=8":              "maxThread",
 		"caps.maxMemory=2GB":            "maxMemory",
 		"sizing.memoryLimitPercent=50":  "memoryLimitPercent",
@@ -156,7 +182,24 @@ func TestKustomizeOverlayChangesBothImagesAndAddsHealthChecks(t *testing.T) {
 	}
 	var argo corev1.ConfigMap
 	must(t, yaml.UnmarshalStrict(all["ConfigMap /argocd-cm"], &argo))
-	if len(argo.Data) != 3 || !strings.Contains(argo.Data["resource.customizations.health.longshore.dev_ConversionRun"], "Degraded") {
+	if len(argo.Data) != 5 || !strings.Contains(argo.Data["resource.customizations.health.longshore.dev_ConversionRun"], "Degraded") {
 		t.Errorf("argocd-cm holds %v", argo.Data)
+	}
+}
+
+func TestAChangedFileOfTheExampleChangesTheResourceThatReadsIt(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("../config")))
+	build := func() map[string][]byte {
+		return objects(t, exec.Command("kustomize", "build", filepath.Join(dir, "argocd/example/retail")))
+	}
+	for file, reader := range map[string]string{
+		"samples/retail/items.csv": "ConversionRun /go-live", "argocd/example/retail/stores.csv": "ImportBatch /new-store",
+	} {
+		before := build()[reader]
+		must(t, os.WriteFile(filepath.Join(dir, file), []byte("changed"), 0o600))
+		if after := build()[reader]; slices.Equal(after, before) {
+			t.Errorf("a change to %s leaves %s as it was:\n%s", file, reader, after)
+		}
 	}
 }

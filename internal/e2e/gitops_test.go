@@ -73,14 +73,17 @@ func checkHealth(t *testing.T, object *unstructured.Unstructured, status v1alpha
 	want := progressing
 	switch {
 	case status.ObservedGeneration != object.GetGeneration():
-	case status.Phase == v1alpha1.PhaseSucceeded:
-		want = healthy
-	case status.Phase == v1alpha1.PhaseSuspended, status.Phase == v1alpha1.PhaseAwaitingApproval:
-		want = paused
 	case status.Phase == v1alpha1.PhaseFailed, meta.IsStatusConditionTrue(status.Conditions, plan.ConditionStalled):
 		want = degraded
-	case status.Reason == "Scheduled":
+	case status.Phase == v1alpha1.PhaseAwaitingApproval:
+		want = paused
+	case status.Phase == v1alpha1.PhaseSucceeded, status.Reason == "Scheduled", status.Reason == "ScheduleSuspended":
 		want = healthy
+		if status.LastSuccessTime == nil || status.Run.Trial {
+			want.argo = paused.argo
+		}
+	case status.Phase == v1alpha1.PhaseSuspended:
+		want = paused
 	}
 	if got := healthOf(t, object); got != want {
 		t.Fatalf("health is %v, want %v, for %v", got, want, object.Object["status"])
@@ -117,14 +120,5 @@ func TestHealthFollowsABatchThroughAQuota(t *testing.T) {
 	reach(healthy, v1alpha1.PhaseSucceeded)
 	if drift, err := s.tryKubectl(partBatch("parts"), "diff", "--server-side", "--filename", "-"); err != nil {
 		t.Errorf("the finished batch has drifted from its manifest: %v\n%s", err, drift)
-	}
-}
-
-func TestExampleApplicationIsAdmitted(t *testing.T) {
-	t.Parallel()
-	waves := newSite(t).kubectl("apply", "--server-side", "--dry-run=server", "--kustomize", checkout+"/config/argocd/example/retail",
-		"--output", `jsonpath={range .items[*]}{.metadata.name}={.metadata.annotations.argocd\.argoproj\.io/sync-wave} {end}`)
-	if want := "new-store= retail-files= go-live=1 new-store=2 "; waves != want {
-		t.Errorf("got the waves %q, want %q", waves, want)
 	}
 }

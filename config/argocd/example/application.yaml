@@ -15,3 +15,9 @@ spec:
   syncPolicy:
     automated: {prune: true, selfHeal: true}
     syncOptions: [ServerSideApply=true]
+    # Without this, Argo CD gives a commit up after five tries, and never applies its later waves.
+    # refresh makes each try take the newest commit.
+    retry:
+      limit: -1
+      refresh: true
+      backoff: {duration: 5s, factor: 2, maxDuration: 1m}

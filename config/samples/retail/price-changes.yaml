@@ -6,7 +6,7 @@ metadata:
 spec:
   database: {secretName: erp}
   source:
-    volume: {configMapName: retail-files}
+    volume: {configMapName: price-changes}
     path: price_changes.csv
   target: {table: retail.item_loc}
   operation: Upsert

@@ -4,6 +4,11 @@ kind: Kustomization
 resources:
   - ../../../samples/retail
   - new-store.yaml
+components:
+  - ../../../generated-names
+configMapGenerator:
+  - name: new-store
+    files: [stores.csv]
 patches:
   - patch: |
       apiVersion: longshore.dev/v1alpha1

@@ -1,12 +1,3 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: new-store
-data:
-  stores.csv: |
-    Code,Name,Opened On
-    S06,Lighthouse Road,2026-02-07
----
 apiVersion: longshore.dev/v1alpha1
 kind: ImportBatch
 metadata:
