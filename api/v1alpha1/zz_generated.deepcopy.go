@@ -1193,6 +1193,11 @@ func (in *Search) DeepCopy() *Search {
 func (in *Settings) DeepCopyInto(out *Settings) {
 	*out = *in
 	in.Database.DeepCopyInto(&out.Database)
+	if in.WaitForSource != nil {
+		in, out := &in.WaitForSource, &out.WaitForSource
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	if in.Timeout != nil {
 		in, out := &in.Timeout, &out.Timeout
 		*out = new(v1.Duration)
