@@ -24,12 +24,17 @@ func (r *reconciler) act(ctx context.Context, next *decision) (map[string]*job.O
 	for _, due := range next.create {
 		switch err := r.client.Create(ctx, due); {
 		case err == nil, apierrors.IsAlreadyExists(err):
-		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err),
-			apierrors.IsInternalError(err):
+		case isRefusal(err):
 			refused[due.Name] = job.Refused(err)
 		default:
 			return nil, fmt.Errorf("creating Job %s: %w", due.Name, err)
 		}
 	}
 	return refused, nil
+}
+
+// isRefusal tells what admission says of a Job from a failure to reach the API server.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsInternalError(err)
 }

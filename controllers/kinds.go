@@ -18,7 +18,7 @@ type kind struct {
 	object    func() client.Object
 	list      func() client.ObjectList
 	plan      func(client.Object) (*plan.Plan, error)
-	suspended func(client.Object) bool
+	settings  func(client.Object) v1alpha1.Settings
 	status    func(client.Object) v1alpha1.ConversionRunStatus
 	setStatus func(client.Object, v1alpha1.ConversionRunStatus)
 }
@@ -29,11 +29,11 @@ type (
 )
 
 var kinds = []kind{{
-	name:      v1alpha1.KindImportBatch,
-	object:    func() client.Object { return &batch{} },
-	list:      func() client.ObjectList { return &v1alpha1.ImportBatchList{} },
-	plan:      func(o client.Object) (*plan.Plan, error) { return plan.ForBatch(o.(*batch)) },
-	suspended: func(o client.Object) bool { return o.(*batch).Spec.Suspend },
+	name:     v1alpha1.KindImportBatch,
+	object:   func() client.Object { return &batch{} },
+	list:     func() client.ObjectList { return &v1alpha1.ImportBatchList{} },
+	plan:     func(o client.Object) (*plan.Plan, error) { return plan.ForBatch(o.(*batch)) },
+	settings: func(o client.Object) v1alpha1.Settings { return o.(*batch).Spec.Settings },
 	status: func(o client.Object) v1alpha1.ConversionRunStatus {
 		return v1alpha1.ConversionRunStatus{Status: o.(*batch).Status}
 	},
@@ -43,7 +43,7 @@ var kinds = []kind{{
 	object:    func() client.Object { return &conversion{} },
 	list:      func() client.ObjectList { return &v1alpha1.ConversionRunList{} },
 	plan:      func(o client.Object) (*plan.Plan, error) { return plan.ForRun(o.(*conversion)) },
-	suspended: func(o client.Object) bool { return o.(*conversion).Spec.Suspend },
+	settings:  func(o client.Object) v1alpha1.Settings { return o.(*conversion).Spec.Settings },
 	status:    func(o client.Object) v1alpha1.ConversionRunStatus { return o.(*conversion).Status },
 	setStatus: func(o client.Object, status v1alpha1.ConversionRunStatus) { o.(*conversion).Status = status },
 }}

@@ -97,6 +97,7 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 		}
 	}
 	return mgr, errors.Join(
+		(&sessions{policy: options.Policy, client: mgr.GetClient(), warnings: stuck}).watch(ctx, mgr),
 		mgr.Add(progress),
 		mgr.Add(sender),
 		mgr.Add(&collector{cache: mgr.GetCache(), registry: options.Metrics}),
@@ -113,7 +114,7 @@ func NewManager(ctx context.Context, config *rest.Config, options Options) (mana
 
 // watch names everything that can change a decision, the clock apart.
 func (r *reconciler) watch(mgr manager.Manager) error {
-	owner := handler.EnqueueRequestsFromMapFunc(r.owner)
+	owner := handler.EnqueueRequestsFromMapFunc(ownerAmong(r.kind.name))
 	neighbours := handler.EnqueueRequestsFromMapFunc(r.neighbours)
 	watches := builder.ControllerManagedBy(mgr).
 		For(r.kind.object()).
@@ -139,11 +140,14 @@ func ownerOf(child client.Object) (kind, name string) {
 	return kind, name
 }
 
-func (r *reconciler) owner(_ context.Context, child client.Object) []reconcile.Request {
-	if kind, name := ownerOf(child); kind == r.kind.name {
-		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: child.GetNamespace(), Name: name}}}
+// ownerAmong maps a Job or pod to its owner, if that is of the kind.
+func ownerAmong(wanted string) handler.MapFunc {
+	return func(_ context.Context, child client.Object) []reconcile.Request {
+		if kind, name := ownerOf(child); kind == wanted {
+			return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: child.GetNamespace(), Name: name}}}
+		}
+		return nil
 	}
-	return nil
 }
 
 // ownerOfSubject passes over events about anything that is not in the cache, and so not a worker.
@@ -153,7 +157,7 @@ func (r *reconciler) ownerOfSubject(empty client.Object) handler.TypedEventHandl
 		if r.client.Get(ctx, types.NamespacedName{Namespace: e.Namespace, Name: e.InvolvedObject.Name}, subject) != nil {
 			return nil
 		}
-		return r.owner(ctx, subject)
+		return ownerAmong(r.kind.name)(ctx, subject)
 	})
 }
 

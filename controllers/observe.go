@@ -43,7 +43,7 @@ func (r *reconciler) observe(ctx context.Context, key types.NamespacedName) (*ob
 	if err := r.client.Get(ctx, key, object); err != nil || object.GetDeletionTimestamp() != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	seen := &observation{now: time.Now(), object: object, status: r.kind.status(object), suspended: r.kind.suspended(object)}
+	seen := &observation{now: time.Now(), object: object, status: r.kind.status(object), suspended: r.kind.settings(object).Suspend}
 	seen.plan, seen.invalid = r.kind.plan(object)
 	if seen.invalid == nil {
 		seen.invalid = r.options.Policy.Check(object, seen.plan)

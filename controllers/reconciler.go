@@ -8,6 +8,8 @@
 //	            which run is due (runs.go), which steps may go (steps.go), and what each one's Job needs (worker.go)
 //	act.go      creates and removes those Jobs, unless the caches are behind (stale.go)
 //	status.go   is written once, if it changed, and events.go and posts.go tell what changed
+//
+// A second, small reconciler gives the command line its pods (sessions.go).
 package controllers
 
 import (

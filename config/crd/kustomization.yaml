@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
   - longshore.dev_conversionruns.yaml
   - longshore.dev_importbatches.yaml
+  - longshore.dev_workersessions.yaml

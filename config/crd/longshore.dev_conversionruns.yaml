@@ -31,6 +31,15 @@ spec:
     - jsonPath: .status.rows.rejected
       name: Rejected
       type: integer
+    - jsonPath: .spec.schedule
+      name: Schedule
+      type: string
+    - jsonPath: .status.nextRunTime
+      name: Next Run
+      type: string
+    - jsonPath: .status.lastSuccessTime
+      name: Last Success
+      type: date
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1858,11 +1867,30 @@ spec:
                 x-kubernetes-validations:
                 - message: name the zone in timeZone, not with TZ=
                   rule: '!self.contains(''TZ='')'
+                - message: must be five fields (minute, hour, day, month, weekday)
+                    such as 30 2 * * *; or @hourly, @daily, @weekly, @monthly, @yearly,
+                    or @every 90m
+                  rule: self == '' || self.matches(r'^\s*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every
+                    (([0-9]*[.])?[0-9]+(h|m|s|ms))+)\s*$') || size(self.findAll(r'\S+'))
+                    == 5 && self.matches(r'^\s*(([*?]|\w+(-\w+)?)(/\d+)?(,|\s+|$))+$')
+                - message: the minute must be from 0 to 59, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*([-*?,]|/0*[1-9]\d*\b|\b0*([1-5]?\d)\b)+(\s|$)')
+                - message: the hour must be from 0 to 23, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){1}([-*?,]|/0*[1-9]\d*\b|\b0*(1?\d|2[0-3])\b)+(\s|$)')
+                - message: the day must be from 1 to 31, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){2}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|[12]\d|3[01])\b)+(\s|$)')
+                - message: the month must be from 1 to 12 or JAN to DEC, and a step
+                    above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){3}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b)+(\s|$)')
+                - message: the weekday must be from 0 to 7 or SUN to SAT, and a step
+                    above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){4}([-*?,]|/0*[1-9]\d*\b|\b0*([0-7]|sun|mon|tue|wed|thu|fri|sat)\b)+(\s|$)')
               steps:
                 description: The steps. Each follows the one above it unless it has
                   `after`.
                 items:
-                  description: Step is one piece of work in a ConversionRun.
+                  description: |
+                    Step is one piece of work in a ConversionRun.
                   properties:
                     after:
                       description: 'The steps that must succeed first. Left out: the
@@ -2964,8 +2992,9 @@ spec:
                   x-kubernetes-validations:
                   - message: exactly one of the fields in [import analyze sql truncate
                       check approval export convert] must be set
-                    rule: (has(self.import)?1:0)+(has(self.analyze)?1:0)+(has(self.sql)?1:0)+(has(self.truncate)?1:0)+(has(self.check)?1:0)+(has(self.approval)?1:0)+(has(self.export)?1:0)+(has(self.convert)?1:0)
-                      == 1
+                    rule: '[has(self.__import__), has(self.analyze), has(self.sql),
+                      has(self.truncate), has(self.check), has(self.approval), has(self.export),
+                      has(self.convert)].exists_one(set, set)'
                 maxItems: 500
                 minItems: 1
                 type: array
@@ -2990,10 +3019,25 @@ spec:
                     36h
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms))+$')
                     && duration(self) > duration('0s')
+              waitForSource:
+                description: |-
+                  How long after the start of a run its imports wait for a source that is missing, or does not yet meet
+                  `source.expect`, such as 3h. Default: they fail at once. The command line does not wait.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time in h, m or s, such as 90m or 3h
+                  rule: self.matches('^([0-9]{1,5}(h|m|s)){1,3}$')
             required:
             - steps
             type: object
             x-kubernetes-validations:
+            - fieldPath: .steps
+              messageExpression: '''step %s is after a name that no step has: %s''.format(self.steps.map(s,
+                has(s.after) && !sets.contains(self.steps.map(t, t.name), [0, 1, 2,
+                3, 4, 5, 6, 7].map(i, i < size(s.after), s.after[i])), [s.name, s.after])[0])'
+              rule: size(self.steps) > 100 || self.steps.all(s, !has(s.after) || sets.contains(self.steps.map(t,
+                t.name), [0, 1, 2, 3, 4, 5, 6, 7].map(i, i < size(s.after), s.after[i])))
             - message: timeZone goes with schedule; the zone of a file's timestamps
                 is source.timeZone
               rule: '!has(self.timeZone) || has(self.schedule)'
@@ -3522,6 +3566,11 @@ spec:
                         job:
                           description: The Job's name.
                           type: string
+                        lostResults:
+                          description: How many of those ended, and lost their pod
+                            before the result was read. The next Job reports it again.
+                          format: int32
+                          type: integer
                         outOfMemory:
                           description: How many of those ran out of memory. Each doubles
                             the next one's.
@@ -3568,6 +3617,11 @@ spec:
                   job:
                     description: The Job's name.
                     type: string
+                  lostResults:
+                    description: How many of those ended, and lost their pod before
+                      the result was read. The next Job reports it again.
+                    format: int32
+                    type: integer
                   outOfMemory:
                     description: How many of those ran out of memory. Each doubles
                       the next one's.
@@ -3596,6 +3650,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

@@ -60,8 +60,19 @@ rules:
     - conversionruns/status
     - importbatches/finalizers
     - importbatches/status
+    - workersessions/finalizers
+    - workersessions/status
     verbs:
     - update
+  - apiGroups:
+    - longshore.dev
+    resources:
+    - workersessions
+    verbs:
+    - delete
+    - get
+    - list
+    - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -92,6 +103,9 @@ rules:
   - apiGroups: [longshore.dev]
     resources: [importbatches/status, conversionruns/status]
     verbs: [get]
+  - apiGroups: [longshore.dev]
+    resources: [workersessions]
+    verbs: [get, list, watch, create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/plan"
@@ -29,7 +27,7 @@ func showProgress(out io.Writer, p *plan.Plan, board *worker.Board) (stop func()
 		hide(name string)
 		close()
 	} = &lines{out: out, said: map[string]said{}}
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	if isTerminal(out) {
 		view = &bars{out: out, board: board, shown: map[string]*mpb.Bar{}}
 	}
 	stopping, stopped := make(chan struct{}), make(chan struct{})

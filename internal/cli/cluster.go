@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,10 +18,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/plan"
 )
 
 // clusterFlags say how to reach the cluster, as kubectl's do.
@@ -28,9 +33,42 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) bind(command *cobra.Command) {
-	command.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
-	command.Flags().StringVar(&f.overrides.CurrentContext, "context", "", "the kubeconfig context")
-	command.Flags().StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", "the resource's namespace (default: the context's)")
+	f.bindConfig(command.Flags())
+	command.Flags().StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", "the namespace (default: the context's)")
+}
+
+func (f *clusterFlags) bindConfig(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file (default: as for kubectl)")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "the kubeconfig context")
+}
+
+var errNoCluster = errors.New("no cluster is configured")
+
+// connect returns the cluster and the namespace that the flags choose.
+func (f *clusterFlags) connect() (config *rest.Config, namespace string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+	config, err = loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errNoCluster
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	namespace, _, err = loader.Namespace()
+	return config, namespace, err
+}
+
+var bothKinds = []string{v1alpha1.KindImportBatch, v1alpha1.KindConversionRun}
+
+// kindsNamed returns the kinds that a --kind flag allows.
+func kindsNamed(flag string) ([]string, error) {
+	kinds := slices.DeleteFunc(slices.Clone(bothKinds), func(kind string) bool { return flag != "" && !strings.EqualFold(flag, kind) })
+	if len(kinds) == 0 {
+		return nil, usagef("--kind is %q; it must be ImportBatch or ConversionRun", flag)
+	}
+	return kinds, nil
 }
 
 var plurals = map[string]string{v1alpha1.KindImportBatch: "importbatches", v1alpha1.KindConversionRun: "conversionruns"}
@@ -43,17 +81,10 @@ type clusterResource struct {
 
 // find returns the one resource of that name among the kinds. instead says how to do without a cluster.
 func (f *clusterFlags) find(ctx context.Context, name, instead string, kinds ...string) (*clusterResource, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = f.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, fmt.Errorf("no cluster is configured; with none, use %s", instead)
+	config, namespace, err := f.connect()
+	if errors.Is(err, errNoCluster) {
+		return nil, fmt.Errorf("%w; with none, use %s", err, instead)
 	}
-	if err != nil {
-		return nil, err
-	}
-	namespace, _, err := loader.Namespace()
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +107,61 @@ func (f *clusterFlags) find(ctx context.Context, name, instead string, kinds ...
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("namespace %s has no %s named %s", namespace, strings.Join(kinds, " or "), name)
+		return nil, fmt.Errorf("namespace %s has no %s named %s; with no cluster, use %s", namespace, strings.Join(kinds, " or "), name, instead)
 	}
 	return found, nil
+}
+
+// list returns the namespace's resources of both kinds.
+func (f *clusterFlags) list(ctx context.Context) (resources []*clusterResource, err error) {
+	config, namespace, err := f.connect()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	for _, kind := range bothKinds {
+		client := cluster.Resource(v1alpha1.GroupVersion.WithResource(plurals[kind])).Namespace(namespace)
+		list, err := client.List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", plurals[kind], err)
+		}
+		for i := range list.Items {
+			resources = append(resources, &clusterResource{&list.Items[i], client})
+		}
+	}
+	return resources, nil
+}
+
+func (r *clusterResource) name() *v1alpha1.ResourceName {
+	return &v1alpha1.ResourceName{Kind: r.GetKind(), Name: r.GetName()}
+}
+
+func (r *clusterResource) plan() (*plan.Plan, error) {
+	if r.GetKind() == v1alpha1.KindImportBatch {
+		var batch v1alpha1.ImportBatch
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(r.Object, &batch); err != nil {
+			return nil, err
+		}
+		return plan.ForBatch(&batch)
+	}
+	var run v1alpha1.ConversionRun
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(r.Object, &run); err != nil {
+		return nil, err
+	}
+	return plan.ForRun(&run)
+}
+
+// database does without a plan, so that the ledger stays within reach while the steps have a mistake.
+func (r *clusterResource) database() (v1alpha1.Database, error) {
+	var database v1alpha1.Database
+	fields, _, err := unstructured.NestedMap(r.Object, "spec", "database")
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &database)
+	}
+	return database, err
 }
 
 // status is that of either kind: an ImportBatch's has no steps.

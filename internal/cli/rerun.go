@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,10 +25,9 @@ is not repeated. A step that the ledger would refuse goes ahead, once; only a se
 It returns once the run has started. With no cluster, use "run --rerun".`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			kinds := slices.DeleteFunc([]string{v1alpha1.KindImportBatch, v1alpha1.KindConversionRun},
-				func(known string) bool { return kind != "" && !strings.EqualFold(kind, known) })
-			if len(kinds) == 0 {
-				return usagef("--kind is %q; it must be ImportBatch or ConversionRun", kind)
+			kinds, err := kindsNamed(kind)
+			if err != nil {
+				return err
 			}
 			resource, err := cluster.find(command.Context(), args[0], "`longshore run -f FILE --rerun`", kinds...)
 			if err != nil {

@@ -100,6 +100,7 @@ Exit status: 0 succeeded, 1 failed, 2 bad usage or manifest, 3 awaiting approval
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
+	reachThroughCluster(root)
 	return root
 }
 

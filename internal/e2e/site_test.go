@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -119,17 +120,26 @@ func (s *site) write(name, content string) {
 // database as defaults.
 func (s *site) shell(script string) (output string, status int) {
 	s.t.Helper()
+	return s.shellAs("", s.dir, s.db.Server.Environment(s.db.Name), script)
+}
+
+// shellAs runs commands in a directory as a user of the cluster, or with none as its administrator.
+func (s *site) shellAs(user, dir string, variables []string, script string) (output string, status int) {
+	s.t.Helper()
 	bin, err := filepath.Abs(checkout + "/bin")
 	must(s.t, err)
 	config, err := clientcmd.LoadFromFile(os.Getenv("KUBECONFIG"))
 	must(s.t, err)
-	config.Contexts[config.CurrentContext].Namespace = s.namespace
-	must(s.t, clientcmd.WriteToFile(*config, s.dir+".kubeconfig"))
+	current := config.Contexts[config.CurrentContext]
+	current.Namespace = s.namespace
+	config.AuthInfos[current.AuthInfo].Impersonate = user
+	kubeconfig := s.dir + user + ".kubeconfig"
+	must(s.t, clientcmd.WriteToFile(*config, kubeconfig))
 
 	cmd := exec.Command("bash", "-e", "-o", "pipefail", "-c", script)
-	cmd.Dir = s.dir
-	cmd.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "KUBECONFIG="+s.dir+".kubeconfig")
-	cmd.Env = append(cmd.Env, s.db.Server.Environment(s.db.Name)...)
+	cmd.Dir = dir
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PG") })
+	cmd.Env = slices.Concat(cmd.Env, variables, []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "KUBECONFIG=" + kubeconfig})
 	printed, err := cmd.CombinedOutput()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		must(s.t, err)

@@ -47,7 +47,7 @@ func (p Pod) Run(ctx context.Context) int {
 	defer p.serve(ctx, &w.Board)()
 
 	p.Log.Info("starting", "kind", task.Kind, "name", task.Name, "step", task.Steps[0].Name, "trial", task.Trial)
-	w.URL, err = p.databaseURL(task.Database)
+	w.URL, err = p.DatabaseURL(task.Database)
 	switch index, _ := strconv.Atoi(os.Getenv("JOB_COMPLETION_INDEX")); {
 	case index > 0:
 		// A bad Secret is the leader's to report. An assistant's failure would end the Job before it could.
@@ -110,9 +110,9 @@ func (p Pod) locate(files plan.Files) (dir, credentialsDir string) {
 	return dir, credentialsDir
 }
 
-// databaseURL reads the Secret, and offers the TLS Secret's files through the
+// DatabaseURL reads the Secret, and offers the TLS Secret's files through the
 // PG* variables, so that whatever the URI says itself wins.
-func (p Pod) databaseURL(database v1alpha1.Database) (string, error) {
+func (p Pod) DatabaseURL(database v1alpha1.Database) (string, error) {
 	url, err := os.ReadFile(p.path(protocol.DatabaseFile))
 	if err != nil || strings.TrimSpace(string(url)) == "" {
 		return "", fault.New(fault.InvalidSpec, "Secret %q holds no connection URI under its key; see database.secretKey", database.SecretName)

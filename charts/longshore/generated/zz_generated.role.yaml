@@ -47,5 +47,16 @@ rules:
   - conversionruns/status
   - importbatches/finalizers
   - importbatches/status
+  - workersessions/finalizers
+  - workersessions/status
   verbs:
   - update
+- apiGroups:
+  - longshore.dev
+  resources:
+  - workersessions
+  verbs:
+  - delete
+  - get
+  - list
+  - watch

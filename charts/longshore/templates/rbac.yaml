@@ -77,3 +77,6 @@ rules:
   - apiGroups: [longshore.dev]
     resources: [importbatches/status, conversionruns/status]
     verbs: [get]
+  - apiGroups: [longshore.dev]
+    resources: [workersessions]
+    verbs: [get, list, watch, create, delete]

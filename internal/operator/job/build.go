@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	containerName = "worker"
+	containerName = protocol.Container
 	// stopSeconds is how long a worker has to reach a commit once it is told to stop.
 	stopSeconds = 60
 )

@@ -23,12 +23,7 @@ const ReasonNotAllowed = "NotAllowed"
 // Check finds what would keep any of the plan's steps from getting a Job, so
 // that a run does not truncate its tables and only then find that it cannot load them.
 func (p Policy) Check(owner metav1.Object, work *plan.Plan) error {
-	if work.Database.SecretName == "" {
-		return fault.New(fault.InvalidSpec, "database.secretName is required in a cluster: name a Secret that holds the connection URI")
-	}
-	database := work.Database
-	err := cmp.Or(checkName("database.secretName", database.SecretName), checkSecret("database.tlsSecretName", database.TLSSecretName), checkSize(work))
-	if err != nil {
+	if err := cmp.Or(checkDatabase(work.Database), checkSize(work)); err != nil {
 		return err
 	}
 	for _, step := range work.Steps {
@@ -41,15 +36,18 @@ func (p Policy) Check(owner metav1.Object, work *plan.Plan) error {
 			return fmt.Errorf("%s%w", step.Label(), err)
 		}
 	}
-	if work.Resources != nil {
-		if err := checkResources(work.Resources); err != nil {
-			return err
-		}
+	return p.checkSettings(work.Settings)
+}
+
+func checkDatabase(database v1alpha1.Database) error {
+	if database.SecretName == "" {
+		return fault.New(fault.InvalidSpec, "database.secretName is required in a cluster: name a Secret that holds the connection URI")
 	}
-	if work.Pod != nil {
-		return p.checkPod(work.Pod)
-	}
-	return nil
+	return cmp.Or(checkName("database.secretName", database.SecretName), checkSecret("database.tlsSecretName", database.TLSSecretName))
+}
+
+func (p Policy) checkSettings(settings v1alpha1.Settings) error {
+	return cmp.Or(checkResources(cmp.Or(settings.Resources, &v1alpha1.Resources{})), p.checkPod(cmp.Or(settings.Pod, &v1alpha1.Pod{})))
 }
 
 func checkFiles(files plan.Files) error {

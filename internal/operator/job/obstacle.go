@@ -3,6 +3,7 @@ package job
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,11 @@ const (
 	ReasonImagePullFailed     = "ImagePullFailed"
 	ReasonContainerNotStarted = "ContainerNotStarted"
 )
+
+// IsMissing reports whether the obstacle is something that the pod names, and that does not exist.
+func (o *Obstacle) IsMissing() bool {
+	return slices.Contains([]string{ReasonSecretNotFound, ReasonSecretKeyNotFound, ReasonConfigMapNotFound, ReasonClaimNotFound}, o.Reason)
+}
 
 func waiting(reason, format string, args ...any) *Obstacle {
 	return &Obstacle{Reason: reason, Message: fmt.Sprintf(format, args...)}

@@ -29,12 +29,8 @@ func storageFor(task protocol.Task) storage {
 			FieldRef: &corev1.ObjectFieldSelector{FieldPath: fmt.Sprintf("metadata.annotations['%s']", AnnotationTask)},
 		}},
 	}})
-	s.add("scratch", protocol.ScratchDir, true, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	s.add("database", path.Dir(protocol.DatabaseFile), false, secret(task.Database.SecretName,
-		corev1.KeyToPath{Key: cmp.Or(task.Database.SecretKey, "uri"), Path: path.Base(protocol.DatabaseFile)}))
-	if name := task.Database.TLSSecretName; name != "" {
-		s.add("tls", protocol.TLSDir, false, secret(name))
-	}
+	s.addScratch()
+	s.addDatabase(task.Database)
 	for i, step := range task.Steps {
 		files := step.Files()
 		if name := files.CredentialsSecretName; name != "" {
@@ -45,6 +41,18 @@ func storageFor(task protocol.Task) storage {
 		}
 	}
 	return s
+}
+
+func (s *storage) addScratch() {
+	s.add("scratch", protocol.ScratchDir, true, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+}
+
+func (s *storage) addDatabase(database v1alpha1.Database) {
+	s.add("database", path.Dir(protocol.DatabaseFile), false, secret(database.SecretName,
+		corev1.KeyToPath{Key: cmp.Or(database.SecretKey, "uri"), Path: path.Base(protocol.DatabaseFile)}))
+	if name := database.TLSSecretName; name != "" {
+		s.add("tls", protocol.TLSDir, false, secret(name))
+	}
 }
 
 func (s *storage) addFiles(name string, volume v1alpha1.Volume, written bool) {

@@ -12,7 +12,7 @@ import (
 	"longshore.dev/longshore/internal/spool"
 )
 
-// Where a worker finds things in its pod. /longshore itself is the program.
+// Where a worker finds things in its pod.
 const (
 	// TaskFile holds the Task, as JSON.
 	TaskFile = "/mnt/longshore/task/task.json"
@@ -22,10 +22,18 @@ const (
 	TLSDir = "/mnt/longshore/tls"
 	// ScratchDir is the one place, besides an export's volume, that a worker writes.
 	ScratchDir = spool.PodDir
+	// UploadDir is where a session's claim is mounted.
+	UploadDir = "/mnt/longshore/upload"
 	// ResultFile is the container's termination message.
 	ResultFile = "/dev/termination-log"
 	// MemoryLimitVariable holds the container's memory limit, in bytes.
 	MemoryLimitVariable = "LONGSHORE_MEMORY_LIMIT"
+)
+
+// Container is the name of the worker's container, and Program the path of the program in it.
+const (
+	Container = "worker"
+	Program   = "/longshore"
 )
 
 // VolumeDir is where a step's volume is mounted.

@@ -34,6 +34,15 @@ spec:
     - jsonPath: .status.rows.rejected
       name: Rejected
       type: integer
+    - jsonPath: .spec.schedule
+      name: Schedule
+      type: string
+    - jsonPath: .status.nextRunTime
+      name: Next Run
+      type: string
+    - jsonPath: .status.lastSuccessTime
+      name: Last Success
+      type: date
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1556,6 +1565,24 @@ spec:
                 x-kubernetes-validations:
                 - message: name the zone in timeZone, not with TZ=
                   rule: '!self.contains(''TZ='')'
+                - message: must be five fields (minute, hour, day, month, weekday)
+                    such as 30 2 * * *; or @hourly, @daily, @weekly, @monthly, @yearly,
+                    or @every 90m
+                  rule: self == '' || self.matches(r'^\s*(@(yearly|annually|monthly|weekly|daily|midnight|hourly)|@every
+                    (([0-9]*[.])?[0-9]+(h|m|s|ms))+)\s*$') || size(self.findAll(r'\S+'))
+                    == 5 && self.matches(r'^\s*(([*?]|\w+(-\w+)?)(/\d+)?(,|\s+|$))+$')
+                - message: the minute must be from 0 to 59, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*([-*?,]|/0*[1-9]\d*\b|\b0*([1-5]?\d)\b)+(\s|$)')
+                - message: the hour must be from 0 to 23, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){1}([-*?,]|/0*[1-9]\d*\b|\b0*(1?\d|2[0-3])\b)+(\s|$)')
+                - message: the day must be from 1 to 31, and a step above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){2}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|[12]\d|3[01])\b)+(\s|$)')
+                - message: the month must be from 1 to 12 or JAN to DEC, and a step
+                    above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){3}([-*?,]|/0*[1-9]\d*\b|\b0*([1-9]|1[0-2]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b)+(\s|$)')
+                - message: the weekday must be from 0 to 7 or SUN to SAT, and a step
+                    above 0
+                  rule: size(self.findAll(r'\S+')) != 5 || self.matches(r'(?i)^\s*(\S+\s+){4}([-*?,]|/0*[1-9]\d*\b|\b0*([0-7]|sun|mon|tue|wed|thu|fri|sat)\b)+(\s|$)')
               skipRules:
                 description: Names or globs of rules to leave out. The run records
                   which were.
@@ -1824,6 +1851,15 @@ spec:
                     36h
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms))+$')
                     && duration(self) > duration('0s')
+              waitForSource:
+                description: |-
+                  How long after the start of a run its imports wait for a source that is missing, or does not yet meet
+                  `source.expect`, such as 3h. Default: they fail at once. The command line does not wait.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a time in h, m or s, such as 90m or 3h
+                  rule: self.matches('^([0-9]{1,5}(h|m|s)){1,3}$')
               where:
                 description: A SQL condition over `src`. Rows for which it is not
                   true are skipped.
@@ -2246,6 +2282,11 @@ spec:
                   job:
                     description: The Job's name.
                     type: string
+                  lostResults:
+                    description: How many of those ended, and lost their pod before
+                      the result was read. The next Job reports it again.
+                    format: int32
+                    type: integer
                   outOfMemory:
                     description: How many of those ran out of memory. Each doubles
                       the next one's.
@@ -2274,6 +2315,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

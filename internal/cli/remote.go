@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	"k8s.io/client-go/rest"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/operator/session"
+)
+
+// sessionFlags are those of a command that runs in a WorkerSession's pod.
+type sessionFlags struct {
+	clusterFlags
+	podTimeout time.Duration
+}
+
+func (f *sessionFlags) bindTimeout(flags *pflag.FlagSet) {
+	flags.DurationVar(&f.podTimeout, "pod-timeout", 5*time.Minute, "how long to wait for the pod in the cluster to start")
+}
+
+// call makes a call in a new session. Its error carries the exit status.
+func (f *sessionFlags) call(command *cobra.Command, spec v1alpha1.WorkerSessionSpec, call session.Call) error {
+	config, namespace, err := f.connect()
+	if err != nil {
+		return err
+	}
+	call.Stdout, call.Stderr = command.OutOrStdout(), command.ErrOrStderr()
+	cluster := session.Cluster{
+		Config: config, Namespace: namespace, Timeout: f.podTimeout,
+		Waiting: func(message string) { fmt.Fprintln(call.Stderr, message) },
+	}
+	exit, err := cluster.Run(command.Context(), command.Name(), spec, call)
+	if err == nil && exit != 0 {
+		return exitStatus(exit)
+	}
+	return err
+}
+
+// reachThroughCluster lets each command under this one that reads or writes one resource's ledger do so in a pod.
+// Such a command takes the resource's NAME first, and has the flags of resourceFlags.
+func reachThroughCluster(command *cobra.Command) {
+	for _, child := range command.Commands() {
+		reachThroughCluster(child)
+	}
+	words, flags := strings.Fields(command.Use), command.Flags()
+	takesName := len(words) > 1 && strings.Trim(words[1], "[]") == "NAME"
+	if !takesName || flags.Lookup("database-url") == nil || flags.Lookup("kind") == nil {
+		return
+	}
+	r := &remote{own: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	r.own.BoolVar(&r.forced, "cluster", false, "go through the cluster, even if PG* variables name a database")
+	r.bindConfig(r.own)
+	r.bindTimeout(r.own)
+	flags.AddFlagSet(r.own)
+
+	direct := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		through, err := r.chosen(flags, args)
+		switch {
+		case err != nil:
+			return err
+		case through:
+			return r.run(command, args)
+		}
+		return direct(command, args)
+	}
+}
+
+// remote runs a ledger command through the cluster.
+type remote struct {
+	sessionFlags
+	// own holds the flags that say how to get there, and so stay here.
+	own    *pflag.FlagSet
+	forced bool
+}
+
+// databaseVariables each show that the user means a database of their own choosing.
+var databaseVariables = []string{"PGHOST", "PGHOSTADDR", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE"}
+
+// chosen reports whether to go through the cluster: on request, or where there is one and nothing names a database.
+func (r *remote) chosen(flags *pflag.FlagSet, args []string) (bool, error) {
+	asked := r.forced || r.kubeconfig != "" || r.overrides.CurrentContext != ""
+	switch {
+	case asked && flags.Changed("database-url"):
+		return false, usagef("--database-url cannot go with --cluster, --context or --kubeconfig")
+	case asked && len(args) == 0:
+		return false, usagef("through the cluster, give the NAME of the resource whose database is meant")
+	case asked:
+		return true, nil
+	case len(args) == 0, flags.Changed("database-url"):
+		return false, nil
+	case slices.ContainsFunc(databaseVariables, func(name string) bool { return os.Getenv(name) != "" }):
+		return false, nil
+	}
+	_, _, err := r.connect()
+	return !errors.Is(err, errNoCluster), nil
+}
+
+func (r *remote) run(command *cobra.Command, args []string) error {
+	ctx, flags := command.Context(), command.Flags()
+	kinds, err := kindsNamed(flags.Lookup("kind").Value.String())
+	if err != nil {
+		return err
+	}
+	r.overrides.Context.Namespace = flags.Lookup("namespace").Value.String()
+	resource, err := r.find(ctx, args[0], "--database-url or the PG* variables", kinds...)
+	if err != nil {
+		return err
+	}
+	database, err := resource.database()
+	if err != nil {
+		return err
+	}
+	config, _, err := r.connect()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "%s %s/%s, through the cluster at %s\n",
+		resource.GetKind(), resource.GetNamespace(), resource.GetName(), config.Host)
+
+	call := r.describe(command)
+	call.Args, call.Database = args, database
+	call.Command = append(call.Command, "--namespace="+resource.GetNamespace(), "--kind="+resource.GetKind())
+	// The pod's user is nobody in particular.
+	if by := flags.Lookup("by"); by != nil && by.Value.String() == "" {
+		name, err := userName(ctx, config)
+		if err != nil {
+			return fmt.Errorf("asking the cluster who you are: %w; give --by", err)
+		}
+		call.Command = append(call.Command, "--by="+name)
+	}
+	return r.call(command, v1alpha1.WorkerSessionSpec{Resource: resource.name()}, call)
+}
+
+// describe writes out the command with the flags that it was given. A file that --output names is written in the pod, and fetched.
+func (r *remote) describe(command *cobra.Command) session.Call {
+	call := session.Call{Outputs: map[string]string{}}
+	for word := command; word.HasParent(); word = word.Parent() {
+		call.Command = slices.Insert(call.Command, 0, word.Name())
+	}
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if r.own.Lookup(flag.Name) != nil {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if flag.Name == "output" && filepath.Ext(value) != "" {
+				call.Outputs[filepath.Base(value)] = value
+				value = filepath.Base(value)
+			}
+			call.Command = append(call.Command, "--"+flag.Name+"="+value)
+		}
+	})
+	return call
+}
+
+func userName(ctx context.Context, config *rest.Config) (string, error) {
+	client, err := authentication.NewForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	review, err := client.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	if err != nil {
+		return "", err
+	}
+	return review.Status.UserInfo.Username, nil
+}
