@@ -48,7 +48,7 @@ chaos: build $(if $(REAL_CLUSTER),cluster-images) ## Run the campaign of faults.
 	$(if $(REAL_CLUSTER),hack/cluster.sh run bin/chaos-cluster) bin/chaos $(CHAOS)
 
 bench: build ## Time Longshore beside psql. BENCH takes flags and workloads, as in BENCH='-rows 200000 online'.
-	hack/tools.sh postgres kubernetes
+	hack/tools.sh postgres kubernetes $(if $(shell command -v apt-get),pgloader)
 	go run ./hack/bench $(BENCH)
 
 bench-cluster: build cluster-images ## On a real cluster, measure start-up time and workers' memory, or the workloads in BENCH. It needs root on Linux.

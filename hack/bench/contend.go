@@ -107,6 +107,7 @@ func (b *bench) command(ctx context.Context, database, role, program string, arg
 	// The user's own PG* variables could lead to a real database.
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "PG") })
 	cmd.Env = slices.Concat(inherited, b.server.Environment(database), []string{
+		legacyVariable + "=" + b.legacyURL,
 		"PGUSER=" + role, "PATH=" + b.server.Program("") + string(os.PathListSeparator) + os.Getenv("PATH"),
 	})
 	return cmd

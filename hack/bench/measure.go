@@ -22,6 +22,8 @@ type bench struct {
 	written map[string]bool
 	// password is every role's.
 	password string
+	// legacyURL is that of the workload's MariaDB, if it has one.
+	legacyURL string
 }
 
 // result is what one contender's runs showed.
@@ -61,6 +63,13 @@ func (b *bench) measure(ctx context.Context, w workload) ([]result, error) {
 	}
 	if _, err := b.sql(ctx, "start", "set role owner;"+setup); err != nil {
 		return nil, err
+	}
+	if w.legacy != "" {
+		stop, err := b.startLegacy(ctx, w.legacy)
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
 	}
 	if w.before != nil {
 		if _, err := b.contend(ctx, "start", w.name+".before", *w.before); err != nil {

@@ -11,6 +11,8 @@ type workload struct {
 	// setup is a psql script that makes item_loc, beside item and location.
 	setup  string
 	inputs []input
+	// legacy, if set, fills a MariaDB that the contenders read.
+	legacy string
 	// before runs once after setup, and is not timed.
 	before *contender
 	// proof is the query whose rows every contender must leave equal. It defaults to item_loc.

@@ -130,7 +130,6 @@ func (s *Server) Exec(ctx context.Context, database, statements string) error {
 	config.Addr = s.Address
 	config.DBName = database
 	config.MultiStatements = true
-	config.AllowAllFiles = true
 	config.Logger = &mysql.NopLogger{}
 	config.Params = map[string]string{"sql_mode": "'ALLOW_INVALID_DATES'", "time_zone": "'+00:00'"}
 	connector, err := mysql.NewConnector(config)
