@@ -18,9 +18,9 @@ type Place struct {
 	// +kubebuilder:validation:MaxLength=4096
 	// +optional
 	Path string `json:"path,omitempty"`
-	// An s3://, gs://, azblob:// or https:// address, in place of `path`. In a bucket it may be a glob.
+	// An s3://, gs://, azblob://, sftp:// or https:// address, in place of `path`. All but https:// may be a glob.
 	// +kubebuilder:validation:MaxLength=4096
-	// +kubebuilder:validation:Pattern=`^(s3|gs|azblob|https)://`
+	// +kubebuilder:validation:Pattern=`^(s3|gs|azblob|sftp|https)://`
 	// +optional
 	URL string `json:"url,omitempty"`
 	// A Secret with the credentials for `url`, and the endpoint that they are for.

@@ -22,7 +22,7 @@ func TestOnlyQueriesAndTablesTakeTheDefaultDatabase(t *testing.T) {
 
 func TestDatabaseSourceRefusals(t *testing.T) {
 	for fields, want := range map[string]string{
-		"source: {table: t}":                                                   "needs source.database",
+		"source: {table: t}": "needs source.database",
 		"source: {path: t.csv, database: {secretName: a}}":                     "goes with source.query or source.table",
 		"source: {table: t, database: {secretName: a}}, workers: 2":            "cannot go with source.table",
 		"source: {query: table t}, duplicates: Last":                           "needs an order",

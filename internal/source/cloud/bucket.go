@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/storage"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -19,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"gocloud.dev/blob"
@@ -34,29 +34,71 @@ func init() { place.OpenBucket = open }
 func open(ctx context.Context, address *url.URL, secret place.Secret) (place.Store, error) {
 	// Whoever writes a manifest must not be able to send credentials to a host of their choosing.
 	for name := range address.Query() {
-		if (name != "region" || address.Scheme != "s3") && (name != "anonymous" || address.Scheme == "azblob") {
+		allowed := name == "region" && address.Scheme == "s3" || name == "anonymous" && address.Scheme != "azblob"
+		if !allowed {
 			return nil, fmt.Errorf("the url may not set %q: an endpoint comes with the credentials", name)
 		}
 	}
-	opener := map[string]func(context.Context, *url.URL, place.Secret) (*blob.Bucket, error){"s3": openS3, "gs": openGCS, "azblob": openAzure}
+	opener := map[string]func(context.Context, *url.URL, place.Secret) (*blob.Bucket, error){
+		"s3": openS3, "gs": openGCS, "azblob": openAzure,
+	}
 	opened, err := opener[address.Scheme](ctx, address, secret)
 	return bucket{opened}, err
 }
 
 type bucket struct{ *blob.Bucket }
 
-func (b bucket) List(ctx context.Context, prefix string, visit func(string, time.Time)) error {
-	for objects := b.Bucket.List(&blob.ListOptions{Prefix: prefix}); ; {
+func (b bucket) List(ctx context.Context, pattern string, visit func(place.Entry)) error {
+	objects := b.Bucket.List(&blob.ListOptions{Prefix: place.Prefix(pattern)})
+	for {
 		object, err := objects.Next(ctx)
 		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end of the list.
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return translate(err)
 		}
 		if !isFolder(object) {
-			visit(object.Key, object.ModTime)
+			visit(place.Entry{Path: object.Key, Modified: object.ModTime, Version: listedVersion(object)})
 		}
 	}
+}
+
+// listedVersion is the version that answerOf would give.
+func listedVersion(object *blob.ListObject) string {
+	var (
+		amazon s3types.Object
+		google storage.ObjectAttrs
+		azure  container.BlobItem
+	)
+	switch {
+	case object.As(&amazon) && amazon.ETag != nil:
+		return unquote(*amazon.ETag)
+	case object.As(&google):
+		return strconv.FormatInt(google.Generation, 10)
+	case object.As(&azure) && azure.Properties.ETag != nil:
+		return unquote(string(*azure.Properties.ETag))
+	}
+	return ""
+}
+
+// unquote gives an ETag one spelling, since lists and headers differ.
+func unquote(tag string) string { return strings.Trim(tag, `"`) }
+
+func (b bucket) Stat(ctx context.Context, key string) (place.Entry, error) {
+	if err := b.checkKey(key); err != nil {
+		return place.Entry{}, err
+	}
+	attributes, err := b.Attributes(ctx, key)
+	if err != nil {
+		return place.Entry{}, translate(err)
+	}
+	entry := place.Entry{Path: key, Modified: attributes.ModTime, Version: unquote(attributes.ETag)}
+	var google storage.ObjectAttrs
+	if attributes.As(&google) {
+		entry.Version = strconv.FormatInt(google.Generation, 10)
+	}
+	return entry, nil
 }
 
 // isFolder is for an Azure account with a hierarchical namespace, which lists a folder as an empty blob.
@@ -83,7 +125,8 @@ func (b bucket) Read(ctx context.Context, key string, offset int64) (*place.Stre
 	in, err := b.NewRangeReader(ctx, key, offset, -1, nil)
 	if status(err) == http.StatusRequestedRangeNotSatisfiable && offset > 0 {
 		return b.Read(ctx, key, 0)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, translate(err)
 	}
 	version, partial := answerOf(in)
@@ -103,11 +146,11 @@ func answerOf(in *blob.Reader) (version string, partial bool) {
 	)
 	switch {
 	case in.As(&amazon) && amazon.ETag != nil:
-		return *amazon.ETag, amazon.ContentRange != nil
+		return unquote(*amazon.ETag), amazon.ContentRange != nil
 	case in.As(&google):
 		return strconv.FormatInt(google.Attrs.Generation, 10), google.Attrs.StartOffset > 0
 	case in.As(&azure) && azure.ETag != nil:
-		return string(*azure.ETag), azure.ContentRange != nil
+		return unquote(string(*azure.ETag)), azure.ContentRange != nil
 	}
 	return "", false
 }
@@ -117,7 +160,8 @@ func (b bucket) Write(ctx context.Context, key string, content io.Reader) error 
 		return err
 	}
 	// With more parts under way at once, a slow line would look silent.
-	return translate(b.Upload(ctx, key, content, &blob.WriterOptions{ContentType: "application/octet-stream", MaxConcurrency: 2}))
+	options := &blob.WriterOptions{ContentType: "application/octet-stream", MaxConcurrency: 2}
+	return translate(b.Upload(ctx, key, content, options))
 }
 
 // status returns the HTTP status behind an error, or 0.

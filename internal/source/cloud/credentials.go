@@ -48,7 +48,8 @@ func openS3(ctx context.Context, address *url.URL, secret place.Secret) (*blob.B
 		o.APIOptions = append(o.APIOptions, beforeEachCall("AlwaysAbort", alwaysAbort))
 		if o.BaseEndpoint != nil {
 			// Other servers than Amazon's seldom have a host name for each bucket, or its newer checksums.
-			o.UsePathStyle, o.RequestChecksumCalculation = true, aws.RequestChecksumCalculationWhenRequired
+			o.UsePathStyle = true
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		}
 		if o.RequestChecksumCalculation == aws.RequestChecksumCalculationWhenRequired {
 			o.APIOptions = append(o.APIOptions, beforeEachCall("NoChecksum", noChecksum))
@@ -80,7 +81,8 @@ func s3Settings(ctx context.Context, secret place.Secret, anonymous bool) (setti
 
 func clientOf(secret place.Secret) (*http.Client, error) {
 	transport, err := secret.Transport()
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}, err
+	neverRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, CheckRedirect: neverRedirect}, err
 }
 
 func openGCS(ctx context.Context, address *url.URL, secret place.Secret) (*blob.Bucket, error) {
@@ -134,7 +136,8 @@ func openAzure(ctx context.Context, address *url.URL, secret place.Secret) (*blo
 	options.Transport = transport
 	client, err := container.NewClientFromConnectionString(connection, address.Host, &options)
 	if err != nil {
-		return nil, errors.New("the Secret needs a valid AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN")
+		return nil, errors.New("the Secret needs a valid AZURE_STORAGE_CONNECTION_STRING, " +
+			"or AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN")
 	}
 	return azureblob.OpenBucket(ctx, client, nil)
 }

@@ -11,7 +11,13 @@ import (
 // abortTime fits in the grace period of a pod that is told to stop.
 const abortTime = 10 * time.Second
 
-type hook = func(context.Context, middleware.InitializeInput, middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error)
+type (
+	input   = middleware.InitializeInput
+	handler = middleware.InitializeHandler
+	output  = middleware.InitializeOutput
+)
+
+type hook = func(context.Context, input, handler) (output, middleware.Metadata, error)
 
 func beforeEachCall(name string, run hook) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error {
@@ -20,7 +26,7 @@ func beforeEachCall(name string, run hook) func(*middleware.Stack) error {
 }
 
 // alwaysAbort lets a cancelled upload remove its parts. The SDK's uploader asks for that with the cancelled context.
-func alwaysAbort(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+func alwaysAbort(ctx context.Context, in input, next handler) (output, middleware.Metadata, error) {
 	if _, aborts := in.Parameters.(*s3.AbortMultipartUploadInput); !aborts {
 		return next.HandleInitialize(ctx, in)
 	}
@@ -31,7 +37,7 @@ func alwaysAbort(ctx context.Context, in middleware.InitializeInput, next middle
 
 // noChecksum withdraws the checksum that the SDK's uploader asks for whatever the client's
 // settings. Over TLS it frames the content, and a server that does not know that stores the frames.
-func noChecksum(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+func noChecksum(ctx context.Context, in input, next handler) (output, middleware.Metadata, error) {
 	switch request := in.Parameters.(type) {
 	case *s3.PutObjectInput:
 		request.ChecksumAlgorithm = ""

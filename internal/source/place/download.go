@@ -18,7 +18,7 @@ const (
 
 var errReplaced = errors.New("the file changed during the download")
 
-// Download writes all of a file to out, and sets when it was modified. After a
+// Download writes all of a file to out, and sets its time and version. After a
 // break it resumes if the file is still the same, and starts again if not.
 func (r *Remote) Download(ctx context.Context, entry *Entry, out *os.File) error {
 	d := download{remote: r, entry: entry, out: out}
@@ -51,13 +51,12 @@ type download struct {
 	remote *Remote
 	entry  *Entry
 	out    *os.File
-	// received counts the bytes in out, and version is that of the file they came from.
+	// received counts the bytes in out. They are of the entry's version.
 	received int64
-	version  string
 }
 
 func (d *download) attempt(ctx context.Context, heard func()) error {
-	if d.version == "" {
+	if d.entry.Version == "" {
 		d.received = 0
 	}
 	in, err := d.remote.store.Read(ctx, d.entry.Path, d.received)
@@ -65,8 +64,8 @@ func (d *download) attempt(ctx context.Context, heard func()) error {
 		return err
 	}
 	defer in.Close()
-	if in.Offset > 0 && (in.Offset != d.received || in.Version != d.version) {
-		d.version = ""
+	if in.Offset > 0 && (in.Offset != d.received || in.Version != d.entry.Version) {
+		d.entry.Version = ""
 		return errReplaced
 	}
 	if in.Unmarked && !d.remote.Verified {
@@ -74,7 +73,7 @@ func (d *download) attempt(ctx context.Context, heard func()) error {
 			"the server does not mark the end of the file, so a cut-off one would look whole: set source.expect.rows or sha256")
 	}
 	d.received = in.Offset
-	d.version = in.Version
+	d.entry.Version = in.Version
 	d.entry.Modified = in.Modified
 	if err := d.out.Truncate(d.received); err != nil {
 		return err

@@ -39,10 +39,12 @@ func checkDial(_, address string, _ syscall.RawConn) error {
 	return cmp.Or(err, checkHost(host))
 }
 
+func dialer() *net.Dialer { return &net.Dialer{Timeout: 30 * time.Second, Control: checkDial} }
+
 // Transport returns a transport that trusts the Secret's ca.crt too, and never dials a link-local address.
 func (s Secret) Transport() (*http.Transport, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.DialContext = (&net.Dialer{Timeout: 30 * time.Second, Control: checkDial}).DialContext
+	transport.DialContext = dialer().DialContext
 	transport.DisableCompression = true // offsets and hashes are of the stored bytes
 	if authority := s["ca.crt"]; authority != "" {
 		roots, err := x509.SystemCertPool()
@@ -95,11 +97,23 @@ func (w *web) checkRedirect(next *http.Request, before []*http.Request) error {
 	return checkHost(next.URL.Hostname())
 }
 
+func (w *web) Stat(ctx context.Context, key string) (Entry, error) {
+	head, err := w.ask(ctx, http.MethodHead, 0)
+	if err != nil {
+		return Entry{}, err
+	}
+	return Entry{Path: key, Modified: head.Modified, Version: head.Version}, head.Close()
+}
+
 func (w *web) Read(ctx context.Context, _ string, offset int64) (*Stream, error) {
+	return w.ask(ctx, http.MethodGet, offset)
+}
+
+func (w *web) ask(ctx context.Context, method string, offset int64) (*Stream, error) {
 	if err := checkHost(w.address.Hostname()); err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, w.address.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, method, w.address.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +131,7 @@ func (w *web) Read(ctx context.Context, _ string, offset int64) (*Stream, error)
 	}
 	if response.StatusCode == http.StatusRequestedRangeNotSatisfiable && offset > 0 {
 		response.Body.Close()
-		return w.Read(ctx, "", 0)
+		return w.ask(ctx, method, 0)
 	}
 	stream, err := streamOf(response)
 	if err != nil {
@@ -186,10 +200,10 @@ func StatusError(status int) error {
 	return fault.New(fault.SourceUnreadable, "%s", answer)
 }
 
-var errOnlyRead = fault.New(fault.InvalidSpec, "an https address can only be read: use s3://, gs:// or azblob://")
+var errOnlyRead = fault.New(fault.InvalidSpec, "an https or sftp address can only be read: use s3://, gs:// or azblob://")
 
-func (w *web) List(context.Context, string, func(string, time.Time)) error { return errOnlyRead }
-func (w *web) Write(context.Context, string, io.Reader) error              { return errOnlyRead }
+func (w *web) List(context.Context, string, func(Entry)) error { return errOnlyRead }
+func (w *web) Write(context.Context, string, io.Reader) error  { return errOnlyRead }
 
 func (w *web) Close() error {
 	w.client.CloseIdleConnections()

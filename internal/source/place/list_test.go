@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"longshore.dev/longshore/internal/fault"
 )
@@ -20,9 +19,9 @@ type listing struct {
 	stalls bool
 }
 
-func (l listing) List(ctx context.Context, _ string, visit func(string, time.Time)) error {
+func (l listing) List(ctx context.Context, _ string, visit func(Entry)) error {
 	for _, key := range l.keys {
-		visit(key, time.Time{})
+		visit(Entry{Path: key})
 	}
 	if l.stalls {
 		<-ctx.Done()

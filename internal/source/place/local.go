@@ -23,6 +23,8 @@ type Entry struct {
 	Modified time.Time
 	// Path is where the file is: on disk, or else its key in a bucket.
 	Path string
+	// Version changes when a remote file does. It is empty where the server gives no sure sign of that.
+	Version string
 }
 
 // Local lists the files that a path or glob names, in name order.

@@ -21,8 +21,10 @@ import (
 // Store is a server that holds files. Its errors wrap fs.ErrNotExist or
 // fs.ErrPermission where they apply, and are a *fault.Error if final.
 type Store interface {
-	// List visits the objects whose keys have a prefix.
-	List(ctx context.Context, prefix string, visit func(key string, modified time.Time)) error
+	// List visits the objects that match a glob, and may visit others.
+	List(ctx context.Context, pattern string, visit func(Entry)) error
+	// Stat describes one object, without reading it.
+	Stat(ctx context.Context, key string) (Entry, error)
 	// Read opens an object at an offset, or at its start if it cannot.
 	Read(ctx context.Context, key string, offset int64) (*Stream, error)
 	// Write replaces an object once it has all of its content.
@@ -58,7 +60,7 @@ type Remote struct {
 	Verified bool
 
 	store Store
-	// A file's name is root and its key. Only keys in buckets are globs.
+	// A file's name is root and its key. The key of an https address is never a glob.
 	root, key string
 	globs     bool
 }
@@ -75,9 +77,12 @@ func Connect(ctx context.Context, address, credentialsDir string) (*Remote, erro
 	if strings.HasPrefix(address, "https://") {
 		return connectHTTPS(address, secret)
 	}
+	if strings.HasPrefix(address, "sftp://") {
+		return connectSFTP(address, credentialsDir, secret)
+	}
 	parts := bucketURL.FindStringSubmatch(address)
 	if parts == nil || OpenBucket == nil {
-		return nil, fault.New(fault.InvalidSpec, "url must be https://host/file, or s3://, gs:// or azblob:// and then bucket/file")
+		return nil, fault.New(fault.InvalidSpec, "url must be https://host/file, sftp://host/file, or s3://, gs:// or azblob:// and then bucket/file")
 	}
 	bucket, err := url.Parse(parts[1] + parts[3])
 	if err != nil {
@@ -115,10 +120,19 @@ func (r *Remote) Close() { r.store.Close() }
 // Name is the URL with no credential and no parameters.
 func (r *Remote) Name() string { return r.root + r.key }
 
+const wildcards = `*?[\`
+
+// Prefix is what all the keys that match a glob start with.
+func Prefix(pattern string) string {
+	if wild := strings.IndexAny(pattern, wildcards); wild >= 0 {
+		return pattern[:wild]
+	}
+	return pattern
+}
+
 // List returns the files that the URL names, in name order.
 func (r *Remote) List(ctx context.Context) ([]Entry, error) {
-	wild := strings.IndexAny(r.key, `*?[\`)
-	if !r.globs || wild < 0 {
+	if !r.globs || !strings.ContainsAny(r.key, wildcards) {
 		// Listing takes a right of its own, which one named file does not need.
 		return []Entry{{Name: r.Name(), Path: r.key}}, nil
 	}
@@ -127,10 +141,11 @@ func (r *Remote) List(ctx context.Context) ([]Entry, error) {
 	}
 	var entries []Entry
 	err := receiving.watch(ctx, func(ctx context.Context, heard func()) error {
-		return r.store.List(ctx, r.key[:wild], func(key string, modified time.Time) {
+		return r.store.List(ctx, r.key, func(entry Entry) {
 			heard()
-			if r.matches(key) {
-				entries = append(entries, Entry{Name: r.root + key, Modified: modified, Path: key})
+			if r.matches(entry.Path) {
+				entry.Name = r.root + entry.Path
+				entries = append(entries, entry)
 			}
 		})
 	})
@@ -161,6 +176,25 @@ func (r *Remote) matches(key string) bool {
 		}
 	}
 	return true
+}
+
+// Unchanged reports whether a file still has this version, and then sets when it was modified.
+// A server that will not say, as for an address that is signed for GET alone, counts as a change.
+func (r *Remote) Unchanged(ctx context.Context, entry *Entry, version string) (bool, error) {
+	if entry.Version != "" {
+		return entry.Version == version, nil
+	}
+	var now Entry
+	err := receiving.watch(ctx, func(ctx context.Context, _ func()) (err error) {
+		now, err = r.store.Stat(ctx, entry.Path)
+		return err
+	})
+	if err != nil || now.Version == "" || now.Version != version {
+		return false, ctx.Err()
+	}
+	entry.Version = now.Version
+	entry.Modified = now.Modified
+	return true, nil
 }
 
 // Upload writes all of the content to the file that the URL names.
