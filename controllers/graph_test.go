@@ -61,18 +61,22 @@ func TestAnApprovalHoldsUntilItsTokenIsGiven(t *testing.T) {
 	steps := "steps:\n" + load("items", "") + "- {name: sign, approval: {}}\n" + load("open", "sign")
 	s.run(steps)
 	s.next("items").succeed()
-	token := s.await("AwaitingApproval/").Steps[1].Token
+	s.next("sign").ask("sign-1")
+	equal(s, "the token", s.await("AwaitingApproval/").Steps[1].Token, "sign-1")
 	s.run(steps + "approvals: [sign-guess]")
-	s.await("run 1 AwaitingApproval/", token)
+	s.await("run 1 AwaitingApproval/", "sign-1")
 
-	approved := steps + "metadata: {annotations: {longshore.dev/approvals: " + token + "}}\n"
-	s.run(approved)
+	// Only the worker can tell whether the token still holds.
+	s.run(steps + "metadata: {annotations: {longshore.dev/approvals: sign-1}}\n")
+	second := s.next("sign")
+	equal(s, "the tokens that the worker gets", fmt.Sprint(second.task.Approvals), "[sign-1]")
+	second.ask("sign-2")
+	s.await("run 1 AwaitingApproval/", "sign-2")
+
+	s.run(steps + "approvals: [sign-2]")
+	s.next("sign").report(v1alpha1.StepStatus{Phase: v1alpha1.PhaseSucceeded})
 	s.next("open").succeed()
 	s.await("run 1 Succeeded", "sign=Succeeded")
-
-	s.run(approved + "revision: cutover")
-	s.next("items").succeed()
-	equal(s, "the token is the same for other work", s.await("run 2 AwaitingApproval/").Steps[1].Token == token, false)
 }
 
 func TestATrialIsOneJob(t *testing.T) {

@@ -177,7 +177,7 @@ func failure(reason, message string) v1alpha1.StepStatus {
 func (p *placed) report(steps ...v1alpha1.StepStatus) {
 	p.Helper()
 	exit := corev1.ContainerStateTerminated{Message: p.result(steps...)}
-	if steps[len(steps)-1].Phase == v1alpha1.PhaseFailed {
+	if steps[len(steps)-1].Phase != v1alpha1.PhaseSucceeded {
 		exit.ExitCode = protocol.ExitFailed
 	}
 	p.end(exit)
@@ -186,6 +186,13 @@ func (p *placed) report(steps ...v1alpha1.StepStatus) {
 func (p *placed) succeed() { p.Helper(); p.report(loaded(10)) }
 
 func (p *placed) fail() { p.Helper(); p.report(failure("TooManyRejects", "3 rows were rejected")) }
+
+// ask ends the pod as an approval that waits for this token.
+func (p *placed) ask(token string) {
+	p.Helper()
+	p.report(v1alpha1.StepStatus{Phase: v1alpha1.PhaseAwaitingApproval, Token: token,
+		Outcome: v1alpha1.Outcome{Reason: "AwaitingApproval", Message: "add " + token}})
+}
 
 // stopped ends the pod of a deleted Job as a worker that was told to stop.
 func (p *placed) stopped(rows int64) {

@@ -42,11 +42,13 @@ func TestNothingIsWrittenAtRest(t *testing.T) {
 	a.start()
 	s.atRest("Running")
 	a.succeed()
+	s.next("sign").ask("sign-1")
 	s.atRest("AwaitingApproval")
 	steps += "approvals: [" + s.await().Steps[1].Token + "]\n"
 	s.run(steps + "suspend: true")
 	s.atRest("Suspended")
 	s.run(steps)
+	s.next("sign").succeed()
 	s.next("b").fail()
 	s.atRest("Failed/")
 	s.run(steps + "retries: 1")

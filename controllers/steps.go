@@ -49,22 +49,17 @@ func (d *decision) advanceGraph() v1alpha1.ConversionRunStatus {
 		switch {
 		case last.Phase == v1alpha1.PhaseFailed && !d.edited():
 			states[step.Name] = last
-		case last.Phase == v1alpha1.PhaseFailed:
+		case last.Phase == v1alpha1.PhaseAwaitingApproval && !slices.Contains(p.Approvals, last.Token):
+			states[step.Name] = last
+		case last.Phase == v1alpha1.PhaseFailed, last.Phase == v1alpha1.PhaseAwaitingApproval:
 			w.startOver()
 			w.follow(states)
 		default:
 			w.follow(states)
 		}
 	}
-	// An approval that passes makes further steps startable.
-	for next := p.Startable(states); len(next) > 0; next = p.Startable(states) {
-		for _, step := range next {
-			if step.Approval != nil {
-				states[step.Name] = p.Approval(step, d.status.Run.Tick)
-			} else {
-				workers[step.Name].start(states)
-			}
-		}
+	for _, step := range p.Startable(states) {
+		workers[step.Name].start(states)
 	}
 
 	sum := p.RollUp(states)

@@ -54,7 +54,7 @@ func (w *worker) record() *v1alpha1.Worker {
 	return &w.Worker
 }
 
-// startOver is for a failed step whose manifest has been edited.
+// startOver is for a failed step whose manifest has been edited, and an approval whose token has been given.
 func (w *worker) startOver() { w.Worker = v1alpha1.Worker{Attempt: w.Attempt + 1} }
 
 func (w *worker) name() string {
@@ -264,7 +264,10 @@ func (w *worker) running(states plan.States, answer protocol.Progress) {
 // finish takes the worker's verdict. Where that is missing, the exit code stands in for it.
 func (w *worker) finish(states plan.States, state job.State) {
 	result, err := protocol.DecodeResult(w.steps, state.Result)
-	failed := slices.ContainsFunc(w.steps, func(step plan.Step) bool { return result.States[step.Name].Phase == v1alpha1.PhaseFailed })
+	failed := slices.ContainsFunc(w.steps, func(step plan.Step) bool {
+		phase := result.States[step.Name].Phase
+		return phase == v1alpha1.PhaseFailed || phase == v1alpha1.PhaseAwaitingApproval
+	})
 	switch {
 	case err == nil && (state.Stage == job.Succeeded || failed):
 		maps.Copy(states, result.States)

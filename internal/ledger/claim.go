@@ -36,7 +36,10 @@ type Start struct {
 type Claim struct {
 	*Ledger
 	Start
-	Name          Name
+	Name Name
+	// EmptiedBy names an earlier step that is meant to leave an import's target empty: see AdmitSource.
+	EmptiedBy string
+
 	stepID, epoch int64
 	serverStarted time.Time
 	// latestRerun is the resource's latest rerun request, whether or not it holds for this claim.

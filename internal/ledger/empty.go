@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/fault"
 )
 
 // Loss is how a table lost the rows that runs had loaded.
@@ -45,6 +47,32 @@ func (c *Claim) NoteEmpty(ctx context.Context, tx pgx.Tx, table, storage string)
 		return nil
 	}
 	return NoteIfEmpty(ctx, tx, table, storage)
+}
+
+// AdmitSource is asked before an import begins to load a source afresh. It refuses a new source for a table that
+// an earlier step is meant to leave empty, if that step has not emptied it since this one last ran to its end.
+func (c *Claim) AdmitSource(ctx context.Context, work Work) error {
+	if c == nil || c.EmptiedBy == "" {
+		return nil
+	}
+	if _, emptied := c.emptyInTrial[work.Target]; emptied {
+		return nil
+	}
+	var stale bool
+	err := c.db.Tx(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `
+			SELECT coalesce(bool_or(r.loaded AND r.finished <= s.done) AND NOT bool_or(starts_with(r.content, $3)), false)
+			FROM longshore.run r JOIN longshore.step s ON s.id = r.step_id
+			WHERE s.id = $1 AND r.target = $2 AND r.lost = '' AND NOT r.trial AND r.state = $4`,
+			c.stepID, work.Target, work.Content, Succeeded).Scan(&stale)
+	})
+	if err != nil || !stale {
+		return err
+	}
+	return c.Refuse(ctx, work, fault.New(fault.Refused,
+		"the source is new, but step %s does not empty %s again, so the rows of the last source would stay in it. "+
+			"To start from an empty table, give a new revision; if this corrects the last source, use `longshore rerun` (`run --rerun`)",
+		c.EmptiedBy, work.Target))
 }
 
 // recallEmpty shows a trial the past as NoteIfEmpty would have left it.

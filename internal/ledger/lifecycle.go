@@ -34,6 +34,12 @@ func (r *Run) Succeed(ctx context.Context, tx pgx.Tx) error {
 	return r.Finish(ctx, tx)
 }
 
+// Wait stores the run's Outcome, and leaves it for a later start to resume.
+func (r *Run) Wait(ctx context.Context, tx pgx.Tx) error {
+	r.State = Waiting
+	return r.Finish(ctx, tx)
+}
+
 // IsFinal reports whether an error is a verdict on the work, and not a stop, a takeover or a fault that may pass.
 func IsFinal(ctx context.Context, err error) bool {
 	failure := fault.Of(err)

@@ -27,6 +27,8 @@ type Report struct {
 	// Strategy is set for an import.
 	Strategy *Strategy        `json:"strategy,omitempty"`
 	Profile  *profile.Profile `json:"profile,omitempty"`
+	// Script is a digest of a sql step's statements, without their comments.
+	Script string `json:"script,omitempty"`
 	// Check is the control total of a check step.
 	Check *ControlTotal `json:"check,omitempty"`
 	// Conversion is set for a convert step.

@@ -19,6 +19,8 @@ const (
 	Running   State = "Running"
 	Succeeded State = "Succeeded"
 	Failed    State = "Failed"
+	// Waiting is for an approval that has not been given.
+	Waiting State = "Waiting"
 )
 
 // RolledBack is the Part of a failed sql or truncate step's run. It keeps the run out of the

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
@@ -27,6 +28,42 @@ func (c *Claim) WrittenSince(ctx context.Context, run *Run, steps []string) (ste
 			JOIN longshore.run r ON r.step_id = s.id
 			WHERE own.id = $1 AND s.step = ANY ($2) AND coalesce(r.finished, r.started) > $3 AND `+wrote,
 			c.stepID, steps, run.Finished).Scan(&step)
+	})
+	return step, err
+}
+
+// DataOf returns a digest of this database, and of what these steps of the same resource have put into it.
+// It changes when one of them writes, or succeeds with another source.
+func (c *Claim) DataOf(ctx context.Context, steps []string) (digest string, err error) {
+	var facts []string
+	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `
+			WITH runs AS (
+				SELECT s.step, r.*, `+wrote+` AS wrote
+				FROM longshore.step own
+				JOIN longshore.step s USING (namespace, kind, name)
+				JOIN longshore.run r ON r.step_id = s.id
+				WHERE own.id = $1 AND s.step = ANY ($2) AND NOT r.trial)
+			SELECT ARRAY(SELECT concat_ws(' ', datname, oid) FROM pg_catalog.pg_database WHERE datname = current_database())
+			    || ARRAY(SELECT concat_ws(' ', step, max(id)) FROM runs WHERE wrote GROUP BY step ORDER BY step)
+			    || ARRAY(SELECT DISTINCT ON (step, part) concat_ws(' ', step, part, content) FROM runs
+			             WHERE target <> '' ORDER BY step, part, id DESC)`,
+			c.stepID, steps).Scan(&facts)
+	})
+	return v1alpha1.Fingerprint(facts), err
+}
+
+// DoneBy names another step of the same resource, but for the excepted ones, that has succeeded in this work and revision.
+// Work with no Content matches any. It returns "" if there is none.
+func (c *Claim) DoneBy(ctx context.Context, work Work, except []string) (step string, err error) {
+	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `
+			SELECT coalesce(min(s.step), '')
+			FROM longshore.step s JOIN longshore.run r ON r.step_id = s.id
+			WHERE (s.namespace, s.kind, s.name) = ($1, $2, $3) AND s.step <> ALL ($4)
+			  AND r.fingerprint = $5 AND $6 IN ('', r.content) AND r.revision = $7 AND r.state = $8 AND NOT r.trial`,
+			c.Name.Namespace, c.Name.Kind, c.Name.Name, append([]string{c.Name.Step}, except...),
+			work.Fingerprint, work.Content, c.Revision, Succeeded).Scan(&step)
 	})
 	return step, err
 }

@@ -48,6 +48,18 @@ func (a *attempt) continues() bool {
 }
 
 func (a *attempt) decide(ctx context.Context) (c course, err error) {
+	c, err = a.decideByLastRun(ctx)
+	if err != nil || c.finished != nil || c.earlier() != nil || a.Claim == nil || a.Claim.EmptiedBy == "" {
+		return c, err
+	}
+	hashes, err := a.hashes()
+	if err != nil {
+		return c, err
+	}
+	return c, a.Claim.AdmitSource(ctx, ledger.Work{Part: a.part, Fingerprint: a.Spec.Mapping(), Content: hashes.all, Target: a.table.Name})
+}
+
+func (a *attempt) decideByLastRun(ctx context.Context) (c course, err error) {
 	if !a.continues() {
 		return c, nil
 	}

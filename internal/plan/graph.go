@@ -43,7 +43,8 @@ func (g Graph) validate() error {
 
 // sort puts each step behind those it follows, or finds a cycle.
 func (g Graph) sort() (order Graph, cycle []string) {
-	index, done := g.index(), map[string]bool{}
+	index := g.index()
+	done := map[string]bool{}
 	var visit func(step Step, path []string)
 	visit = func(step Step, path []string) {
 		if done[step.Name] || cycle != nil {
@@ -56,7 +57,8 @@ func (g Graph) sort() (order Graph, cycle []string) {
 		for _, name := range step.After {
 			visit(g[index[name]], append(path, step.Name))
 		}
-		done[step.Name], order = true, append(order, step)
+		done[step.Name] = true
+		order = append(order, step)
 	}
 	for _, step := range g {
 		visit(step, nil)
@@ -64,71 +66,68 @@ func (g Graph) sort() (order Graph, cycle []string) {
 	return order, cycle
 }
 
-// InOrder returns the steps so that each comes after those it follows.
-func (g Graph) InOrder() Graph {
-	order, _ := g.sort()
+// InOrder returns the steps in the order in which they run when they run one at a time.
+func (g Graph) InOrder() Graph { return g.inOrder(1) }
+
+// inOrder returns the steps in the order in which they would start, so many at a time, if each took as long as any other.
+func (g Graph) inOrder(parallelism int) Graph {
+	waiting := g.byPriority()
+	states := States{}
+	var order Graph
+	for len(waiting) > 0 {
+		started := starting(waiting, nil, states, parallelism)
+		for _, step := range started {
+			states[step.Name] = v1alpha1.StepStatus{Phase: v1alpha1.PhaseSucceeded}
+		}
+		order = append(order, started...)
+		waiting = slices.DeleteFunc(waiting, func(step Step) bool { return states[step.Name].Phase != "" })
+	}
 	return order
 }
 
 // Follows names every step that must succeed before this one, directly or not.
 func (g Graph) Follows(step Step) []string {
-	return g.before(step, func(Step) bool { return true })
+	return g.before(step, func(string) bool { return true })
 }
 
 // WorkedBefore names the steps that this one follows directly, or through nothing but approvals, which it leaves out.
 func (g Graph) WorkedBefore(step Step) []string {
 	index := g.index()
-	return slices.DeleteFunc(g.before(step, func(s Step) bool { return s.Approval != nil }),
-		func(name string) bool { return g[index[name]].Approval != nil })
+	isApproval := func(name string) bool { return g[index[name]].Approval != nil }
+	return slices.DeleteFunc(g.before(step, isApproval), isApproval)
 }
 
-func (g Graph) before(step Step, through func(Step) bool) []string {
-	index, seen := g.index(), map[string]bool{}
+// before names the steps that this one follows, and goes on through those of which through is true.
+func (g Graph) before(step Step, through func(name string) bool) []string {
+	index := g.index()
+	seen := map[string]bool{}
 	var found []string
 	for queue := slices.Clone(step.After); len(queue) > 0; queue = queue[1:] {
-		if name := queue[0]; !seen[name] {
-			seen[name], found = true, append(found, name)
-			if through(g[index[name]]) {
-				queue = append(queue, g[index[name]].After...)
-			}
+		name := queue[0]
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		found = append(found, name)
+		if through(name) {
+			queue = append(queue, g[index[name]].After...)
 		}
 	}
 	return found
 }
 
-// Place is where a step stands in its graph.
-type Place struct {
-	// Follows names the steps before it, and Precedes those after it, approvals apart.
-	Follows  []string `json:"follows,omitempty"`
-	Precedes []string `json:"precedes,omitempty"`
-}
-
-// Place is empty for a kind of step that never asks what others have written.
-func (g Graph) Place(step Step) Place {
-	if step.SQL == nil && step.Check == nil && step.Export == nil && step.Convert == nil {
-		return Place{}
-	}
-	place, behind := Place{Follows: g.Follows(step)}, map[string]bool{step.Name: true}
-	for _, other := range g.InOrder() {
-		if slices.ContainsFunc(other.After, func(name string) bool { return behind[name] }) {
-			behind[other.Name] = true
-			if other.Approval == nil {
-				place.Precedes = append(place.Precedes, other.Name)
-			}
-		}
-	}
-	return place
-}
-
-// chains gives each step the length of the longest chain that waits for it.
-func (g Graph) chains() map[string]int {
+// byPriority returns the steps with the longest chain of steps behind them first, and otherwise as they are written.
+func (g Graph) byPriority() Graph {
+	sorted, _ := g.sort()
 	chains := make(map[string]int, len(g))
-	for _, step := range slices.Backward(g.InOrder()) {
+	for _, step := range slices.Backward(sorted) {
 		for _, name := range step.After {
 			chains[name] = max(chains[name], chains[step.Name]+1)
 		}
 	}
-	return chains
+	steps := slices.Clone(g)
+	slices.SortStableFunc(steps, func(a, b Step) int { return chains[b.Name] - chains[a.Name] })
+	return steps
 }
 
 // Ready reports whether all that the step follows has succeeded.
@@ -144,28 +143,40 @@ func (s States) Active(name string) bool {
 
 var atRest = []v1alpha1.Phase{v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed, v1alpha1.PhaseAwaitingApproval, v1alpha1.PhaseSuspended}
 
-// Startable returns the steps that may start now, the longest chain first. An
-// approval needs no worker: give it the state from Approval, and ask again.
+// StartOrder returns the steps in the order in which they start. Where several run at once, a quick one lets those behind it overtake.
+func (p *Plan) StartOrder() Graph {
+	if p.IsTrial() {
+		return p.Steps.InOrder()
+	}
+	return p.Steps.inOrder(p.Parallelism)
+}
+
+// Startable returns the steps that may start now, the longest chain first.
 func (p *Plan) Startable(states States) []Step {
 	if p.Suspend {
 		return nil
 	}
-	var active, ready, start []Step
-	for _, step := range p.Steps {
-		if _, started := states[step.Name]; !started && states.Ready(step) {
-			ready = append(ready, step)
+	var active, waiting []Step
+	for _, step := range p.Steps.byPriority() {
+		if _, started := states[step.Name]; !started {
+			waiting = append(waiting, step)
 		} else if states.Active(step.Name) {
 			active = append(active, step)
 		}
 	}
-	chains := p.Steps.chains()
-	slices.SortStableFunc(ready, func(a, b Step) int { return chains[b.Name] - chains[a.Name] })
-	for _, step := range ready {
-		switch {
-		case step.Approval != nil:
+	return starting(waiting, active, states, p.Parallelism)
+}
+
+// starting returns those of the waiting steps that may join the active ones.
+func starting(waiting, active []Step, states States, parallelism int) []Step {
+	var start []Step
+	for _, step := range waiting {
+		if len(active) >= parallelism {
+			break
+		}
+		if states.Ready(step) && !slices.ContainsFunc(active, step.waitsFor) {
 			start = append(start, step)
-		case len(active) < p.Parallelism && !slices.ContainsFunc(active, step.waitsFor):
-			start, active = append(start, step), append(active, step)
+			active = append(active, step)
 		}
 	}
 	return start

@@ -98,7 +98,7 @@ func (p *Plan) Work() string {
 }
 
 // destination is what the manifest says of which database it means. Steps that
-// were done or approved on one are not so on another.
+// were done on one are not so on another.
 func (p *Plan) destination() string {
 	return strings.TrimSpace(strings.Join([]string{p.Database.SecretName, p.Database.SecretKey, p.Database.ExpectName}, " "))
 }

@@ -77,13 +77,17 @@ func (p *Plan) RollUp(states States) v1alpha1.ConversionRunStatus {
 }
 
 func (p *Plan) verdict(states States, rows *v1alpha1.Rows) (phase v1alpha1.Phase, reason, message string) {
-	succeeded, active := 0, false
+	var succeeded int
+	var active, failed bool
 	for _, step := range p.Steps {
 		if states[step.Name].Phase == v1alpha1.PhaseSucceeded {
 			succeeded++
 		}
 		active = active || states.Active(step.Name)
+		failed = failed || states[step.Name].Phase == v1alpha1.PhaseFailed
 	}
+	// A trial is one piece of work, so nothing more starts once that has failed.
+	over := p.IsTrial() && failed
 	count := ""
 	if p.Kind == v1alpha1.KindConversionRun {
 		count = fmt.Sprintf("%d of %d steps done; ", succeeded, len(p.Steps))
@@ -92,7 +96,7 @@ func (p *Plan) verdict(states States, rows *v1alpha1.Rows) (phase v1alpha1.Phase
 	case succeeded == len(p.Steps):
 		reason, message = p.success(states, rows)
 		return v1alpha1.PhaseSucceeded, reason, message
-	case !active && len(p.Startable(states)) > 0:
+	case !active && !over && len(p.Startable(states)) > 0:
 		return v1alpha1.PhasePending, "", count + "starting"
 	}
 	for _, phase := range precedence {
@@ -116,7 +120,7 @@ func (p *Plan) success(states States, rows *v1alpha1.Rows) (reason, message stri
 		reason, message = states[""].Reason, states[""].Message
 	} else {
 		reason, message = v1alpha1.ReasonAlreadyApplied, fmt.Sprintf("%d of %d steps done", len(p.Steps), len(p.Steps))
-		writers := slices.DeleteFunc(slices.Clone(p.Steps), func(step Step) bool { return step.SQL == nil && step.Writes() == nil })
+		writers := slices.DeleteFunc(slices.Clone(p.Steps), func(step Step) bool { return !step.Traits().ChangesData() })
 		if len(writers) == 0 || slices.ContainsFunc(writers, func(step Step) bool { return states[step.Name].Reason != reason }) {
 			reason = v1alpha1.ReasonApplied
 		}

@@ -3,28 +3,33 @@ package step
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres/statistics"
 	"longshore.dev/longshore/internal/progress"
 )
 
-// Analyze runs an analyze step. A trial only looks the tables up: ANALYZE's row estimate would survive its rollback.
-func Analyze(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
-	listed := r.Step.Analyze.Tables
-	span := progress.Span{Stage: v1alpha1.StageGatheringStats, Total: int64(len(listed))}
-	return r.always(ctx, span, func(*ledger.Report) (v1alpha1.Outcome, error) {
+// analyzeStep gathers planner statistics.
+type analyzeStep struct{ spec *v1alpha1.Analyze }
+
+func (s analyzeStep) Describe() Traits {
+	return Traits{Name: "analyze", Work: v1alpha1.Step{Analyze: s.spec}, Uses: usesOf(Maintains, s.spec.Tables...)}
+}
+
+func (s analyzeStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
+	rights, err := r.rightsOn(ctx, s.spec.Tables, "MAINTAIN")
+	return Forecast{Message: "would gather statistics", Rights: rights}, err
+}
+
+// Run only looks the tables up in a trial: ANALYZE's row estimate would survive the rollback.
+func (s analyzeStep) Run(ctx context.Context, r Request) (Result, error) {
+	span := progress.Span{Stage: v1alpha1.StageGatheringStats, Total: int64(len(s.spec.Tables))}
+	return r.observe(ctx, span, func(*ledger.Report) (v1alpha1.Outcome, error) {
 		outcome := v1alpha1.Outcome{Reason: "Analyzed", Message: "a trial gathers no statistics"}
-		err := r.DB.Tx(ctx, func(tx pgx.Tx) error {
-			_, err := describe(ctx, tx, listed)
-			return err
-		})
-		if err != nil || r.DB.IsTrial() {
+		if _, err := s.Foresee(ctx, r); err != nil || r.DB.IsTrial() {
 			return outcome, err
 		}
-		for _, table := range listed {
+		for _, table := range s.spec.Tables {
 			gathered, err := statistics.Gather(ctx, r.DB, table)
 			if err != nil {
 				return outcome, err
@@ -32,7 +37,7 @@ func Analyze(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
 			outcome.Statistics = append(outcome.Statistics, gathered)
 			r.Progress.Advance(1, 0)
 		}
-		outcome.Message = "gathered statistics on " + brief(listed)
+		outcome.Message = "gathered statistics on " + brief(s.spec.Tables)
 		return outcome, nil
 	})
 }

@@ -25,15 +25,44 @@ type total struct {
 	number  bool
 }
 
-// Check runs a check step. Status shows a total only if it is a number: any
-// other value may be a row's own, and goes to the ledger and the command line alone.
-func Check(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
-	check := r.Step.Check
-	return r.always(ctx, progress.Span{Stage: v1alpha1.StageChecking}, func(report *ledger.Report) (v1alpha1.Outcome, error) {
+// checkStep compares a control total with what it should be.
+type checkStep struct{ spec *v1alpha1.Check }
+
+func (s checkStep) Describe() Traits {
+	traits := Traits{Name: "check", Work: v1alpha1.Step{Check: s.spec}, Repeat: UnlessOvertaken}
+	traits.Uses = []Use{{Query: s.spec.SQL, Access: Reads}}
+	if s.spec.EqualsSQL != "" {
+		traits.Uses = append(traits.Uses, Use{Query: s.spec.EqualsSQL, Access: Reads})
+	}
+	return traits
+}
+
+// Foresee has the server plan the queries, and compares the expected value with itself.
+func (s checkStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
+	return Forecast{Message: "would check"}, r.readOnly(ctx, "a check", func(tx pgx.Tx) error {
+		found, expected, err := s.measure(ctx, tx, false)
+		if err != nil {
+			return err
+		}
+		found.text = expected.text
+		_, err = compare(ctx, tx, found, expected, s.spec.Tolerance)
+		return err
+	})
+}
+
+// Run shows a total in status only if it is a number.
+// Any other value may be a row's own, and goes to the ledger and the command line alone.
+func (s checkStep) Run(ctx context.Context, r Request) (Result, error) {
+	check := s.spec
+	return r.observe(ctx, progress.Span{Stage: v1alpha1.StageChecking}, func(report *ledger.Report) (v1alpha1.Outcome, error) {
 		var found, expected total
 		var equal bool
 		err := r.readOnly(ctx, "a check", func(tx pgx.Tx) (err error) {
-			if found, expected, err = measure(ctx, tx, check); err != nil {
+			found, expected, err = s.measure(ctx, tx, true)
+			if err != nil {
+				return err
+			}
+			if err := refuseNull(found, expected); err != nil {
 				return err
 			}
 			equal, err = compare(ctx, tx, found, expected, check.Tolerance)
@@ -61,30 +90,38 @@ func Check(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
 	})
 }
 
-// measure asks for both totals in one statement, so that they are of one moment.
-func measure(ctx context.Context, tx pgx.Tx, check *v1alpha1.Check) (found, expected total, err error) {
-	err = tx.QueryRow(ctx, `
-		WITH longshore_totals AS MATERIALIZED (
-			SELECT `+postgres.Expression(check.SQL)+` AS found, `+postgres.Expression(cmp.Or(check.EqualsSQL, "NULL::text"))+` AS expected)
+// measure asks for both totals in one statement, so that they are of one moment. Unless it is to execute, it finds only their types.
+func (s checkStep) measure(ctx context.Context, tx pgx.Tx, execute bool) (found, expected total, err error) {
+	query := fmt.Sprintf(`
+		WITH longshore_totals AS MATERIALIZED (SELECT %s AS found, %s AS expected WHERE %t)
 		SELECT found::text, format_type(f.oid, -1), f.typcategory = 'N', expected::text, format_type(e.oid, -1), e.typcategory = 'N'
-		FROM longshore_totals, pg_catalog.pg_type f, pg_catalog.pg_type e
-		WHERE f.oid = pg_typeof(found) AND e.oid = pg_typeof(expected)`, pgx.QueryExecModeExec,
-	).Scan(&found.text, &found.sqlType, &found.number, &expected.text, &expected.sqlType, &expected.number)
-	if check.Equals != nil {
-		expected = total{text: check.Equals, sqlType: found.sqlType, number: found.number}
+		FROM (SELECT) one LEFT JOIN longshore_totals ON true, pg_catalog.pg_type f, pg_catalog.pg_type e
+		WHERE f.oid = pg_typeof(found) AND e.oid = pg_typeof(expected)`,
+		postgres.Expression(s.spec.SQL), postgres.Expression(cmp.Or(s.spec.EqualsSQL, "NULL::text")), execute)
+	err = tx.QueryRow(ctx, query, pgx.QueryExecModeExec).
+		Scan(&found.text, &found.sqlType, &found.number, &expected.text, &expected.sqlType, &expected.number)
+	const tooManyRows = "21000"
+	if postgres.Code(err) == tooManyRows {
+		return found, expected, fault.New(reasonCheckFailed, "a query of the check gave more than one row; it must give one value")
 	}
+	if err != nil {
+		return found, expected, fmt.Errorf("the check's query: %w", err)
+	}
+	if s.spec.Equals != nil {
+		expected = total{text: s.spec.Equals, sqlType: found.sqlType, number: found.number}
+	}
+	return found, expected, nil
+}
+
+func refuseNull(found, expected total) error {
 	const noValue = "%s gave NULL or no row, which equals nothing; if that is right, say so with coalesce"
-	switch {
-	case postgres.Code(err) == "21000":
-		err = fault.New(reasonCheckFailed, "a query of the check gave more than one row; it must give one value")
-	case err != nil:
-		err = fmt.Errorf("the check's query: %w", err)
-	case found.text == nil:
-		err = fault.New(reasonCheckFailed, noValue, "check.sql")
-	case expected.text == nil:
-		err = fault.New(reasonCheckFailed, noValue, "check.equalsSql")
+	if found.text == nil {
+		return fault.New(reasonCheckFailed, noValue, "check.sql")
 	}
-	return found, expected, err
+	if expected.text == nil {
+		return fault.New(reasonCheckFailed, noValue, "check.equalsSql")
+	}
+	return nil
 }
 
 func compare(ctx context.Context, tx pgx.Tx, found, expected total, tolerance string) (equal bool, err error) {
@@ -101,8 +138,8 @@ func compare(ctx context.Context, tx pgx.Tx, found, expected total, tolerance st
 	case tolerance != "":
 		return false, fault.New(fault.InvalidSpec, "check.tolerance is for numbers, but check.sql gives %s", found.sqlType)
 	}
-	err = tx.QueryRow(ctx, "SELECT "+condition, *found.text, *expected.text).Scan(&equal)
-	if postgres.IsRowError(err) {
+	err = tx.QueryRow(ctx, "SELECT ("+condition+") IS TRUE", found.text, expected.text).Scan(&equal)
+	if postgres.IsRowError(err) && found.text != nil {
 		return false, fault.New(reasonCheckFailed, "the expected value cannot be read as %s, which check.sql gives", found.sqlType).
 			WithDetail("found %q, expected %q", *found.text, *expected.text)
 	}

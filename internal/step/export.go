@@ -20,39 +20,80 @@ import (
 	"longshore.dev/longshore/internal/source"
 )
 
-// Export runs an export step. A trial writes the file to scratch, since it could not take it back.
-func Export(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
-	export := r.Step.Export
-	return r.always(ctx, progress.Span{Stage: v1alpha1.StageWriting}, func(*ledger.Report) (v1alpha1.Outcome, error) {
-		// A URL's query may hold a signature.
-		place, _, _ := strings.Cut(export.URL, "?")
-		place = cmp.Or(place, export.Path)
-		options := sink.Options{URL: export.URL, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Layout: source.Layout{Format: export.Format}}
-		verb := "wrote"
-		switch {
-		case export.Volume != nil && export.Path != "" && !filepath.IsLocal(export.Path):
-			return v1alpha1.Outcome{}, fault.New(fault.InvalidSpec, "export.path %q leads out of its volume", export.Path)
-		case r.DB.IsTrial():
-			options.URL, options.Path, verb = "", filepath.Join(r.Scratch, path.Base(place)), "would write"
-		case filepath.IsAbs(export.Path):
-			options.Path = export.Path
-		case export.Path != "":
-			options.Path = filepath.Join(r.Dir, export.Path)
-		}
-		var count int64
-		err := r.readOnly(ctx, "export.query", func(tx pgx.Tx) (err error) {
-			count, err = r.writeFile(ctx, tx, options)
-			return err
-		})
-		return v1alpha1.Outcome{Reason: "Exported", Message: fmt.Sprintf("%s %d rows to %s", verb, count, place)}, err
+// exportStep writes a query's rows to a file.
+type exportStep struct{ spec *v1alpha1.Export }
+
+func (s exportStep) Describe() Traits {
+	return Traits{
+		Name:   "export",
+		Work:   v1alpha1.Step{Export: s.spec},
+		Repeat: UnlessOvertaken,
+		Uses:   []Use{{Query: s.spec.Query, Access: Reads}},
+		Files:  Files{Path: s.spec.Path, Volume: s.spec.Volume, Written: true, CredentialsSecretName: s.spec.CredentialsSecretName},
+	}
+}
+
+func (s exportStep) Resolve(defaults *v1alpha1.Import) error {
+	if s.spec.Path == "" || s.spec.Volume != nil || defaults == nil {
+		return nil
+	}
+	if volume := defaults.Source.Volume; volume != nil && volume.ClaimName != "" {
+		s.spec.Volume = volume
+	}
+	return nil
+}
+
+// Foresee writes a file of no rows to scratch.
+func (s exportStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
+	query := "SELECT * FROM " + postgres.Expression(s.spec.Query) + " AS export LIMIT 0"
+	_, err := s.export(ctx, r, query, true)
+	return Forecast{Message: "would export"}, err
+}
+
+// Run writes the file to scratch in a trial, which could not take it back.
+func (s exportStep) Run(ctx context.Context, r Request) (Result, error) {
+	verb := "wrote"
+	if r.DB.IsTrial() {
+		verb = "would write"
+	}
+	return r.observe(ctx, progress.Span{Stage: v1alpha1.StageWriting}, func(*ledger.Report) (v1alpha1.Outcome, error) {
+		count, err := s.export(ctx, r, postgres.Expression(s.spec.Query), r.DB.IsTrial())
+		return v1alpha1.Outcome{Reason: "Exported", Message: fmt.Sprintf("%s %d rows to %s", verb, count, s.destination())}, err
 	})
 }
 
-func (r Request) writeFile(ctx context.Context, tx pgx.Tx, options sink.Options) (count int64, err error) {
+// destination leaves out a URL's query, which may hold a signature.
+func (s exportStep) destination() string {
+	url, _, _ := strings.Cut(s.spec.URL, "?")
+	return cmp.Or(url, s.spec.Path)
+}
+
+func (s exportStep) export(ctx context.Context, r Request, query string, toScratch bool) (count int64, err error) {
+	options := sink.Options{Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Layout: source.Layout{Format: s.spec.Format}}
+	switch {
+	case s.spec.Volume != nil && s.spec.Path != "" && !filepath.IsLocal(s.spec.Path):
+		return 0, fault.New(fault.InvalidSpec, "export.path %q leads out of its volume", s.spec.Path)
+	case toScratch:
+		options.Path = filepath.Join(r.Scratch, path.Base(s.destination()))
+	case s.spec.URL != "":
+		options.URL = s.spec.URL
+	case filepath.IsAbs(s.spec.Path):
+		options.Path = s.spec.Path
+	default:
+		options.Path = filepath.Join(r.Dir, s.spec.Path)
+	}
+	err = r.readOnly(ctx, "export.query", func(tx pgx.Tx) error {
+		count, err = r.writeFile(ctx, tx, query, options)
+		return err
+	})
+	return count, err
+}
+
+func (r Request) writeFile(ctx context.Context, tx pgx.Tx, query string, options sink.Options) (count int64, err error) {
 	// Closing rows reads all the rest, unless the query is cancelled first.
 	querying, cancel := context.WithCancel(ctx)
 	// This mode asks for every value as text.
-	rows, _ := tx.Query(querying, postgres.Expression(r.Step.Export.Query), pgx.QueryExecModeExec)
+	rows, _ := tx.Query(querying, query, pgx.QueryExecModeExec)
 	defer rows.Close()
 	defer cancel()
 	more := rows.Next()
@@ -80,8 +121,10 @@ func (r Request) writeFile(ctx context.Context, tx pgx.Tx, options sink.Options)
 		return count, fmt.Errorf("export.query: %w", err)
 	}
 	// A worker that has been taken over must not replace its successor's file.
-	if err := r.Claim.Tx(ctx, func(pgx.Tx) error { return nil }); err != nil {
-		return count, err
+	if r.Claim != nil {
+		if err := r.Claim.Tx(ctx, func(pgx.Tx) error { return nil }); err != nil {
+			return count, err
+		}
 	}
 	return count, file.Commit(ctx)
 }

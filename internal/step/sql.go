@@ -11,6 +11,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 )
@@ -22,25 +23,42 @@ const runScript = `BEGIN EXECUTE %s; END`
 // restoreTime bounds the care of sequences, which goes on when the step has been stopped.
 const restoreTime = 20 * time.Second
 
-// SQL runs a sql step. Ask Applied first.
-func SQL(ctx context.Context, r Request) (v1alpha1.Outcome, error) {
-	script := r.Step.SQL.Run
+// sqlStep runs a script in one transaction.
+type sqlStep struct{ spec *v1alpha1.SQL }
+
+func (s sqlStep) Describe() Traits {
+	return Traits{
+		Name:       "sql",
+		Work:       v1alpha1.Step{SQL: &v1alpha1.SQL{Run: s.spec.Run}},
+		Repeat:     Once,
+		Repeatable: s.spec.Repeatable,
+		Script:     s.spec.Run,
+	}
+}
+
+func (s sqlStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
+	return Forecast{Message: "would run its SQL"}, prepareScript(ctx, r.DB, s.spec.Run)
+}
+
+func (s sqlStep) Run(ctx context.Context, r Request) (Result, error) {
+	script := s.spec.Run
 	sequences, err := positionsAtRisk(ctx, r.DB, script)
 	if err != nil {
-		return v1alpha1.Outcome{}, err
+		return Result{}, err
 	}
 	var mayBeKept bool
-	outcome, err := r.once(ctx, "ran the SQL", func(tx pgx.Tx) error {
+	result, err := r.write(ctx, func(tx pgx.Tx, report *ledger.Report) (string, error) {
+		report.Script = scriptDigest(script)
 		err := r.keepingSession(ctx, tx, script, func() error { return execute(ctx, tx, script) })
 		mayBeKept = err == nil && !r.DB.IsTrial()
-		return err
+		return "ran the SQL", err
 	})
 	if mayBeKept {
-		return outcome, err
+		return result, err
 	}
 	restoring, cancel := context.WithTimeout(context.WithoutCancel(ctx), restoreTime)
 	defer cancel()
-	return outcome, errors.Join(err, restorePositions(restoring, r.DB, sequences))
+	return result, errors.Join(err, restorePositions(restoring, r.DB, sequences))
 }
 
 func execute(ctx context.Context, tx pgx.Tx, script string) error {
@@ -59,19 +77,35 @@ func do(ctx context.Context, tx pgx.Tx, block, argument string) error {
 
 func explainScript(script string, err error) error {
 	server := postgres.ServerError(err)
-	switch {
-	case server == nil:
+	if server == nil {
 		return err
-	case server.Code == "0A000" && server.Routine == "exec_stmt_dynexecute" && strings.Contains(server.Message, "INTO"):
+	}
+	refusedByExecute := server.Code == "0A000" && server.Routine == "exec_stmt_dynexecute"
+	switch {
+	case refusedByExecute && strings.Contains(server.Message, "INTO"):
 		return fault.New(fault.InvalidSpec, "sql.run cannot end in SELECT ... INTO: write CREATE TABLE ... AS")
-	case server.Code == "0A000" && server.Routine == "exec_stmt_dynexecute" && strings.Contains(server.Message, "COPY"):
+	case refusedByExecute && strings.Contains(server.Message, "COPY"):
 		return fault.New(fault.InvalidSpec, "sql.run cannot COPY to or from the client: use an import or an export step")
-	case server.Code == "0A000" && server.Routine == "exec_stmt_dynexecute", server.Code == "2D000":
-		return fault.New(fault.InvalidSpec, "sql.run is one transaction already, and none of it was kept: take BEGIN, COMMIT, ROLLBACK and SAVEPOINT out")
+	case refusedByExecute, server.Code == "2D000":
+		return errEndsTransaction()
 	case server.InternalQuery == script && server.InternalPosition > 0:
-		characters := []rune(script)
-		before := string(characters[:min(int(server.InternalPosition)-1, len(characters))])
-		return fmt.Errorf("sql.run, line %d: %w", 1+strings.Count(before, "\n"), err)
+		return atCharacter(script, server.InternalPosition, err)
 	}
 	return fmt.Errorf("sql.run: %w", err)
+}
+
+func errEndsTransaction() error {
+	return fault.New(fault.InvalidSpec,
+		"sql.run is one transaction already, and none of it was kept: take BEGIN, COMMIT, ROLLBACK and SAVEPOINT out")
+}
+
+// atCharacter puts an error on the line of a position that the server gave, which counts characters from 1.
+func atCharacter(script string, position int32, err error) error {
+	characters := []rune(script)
+	before := string(characters[:min(max(int(position)-1, 0), len(characters))])
+	return onLineAfter(before, err)
+}
+
+func onLineAfter(before string, err error) error {
+	return fmt.Errorf("sql.run, line %d: %w", 1+strings.Count(before, "\n"), err)
 }

@@ -31,6 +31,20 @@ func describe(ctx context.Context, tx pgx.Tx, names []string) ([]*catalog.Table,
 	return tables, nil
 }
 
+// rightsOn returns these privileges on each of the tables. It fails if one is not there.
+func (r Request) rightsOn(ctx context.Context, names []string, privileges ...string) (rights []Right, err error) {
+	err = r.DB.Tx(ctx, func(tx pgx.Tx) error {
+		tables, err := describe(ctx, tx, names)
+		for _, table := range tables {
+			for _, privilege := range privileges {
+				rights = append(rights, Right{Privilege: privilege, Table: table})
+			}
+		}
+		return err
+	})
+	return rights, err
+}
+
 // brief lists tables in few enough words for status.
 func brief(tables []string) string {
 	const shown = 4

@@ -8,14 +8,15 @@ import (
 	"longshore.dev/longshore/internal/load"
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/progress"
+	"longshore.dev/longshore/internal/step"
 )
 
 // Assist writes a share of the task's import each time its leader offers one,
 // until the leader has done with help. The leader meets and reports any fault
 // that matters, so here a fault only ends the help.
 func (w *Worker) Assist(ctx context.Context, task protocol.Task, number int) {
-	step := task.Steps[0]
-	name := ledger.Name{Namespace: task.Namespace, Kind: task.Kind, Name: task.Name, Step: step.Name}
+	own := task.Steps[0]
+	name := ledger.Name{Namespace: task.Namespace, Kind: task.Kind, Name: task.Name, Step: own.Name}
 	var book *ledger.Ledger
 	for over := false; !over && sleep(ctx, load.SharePoll); {
 		var share *ledger.Share
@@ -27,9 +28,10 @@ func (w *Worker) Assist(ctx context.Context, task protocol.Task, number int) {
 			share, over, err = book.TakeShare(ctx, name, ledger.Start{Token: task.Token, Revision: task.Revision}, number)
 		}
 		if share != nil {
-			request := load.Request{DB: share.Mark(w.db), Claim: share.Claim, Spec: *step.Import, Scratch: w.Scratch, Progress: new(progress.Tracker), Assisted: true}
-			request.Dir, request.CredentialsDir = w.Locate(step.Files())
-			err = load.Assist(ctx, request, share)
+			request := w.request(task, own, share.Claim)
+			request.DB = share.Mark(w.db)
+			request.Progress = new(progress.Tracker)
+			err = step.Assist(ctx, own.Import, request, share)
 		}
 		if err != nil && ctx.Err() == nil {
 			failure := fault.Of(err)

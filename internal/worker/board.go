@@ -14,16 +14,16 @@ import (
 // Board holds the state of each step that a worker has come to. It is safe for
 // concurrent use, and its zero value is ready.
 type Board struct {
-	mu          sync.Mutex
-	entries     map[string]entry
-	conversions map[string]*ledger.ConversionReport
+	mu      sync.Mutex
+	entries map[string]entry
 }
 
 // entry has a tracker while its step runs, and a state afterwards.
 type entry struct {
-	tracker *progress.Tracker
-	state   v1alpha1.StepStatus
-	failure *fault.Error
+	tracker    *progress.Tracker
+	state      v1alpha1.StepStatus
+	failure    *fault.Error
+	conversion *ledger.ConversionReport
 }
 
 func (b *Board) put(name string, e entry) {
@@ -47,14 +47,10 @@ func (b *Board) begin(name string) {
 	b.put(name, entry{tracker: tracker})
 }
 
-func (b *Board) end(state v1alpha1.StepStatus, failure *fault.Error) {
-	b.put(state.Name, entry{state: state, failure: failure})
-}
-
 func (b *Board) clear() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.entries, b.conversions = nil, nil
+	b.entries = nil
 }
 
 // States returns the steps' states at this moment.
@@ -88,18 +84,5 @@ func (b *Board) Progress() protocol.Progress {
 // Failure returns why a step failed, or nil. Its Detail may hold row values.
 func (b *Board) Failure(name string) *fault.Error { return b.get(name).failure }
 
-func (b *Board) keepConversion(name string, report *ledger.ConversionReport) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.conversions == nil {
-		b.conversions = map[string]*ledger.ConversionReport{}
-	}
-	b.conversions[name] = report
-}
-
 // Conversion returns a convert step's totals and findings, or nil. They hold row values.
-func (b *Board) Conversion(name string) *ledger.ConversionReport {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.conversions[name]
-}
+func (b *Board) Conversion(name string) *ledger.ConversionReport { return b.get(name).conversion }

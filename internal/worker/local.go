@@ -7,6 +7,7 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/step"
 )
 
 // RunPlan runs a whole resource in this process, as the operator would with
@@ -21,7 +22,7 @@ func (w *Worker) RunPlan(ctx context.Context, p *plan.Plan, start protocol.Start
 	if start.Tick == "" || p.Suspend {
 		w.runSteps(ctx, p, start)
 	} else if err := w.runTick(ctx, p, start); err != nil {
-		w.conclude(ctx, p.Steps[0], v1alpha1.Outcome{}, err)
+		w.conclude(ctx, p.Steps[0], step.Result{}, err)
 	}
 }
 
@@ -59,10 +60,6 @@ func (w *Worker) runSteps(ctx context.Context, p *plan.Plan, start protocol.Star
 			startable = p.Startable(w.States())
 		}
 		for _, step := range startable {
-			if step.Approval != nil {
-				w.end(p.Approval(step, start.Tick), nil)
-				continue
-			}
 			running++
 			w.begin(step.Name)
 			go func() {

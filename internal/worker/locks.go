@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -131,7 +130,7 @@ func (a *attempt) lockNames(ctx context.Context, steps plan.Graph) (map[string]b
 		for _, lock := range step.NamedLocks() {
 			names["lock "+lock] = false
 		}
-		tables, err := a.tablesOf(ctx, step)
+		tables, err := a.withPartitions(ctx, step.Writes())
 		if err != nil {
 			return nil, err
 		}
@@ -143,16 +142,16 @@ func (a *attempt) lockNames(ctx context.Context, steps plan.Graph) (map[string]b
 	return names, nil
 }
 
-// tablesOf finds the tables that a step writes. A name that is no table's is for the step itself to report.
-func (a *attempt) tablesOf(ctx context.Context, writer plan.Step) (tables []string, err error) {
-	if len(writer.Writes()) == 0 {
+// withPartitions finds tables by their names in the manifest. A name that is no table's is for the step itself to report.
+func (a *attempt) withPartitions(ctx context.Context, names []string) (tables []string, err error) {
+	if len(names) == 0 {
 		return nil, nil
 	}
 	err = a.db.Tx(ctx, func(tx pgx.Tx) (err error) {
-		tables, err = step.WithPartitions(ctx, tx, writer.Writes())
+		tables, err = step.WithPartitions(ctx, tx, names)
 		return err
 	})
-	if code := postgres.Code(err); strings.HasPrefix(code, "42") || code == "0A000" {
+	if step.IsManifestError(err) {
 		return nil, nil
 	}
 	return tables, err

@@ -20,6 +20,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/step"
 )
 
 // heapShare is the part of the container's memory that Go may use before it collects harder.
@@ -27,7 +28,7 @@ const heapShare = 0.85
 
 // Pod is a worker's container.
 type Pod struct {
-	// Root is put before each of handoff's paths, and Address is where progress is served.
+	// Root is put before each of protocol's paths, and Address is where progress is served.
 	Root, Address string
 	Log           *slog.Logger
 }
@@ -59,7 +60,7 @@ func (p Pod) Run(ctx context.Context) int {
 		}
 		return protocol.ExitSucceeded
 	case err != nil:
-		w.conclude(ctx, task.Steps[0], v1alpha1.Outcome{}, err)
+		w.conclude(ctx, task.Steps[0], step.Result{}, err)
 	default:
 		w.Run(ctx, task)
 	}
@@ -74,7 +75,7 @@ func (p Pod) Run(ctx context.Context) int {
 			return protocol.ExitStopped
 		case state.Phase == v1alpha1.PhaseFailed && w.Failure(name).Passing:
 			code = protocol.ExitPassing
-		case state.Phase == v1alpha1.PhaseFailed && code == protocol.ExitSucceeded:
+		case state.Phase != v1alpha1.PhaseSucceeded && code == protocol.ExitSucceeded:
 			code = protocol.ExitFailed
 		}
 	}

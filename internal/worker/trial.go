@@ -3,15 +3,13 @@ package worker
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/step"
 )
 
 // trial is all of a task's steps in one transaction.
@@ -25,7 +23,7 @@ type trial struct {
 func (w *Worker) runTrial(ctx context.Context, task protocol.Task) {
 	t := &trial{Worker: w, task: task}
 	if err := w.retrying(ctx, task, func() error { return t.attempt(ctx) }); err != nil {
-		w.conclude(ctx, t.current, v1alpha1.Outcome{}, err)
+		w.conclude(ctx, t.current, step.Result{}, err)
 	}
 }
 
@@ -34,7 +32,7 @@ func (t *trial) attempt(ctx context.Context) error {
 	t.clear()
 	t.current = t.task.Steps[0]
 	t.begin(t.current.Name)
-	if err := t.connect(ctx, t.task); err != nil {
+	if err := t.prepare(ctx, t.task); err != nil {
 		return err
 	}
 	// The trial's ledger outlives this transaction, so none is open while it waits for locks.
@@ -71,24 +69,13 @@ func (t *trial) runSteps(ctx context.Context, db *postgres.DB, book *ledger.Ledg
 			continue
 		}
 		t.current = step
-		if step.Approval != nil {
-			t.conclude(ctx, step, v1alpha1.Outcome{Reason: "PassedInTrial", Message: "a trial needs no approval"}, nil)
-			continue
-		}
 		t.begin(step.Name)
 		attempt := &attempt{Worker: t.Worker, task: t.task, db: db, book: book, step: step, place: t.task.Steps.Place(step)}
-		outcome, err := attempt.run(ctx)
-		if err == nil && step.Import != nil {
-			// No commit ends the step, and a table with checks pending can be neither indexed nor truncated.
-			err = db.Tx(ctx, func(tx pgx.Tx) error {
-				_, err := tx.Exec(ctx, bypass.SettleDeferred)
-				return err
-			})
-		}
+		result, err := attempt.run(ctx)
 		if err != nil && (ctx.Err() != nil || fault.Of(err).Passing) {
 			return err
 		}
-		t.conclude(ctx, step, outcome, err)
+		t.conclude(ctx, step, result, err)
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/step"
 )
 
 const (
@@ -49,6 +50,10 @@ type Worker struct {
 	connecting sync.Mutex
 	db         *postgres.DB
 	unreached  error
+
+	checking sync.Mutex
+	// checkedPlan is the fingerprint of the steps in which prepare has found no conflict.
+	checkedPlan string
 }
 
 // Close closes the worker's connections.
@@ -64,25 +69,54 @@ func (w *Worker) Run(ctx context.Context, task protocol.Task) {
 		w.runTrial(ctx, task)
 		return
 	}
-	step := task.Steps[0]
-	var outcome v1alpha1.Outcome
+	own := task.Steps[0]
+	var result step.Result
 	var earlier *ledger.Claim
 	id := rand.Text()
-	err := w.retrying(ctx, task, func() (err error) {
-		w.begin(step.Name)
-		if err := w.connect(ctx, task); err != nil {
+	err := w.retrying(ctx, task, func() error {
+		w.begin(own.Name)
+		if err := w.prepare(ctx, task); err != nil {
 			return err
 		}
-		attempt := &attempt{Worker: w, task: task, db: w.db, step: step, place: task.Place, id: id, claim: earlier}
 		// Opened each time, since a failover may have lost the ledger itself.
-		if attempt.book, err = ledger.Open(ctx, w.db); err != nil {
+		book, err := ledger.Open(ctx, w.db)
+		if err != nil {
 			return err
 		}
-		outcome, err = attempt.run(ctx)
+		attempt := &attempt{Worker: w, task: task, db: w.db, book: book, step: own, place: task.Place, id: id, claim: earlier}
+		result, err = attempt.run(ctx)
 		earlier = attempt.claim
 		return err
 	})
-	w.conclude(ctx, step, outcome, err)
+	w.conclude(ctx, own, result, err)
+}
+
+// prepare connects, and refuses a run whose steps conflict and have no order.
+func (w *Worker) prepare(ctx context.Context, task protocol.Task) error {
+	if err := w.connect(ctx, task); err != nil || task.Footprints == nil {
+		return err
+	}
+	w.checking.Lock()
+	defer w.checking.Unlock()
+	if w.checkedPlan == task.Fingerprint {
+		return nil
+	}
+	if err := task.Footprints.RefuseConflicts(ctx, w.db); err != nil {
+		return err
+	}
+	w.checkedPlan = task.Fingerprint
+	return nil
+}
+
+// request is what a step is told of its task and of this worker.
+func (w *Worker) request(task protocol.Task, own plan.Step, claim *ledger.Claim) step.Request {
+	request := task.Request(own, claim)
+	request.Dir, request.CredentialsDir = w.Locate(own.Files())
+	request.Scratch = w.Scratch
+	request.Confined = w.Confined
+	request.Assisted = w.Assisted
+	request.Unjudged = w.Unjudged
+	return request
 }
 
 func (w *Worker) connect(ctx context.Context, task protocol.Task) error {
@@ -109,6 +143,7 @@ func (w *Worker) retrying(ctx context.Context, task protocol.Task, work func() e
 	pause := firstPause
 	for retry := int32(1); ; retry++ {
 		err := work()
+		err = w.explainConnectionLimit(ctx, task, err)
 		if err == nil || ctx.Err() != nil || !fault.Of(err).Passing {
 			return err
 		}
@@ -143,22 +178,27 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 }
 
 // conclude puts a step's end on the board.
-func (w *Worker) conclude(ctx context.Context, step plan.Step, outcome v1alpha1.Outcome, err error) {
-	state := v1alpha1.StepStatus{Name: step.Name, Phase: v1alpha1.PhaseSucceeded, Outcome: outcome}
+func (w *Worker) conclude(ctx context.Context, own plan.Step, result step.Result, err error) {
+	state := v1alpha1.StepStatus{Name: own.Name, Phase: v1alpha1.PhaseSucceeded, Outcome: result.Outcome}
 	var failure *fault.Error
 	switch {
+	case err == nil && result.Token != "":
+		state.Phase = v1alpha1.PhaseAwaitingApproval
+		state.Token = result.Token
 	case err == nil:
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || postgres.Code(err) == queryCanceled || fault.Of(err).Passing):
-		state.Phase, state.Reason, state.Message = v1alpha1.PhaseSuspended, "Stopped", "stopped; what is committed stays, and the next run resumes there"
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || postgres.Code(err) == postgres.QueryCanceled || fault.Of(err).Passing):
+		state.Phase = v1alpha1.PhaseSuspended
+		state.Reason = "Stopped"
+		state.Message = "stopped; what is committed stays, and the next run resumes there"
 	default:
 		failure = fault.Of(err)
-		state.Phase, state.Reason, state.Message = v1alpha1.PhaseFailed, failure.Reason, failure.Message
+		state.Phase = v1alpha1.PhaseFailed
+		state.Reason = failure.Reason
+		state.Message = failure.Message
 	}
-	w.log().Info("step ended", "step", step.Name, "phase", state.Phase, "reason", state.Reason, "message", state.Message)
-	w.end(state, failure)
+	w.log().Info("step ended", "step", own.Name, "phase", state.Phase, "reason", state.Reason, "message", state.Message)
+	w.put(own.Name, entry{state: state, failure: failure, conversion: result.Conversion})
 }
-
-const queryCanceled = "57014"
 
 func (w *Worker) log() *slog.Logger {
 	if w.Log == nil {

@@ -31,7 +31,9 @@ type result struct {
 
 const notStarted = '-'
 
-var letters = map[v1alpha1.Phase]byte{v1alpha1.PhaseSucceeded: 'S', v1alpha1.PhaseFailed: 'F', v1alpha1.PhaseSuspended: 'X'}
+var letters = map[v1alpha1.Phase]byte{
+	v1alpha1.PhaseSucceeded: 'S', v1alpha1.PhaseFailed: 'F', v1alpha1.PhaseSuspended: 'X', v1alpha1.PhaseAwaitingApproval: 'A',
+}
 
 // Result is what a worker reports as it ends.
 type Result struct {

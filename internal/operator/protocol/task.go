@@ -4,12 +4,15 @@ package protocol
 
 import (
 	"path"
+	"strings"
 	"time"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/progress"
 	"longshore.dev/longshore/internal/spool"
+	"longshore.dev/longshore/internal/step"
 )
 
 // Where a worker finds things in its pod.
@@ -62,7 +65,8 @@ type Progress map[string]progress.Snapshot
 // How a worker ends. Any other code is a crash.
 const (
 	ExitSucceeded = 0
-	// ExitFailed is for a failure that another pod would meet again.
+	// ExitFailed is for a failure that another pod would meet again, and for an approval that waits:
+	// if the result is lost, the exit code must not pass for a success.
 	ExitFailed = 10
 	// ExitPassing is for a failure that may pass, but outlasted the task's retries.
 	ExitPassing = 11
@@ -115,10 +119,14 @@ type Task struct {
 	// Steps are in an order in which they can run.
 	Steps plan.Graph `json:"steps"`
 	// Place is that of a single step.
-	plan.Place `json:",inline"`
+	step.Place `json:",inline"`
+	// Footprints are set for each step that follows none, which thereby refuses a run with unordered conflicts before any work.
+	Footprints step.Footprints `json:"footprints,omitempty"`
+	// Approvals are the tokens that have been given for a single step.
+	Approvals []string `json:"approvals,omitempty"`
 	// After names the nearest steps before a single step that a worker has run. The ledger must still show them as done.
 	After []string `json:"after,omitempty"`
-	// TickSteps names all the steps that workers run in the tick, so that the ledger can tell when it has ended.
+	// TickSteps names all the steps of the tick, so that the ledger can tell when it has ended.
 	TickSteps []string `json:"tickSteps,omitempty"`
 }
 
@@ -127,13 +135,38 @@ func (t Task) Occasion(namespace string) string {
 	return v1alpha1.Fingerprint([]string{namespace, t.Name, t.Fingerprint, t.Revision, t.Tick})
 }
 
+// Request is what one of the task's steps is told of it. claim may be nil.
+func (t Task) Request(own plan.Step, claim *ledger.Claim) step.Request {
+	request := step.Request{
+		Claim: claim, Fingerprint: own.Fingerprint, RunFingerprint: t.Fingerprint, Tick: t.Tick, Place: t.Place, Approvals: t.Approvals,
+	}
+	if claim == nil {
+		return request
+	}
+	if t.Tick == t.Rerun && claim.Rerun == "" {
+		request.Tick = "" // A request that was acted on is no new tick, though a restored resource still carries it.
+	}
+	if t.Final {
+		request.Occasion = t.Occasion(claim.Name.Namespace)
+	}
+	return request
+}
+
 // ForStep is the task of running one step for real.
-func ForStep(p *plan.Plan, step plan.Step, start Start) Task {
-	task := newTask(p, start, plan.Graph{step})
-	task.After = p.Steps.WorkedBefore(step)
-	task.Place = p.Steps.Place(step)
-	for _, each := range p.Steps {
-		if start.Tick != "" && each.Approval == nil {
+func ForStep(p *plan.Plan, own plan.Step, start Start) Task {
+	task := newTask(p, start, plan.Graph{own})
+	task.After = p.Steps.WorkedBefore(own)
+	task.Place = p.Steps.Place(own)
+	if len(own.After) == 0 {
+		task.Footprints = p.Steps.Footprints()
+	}
+	for _, token := range p.Approvals {
+		if strings.HasPrefix(token, own.Name+"-") {
+			task.Approvals = append(task.Approvals, token)
+		}
+	}
+	if start.Tick != "" {
+		for _, each := range p.Steps {
 			task.TickSteps = append(task.TickSteps, each.Name)
 		}
 	}
@@ -144,6 +177,7 @@ func ForStep(p *plan.Plan, step plan.Step, start Start) Task {
 func ForTrial(p *plan.Plan, start Start) Task {
 	task := newTask(p, start, p.Steps.InOrder())
 	task.Trial = true
+	task.Footprints = p.Steps.Footprints()
 	return task
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -17,26 +16,19 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
-	"longshore.dev/longshore/internal/progress"
 )
 
 // manyRows is where a table becomes slow to search without an index.
 const manyRows = 10_000
 
-func (l *look) foreseeImport(ctx context.Context) error {
-	var emptied, readable bool
+// explainImport looks into an import's preview, and into the failure that came with it, if any.
+func (l *look) explainImport(ctx context.Context, preview load.Preview, failure error) error {
 	err := l.eachTable(ctx, l.Tables, func(tx pgx.Tx, table *catalog.Table) error {
-		emptied = l.earlier.last(func(s *Step) bool { return slices.Contains(s.emptied, table.Name) }) != nil
-		err := l.checkRights(ctx, tx, []right{{privilege: "SELECT", table: table}})
-		readable = len(l.Findings) == 0
-		return err
+		return l.checkRights(ctx, tx, []right{{privilege: "SELECT", table: table}})
 	})
-	if err != nil || !readable {
+	if err != nil || len(l.Findings) > 0 {
 		return err
 	}
-	preview, failure := load.Foresee(ctx, load.Request{
-		DB: l.DB, Claim: l.request.Claim, Spec: *l.spec.Import, Dir: l.Dir, Scratch: l.Scratch, Progress: new(progress.Tracker),
-	}, emptied)
 	l.Course, l.Message = courseOf(preview)
 	if emptier := cmp.Or(l.earlier.saying("TRUNCATE "), l.earlier.saying("DROP "), l.earlier.saying("DELETE ")); emptier != nil && l.Course != Load {
 		l.Findings.add(Note, "MayBeEmptied", "step %s runs first; this holds only if it does not empty the table", emptier.Name)

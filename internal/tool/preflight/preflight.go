@@ -16,6 +16,7 @@ import (
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/step"
 )
 
 // Severity is how much a Finding matters.
@@ -73,7 +74,7 @@ type Forecast struct {
 	Parallelism int    `json:"parallelism"`
 	// Job is a trial's one Job.
 	Job *v1alpha1.Resources `json:"job,omitempty"`
-	// Steps are in an order in which they can run.
+	// Steps are in the order in which they start.
 	Steps []*Step `json:"steps"`
 	// Findings are about the resource or the server.
 	Findings Findings `json:"findings,omitempty"`
@@ -95,7 +96,8 @@ type Step struct {
 	Pods     int32               `json:"pods,omitempty"`
 	Findings Findings            `json:"findings,omitempty"`
 
-	spec plan.Step
+	spec   plan.Step
+	traits step.Traits
 	// emptied names the tables that it truncates; bytes is the size of what it loads.
 	emptied []string
 	bytes   int64
@@ -150,7 +152,7 @@ func Foresee(ctx context.Context, request Request) (*Forecast, error) {
 			return nil, err
 		}
 	}
-	for _, spec := range p.Steps.InOrder() {
+	for _, spec := range p.StartOrder() {
 		step, err := s.foresee(ctx, spec)
 		if err != nil {
 			return nil, fmt.Errorf("%s%w", spec.Label(), err)
@@ -169,6 +171,12 @@ func (s *survey) admit(ctx context.Context) (err error) {
 	found := &s.forecast.Findings
 	if s.Plan.Suspend {
 		found.add(Obstacle, "Suspended", "suspend is true, so no step starts")
+	}
+	if err := s.Plan.Steps.Footprints().RefuseConflicts(ctx, s.DB); err != nil {
+		if !final(ctx, err) {
+			return err
+		}
+		found.add(Obstacle, fault.Of(err).Reason, "%v", err)
 	}
 	if usable, err := s.checkLedgerRights(ctx); err != nil || !usable {
 		return err
@@ -240,6 +248,6 @@ func (p pending) last(matches func(*Step) bool) *Step {
 // saying returns the nearest sql step whose text has the words, in any case, or nil.
 func (p pending) saying(words string) *Step {
 	return p.last(func(step *Step) bool {
-		return step.spec.SQL != nil && strings.Contains(strings.ToUpper(strings.Join(strings.Fields(step.spec.SQL.Run), " ")), words)
+		return step.traits.Script != "" && strings.Contains(strings.ToUpper(strings.Join(strings.Fields(step.traits.Script), " ")), words)
 	})
 }

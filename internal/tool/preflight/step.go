@@ -9,12 +9,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/operator/protocol"
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/progress"
 	"longshore.dev/longshore/internal/step"
 )
 
@@ -33,18 +33,28 @@ func (s *survey) foresee(ctx context.Context, spec plan.Step) (*Step, error) {
 		return nil, err
 	}
 	task := protocol.ForStep(s.Plan, spec, s.start)
+	traits := spec.Traits()
 	l := &look{
-		survey: s, Step: &Step{Name: spec.Name, After: spec.After, Tables: spec.Writes(), Course: Run, spec: spec},
-		request: step.Request{DB: s.DB, Claim: claim, Step: spec, Tick: task.Tick, Place: task.Place},
-	}
-	if claim != nil && task.Final {
-		l.request.Occasion = task.Occasion(claim.Name.Namespace)
+		survey: s,
+		Step: &Step{
+			Name: spec.Name, Type: traits.Name, After: spec.After, Tables: traits.Tables(step.Writes | step.Maintains),
+			Course: Run, spec: spec, traits: traits,
+		},
+		request: task.Request(spec, claim),
 	}
 	l.own, l.earlier = s.before(spec)
-	if spec.Approval == nil && !s.Plan.IsTrial() {
-		l.Job, l.Pods = s.size(task), max(1, spec.Tuning().Workers)
+	l.request.DB = s.DB
+	l.request.Dir = s.Dir
+	l.request.Scratch = s.Scratch
+	l.request.Progress = new(progress.Tracker)
+	for _, earlier := range l.earlier {
+		l.request.Emptied = append(l.request.Emptied, earlier.emptied...)
 	}
-	if err := l.dispatch(ctx); err != nil {
+	if !s.Plan.IsTrial() {
+		l.Job = s.size(task)
+		l.Pods = max(1, spec.Tuning().Workers)
+	}
+	if err := l.ask(ctx); err != nil {
 		if !final(ctx, err) {
 			return nil, err
 		}
@@ -61,47 +71,82 @@ func (s *survey) foresee(ctx context.Context, spec plan.Step) (*Step, error) {
 	return l.Step, nil
 }
 
-func (l *look) dispatch(ctx context.Context) error {
-	switch spec := l.spec; {
-	case spec.Import != nil:
-		l.Type = "import"
-		return l.foreseeImport(ctx)
-	case spec.SQL != nil:
-		l.Type, l.Message = "sql", "would run its SQL"
-		return l.foreseeSQL(ctx)
-	case spec.Truncate != nil:
-		l.Type, l.Message = "truncate", "would truncate"
-		return l.foreseeTruncate(ctx)
-	case spec.Convert != nil:
-		l.Type, l.Message = "convert", fmt.Sprintf("would convert from %s to %s what is not converted yet", spec.Convert.From, spec.Convert.To)
-		return l.eachTable(ctx, l.Tables, func(tx pgx.Tx, table *catalog.Table) error { return l.checkConversion(ctx, tx, table) })
-	case spec.Analyze != nil:
-		l.Type, l.Message, l.Tables = "analyze", "would gather statistics", spec.Analyze.Tables
-		return l.eachTable(ctx, l.Tables, func(tx pgx.Tx, table *catalog.Table) error { return l.checkAnalyze(ctx, tx, table, Obstacle) })
-	case spec.Approval != nil:
-		l.Type, l.Message = "approval", "would pass"
-		if !l.Plan.IsTrial() && l.Plan.Approval(spec, l.request.Tick).Phase == v1alpha1.PhaseAwaitingApproval {
-			l.Course, l.Message = AwaitApproval, "would wait for approval"
+// ask asks the step's kind what it would do, and looks into what that takes.
+func (l *look) ask(ctx context.Context) error {
+	if settled, err := l.settled(ctx); settled || err != nil {
+		return err
+	}
+	forecast, failure := l.spec.Kind().Foresee(ctx, l.request)
+	if forecast.Import != nil {
+		return l.explainImport(ctx, *forecast.Import, failure)
+	}
+	l.Message = cmp.Or(l.Message, forecast.Message)
+	l.emptied = forecast.Emptied
+	if forecast.Waits && l.Plan.IsTrial() {
+		l.Message = "would pass"
+	} else if forecast.Waits {
+		l.Course = AwaitApproval
+	}
+	err := l.DB.Tx(ctx, func(tx pgx.Tx) error {
+		for _, needed := range forecast.Rights {
+			if err := l.checkRight(ctx, tx, needed); err != nil {
+				return err
+			}
 		}
 		return nil
-	case spec.Export != nil:
-		l.Type, l.Message = "export", "would export"
-	default:
-		l.Type, l.Message = "check", "would check"
-	}
-	if l.request.Claim != nil && l.own.last(writes) == nil {
-		outcome, err := step.Overtaken(ctx, l.request)
-		if outcome != nil {
-			l.Course, l.Message = AlreadyApplied, outcome.Message
-		}
-		if outcome != nil || err != nil {
-			return err
-		}
-	}
-	return step.ForeseeQueries(ctx, l.request)
+	})
+	return cmp.Or(err, failure)
 }
 
-func writes(s *Step) bool { return s.spec.SQL != nil || len(s.spec.Writes()) > 0 }
+// settled reports whether the step has nothing to do. It leaves the request saying which earlier step may write.
+func (l *look) settled(ctx context.Context) (bool, error) {
+	outcome, err := step.Settled(ctx, l.traits, l.request)
+	if err != nil {
+		return false, err
+	}
+	writer := l.own.last(func(s *Step) bool { return s.traits.ChangesData() })
+	if writer != nil {
+		l.request.WrittenBy = writer.Name
+	}
+	if outcome == nil {
+		return false, nil
+	}
+	if writer != nil {
+		// Whether that step will write, or find every row as it should be, is not known.
+		still, err := step.Settled(ctx, l.traits, l.request)
+		switch {
+		case err != nil && fault.Of(err).Reason == fault.Refused:
+			l.Findings.add(Warning, fault.Refused,
+				"this SQL has run before, so it fails if step %s writes: set repeatable: true, or use --rerun once it has failed", writer.Name)
+		case err != nil:
+			return false, err
+		case still == nil:
+			if l.traits.Repeat == step.Once {
+				l.Message = fmt.Sprintf("would run its SQL again if step %s writes", writer.Name)
+			}
+			return false, nil
+		}
+	}
+	l.Course = AlreadyApplied
+	l.Message = outcome.Message
+	return true, nil
+}
+
+// checkRight also finds what else the server asks of a table before it lets the right be used.
+func (l *look) checkRight(ctx context.Context, tx pgx.Tx, needed step.Right) error {
+	if needed.Privilege == "MAINTAIN" {
+		return l.checkAnalyze(ctx, tx, needed.Table, Obstacle)
+	}
+	if err := l.checkRights(ctx, tx, []right{{privilege: needed.Privilege, table: needed.Table}}); err != nil {
+		return err
+	}
+	updates := needed.Privilege == "UPDATE"
+	deletes := needed.Privilege == "DELETE"
+	if !updates && !deletes {
+		return nil
+	}
+	return l.checkPublications(ctx, tx, needed.Table, updates, deletes)
+}
 
 // failWith reports an error that the step would meet, unless an earlier step may remove its cause.
 func (l *look) failWith(err error) {
@@ -114,7 +159,7 @@ func (l *look) failWith(err error) {
 	case failure.Reason == fault.PermissionDenied:
 		cure = l.granting()
 	case failure.Reason == fault.SourceNotFound:
-		cure = l.earlier.last(func(s *Step) bool { return s.spec.Export != nil })
+		cure = l.earlier.last(func(s *Step) bool { return s.traits.Files.Written })
 	case slices.Contains([]string{fault.TableNotFound, fault.ColumnNotFound}, failure.Reason), code == "3F000", strings.HasPrefix(code, "42") && code != "42601":
 		cure = l.earlier.saying("") // It may call a procedure, so its text need not name the table.
 	case failure.Reason != fault.SourceUnreadable:
@@ -149,53 +194,4 @@ func (l *look) eachTable(ctx context.Context, names []string, check func(pgx.Tx,
 		}
 		return nil
 	})
-}
-
-// applied reports whether a sql or truncate step has nothing to do.
-func (l *look) applied(ctx context.Context) (bool, error) {
-	if l.request.Claim == nil {
-		return false, nil
-	}
-	outcome, err := step.Applied(ctx, l.request)
-	if outcome != nil {
-		l.Course, l.Message = AlreadyApplied, outcome.Message
-	}
-	return outcome != nil, err
-}
-
-func (l *look) foreseeSQL(ctx context.Context) error {
-	applied, err := l.applied(ctx)
-	writer := l.own.last(writes)
-	if !applied || writer == nil {
-		return err
-	}
-	// Whether that step will write, or find every row as it should be, is not known.
-	l.request.WrittenBy = writer.Name
-	if _, err = step.Applied(ctx, l.request); err == nil {
-		l.Course, l.Message = Run, fmt.Sprintf("would run its SQL again if step %s writes", writer.Name)
-	} else if fault.Of(err).Reason == fault.Refused {
-		l.Findings.add(Warning, fault.Refused, "this SQL has run before, so it fails if step %s writes: set repeatable: true, or use --rerun", writer.Name)
-		return nil
-	}
-	return err
-}
-
-func (l *look) foreseeTruncate(ctx context.Context) error {
-	applied, err := l.applied(ctx)
-	if applied || err != nil {
-		return err
-	}
-	if l.emptied, err = step.ForeseeTruncate(ctx, l.request, l.book != nil); err != nil {
-		return err
-	}
-	return l.eachTable(ctx, l.Tables, func(tx pgx.Tx, table *catalog.Table) error {
-		return l.checkRights(ctx, tx, []right{{privilege: "TRUNCATE", table: table}})
-	})
-}
-
-func (l *look) checkConversion(ctx context.Context, tx pgx.Tx, table *catalog.Table) error {
-	if err := l.checkRights(ctx, tx, []right{{privilege: "SELECT", table: table}, {privilege: "UPDATE", table: table}}); err != nil {
-		return err
-	}
-	return l.checkPublications(ctx, tx, table, true, false)
 }

@@ -54,7 +54,7 @@ func (t *Table) add(cells ...string) {
 // Summary says in a line what the report covers.
 func (r *Report) Summary() string {
 	var parts []string
-	for _, state := range []ledger.State{ledger.Succeeded, ledger.Failed, ledger.Running} {
+	for _, state := range []ledger.State{ledger.Succeeded, ledger.Failed, ledger.Waiting, ledger.Running} {
 		if runs := slices.DeleteFunc(slices.Clone(r.Runs), func(run *Run) bool { return run.State != state }); len(runs) > 0 {
 			parts = append(parts, humanize.Of(len(runs), "run")+" "+strings.ToLower(runs[0].Verdict()))
 		}

@@ -1,0 +1,73 @@
+package step
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"longshore.dev/longshore/api/v1alpha1"
+)
+
+// object is a JSON object. Merging in this form covers every field that an import has, or gains.
+type object map[string]json.RawMessage
+
+var places = []string{"path", "url", "query", "table"}
+
+func withDefaults(own, defaults *v1alpha1.Import) (*v1alpha1.Import, error) {
+	merged := new(v1alpha1.Import)
+	text := overlay("", encode(defaults), encode(own))
+	if err := json.Unmarshal(text, merged); err != nil {
+		return nil, err
+	}
+	if !asObject(asObject(text)["source"]).hasAny(places...) {
+		return nil, errors.New("source needs one of path, url, query and table")
+	}
+	return merged, nil
+}
+
+// overlay lays a step's value for a field over the default.
+func overlay(field string, base, own json.RawMessage) json.RawMessage {
+	merged, over := asObject(base), asObject(own)
+	// These are one choice each, though they are written as objects.
+	if merged == nil || over == nil || field == "volume" || field == "database" || field == "set" || field == "survivor" {
+		return own
+	}
+	if field == "source" && over.hasAny(places...) {
+		for _, place := range places {
+			delete(merged, place)
+		}
+		if !over.hasAny("path") {
+			delete(merged, "volume")
+		}
+		if !over.hasAny("url") {
+			delete(merged, "credentialsSecretName")
+		}
+		if !over.hasAny("query", "table") {
+			delete(merged, "database")
+		}
+	}
+	for name, value := range over {
+		merged[name] = overlay(name, merged[name], value)
+	}
+	return encode(merged)
+}
+
+func (o object) hasAny(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return o[name] != nil })
+}
+
+// asObject is nil for any other kind of value.
+func asObject(text json.RawMessage) (o object) {
+	if json.Unmarshal(text, &o) != nil {
+		return nil
+	}
+	return o
+}
+
+func encode[Value any](value Value) json.RawMessage {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // API types always marshal.
+	}
+	return text
+}

@@ -1,0 +1,177 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load"
+)
+
+// importStep loads one source into one table. Package load does the work.
+type importStep struct{ spec *v1alpha1.Import }
+
+func (s importStep) Describe() Traits {
+	return Traits{
+		Name:       "import",
+		Work:       v1alpha1.Step{Import: &v1alpha1.Import{ImportWork: s.spec.ImportWork}},
+		Uses:       s.uses(),
+		Files:      s.files(),
+		Locks:      s.spec.Locks,
+		Concurrent: s.spec.Concurrent != nil && *s.spec.Concurrent,
+	}
+}
+
+func (s importStep) files() Files {
+	source := s.spec.Source
+	if source.Database != nil {
+		return Files{CredentialsSecretName: source.Database.SecretName}
+	}
+	return Files{Path: source.Path, Volume: source.Volume, CredentialsSecretName: source.CredentialsSecretName}
+}
+
+func (s importStep) uses() []Use {
+	spec := s.spec
+	target := Use{Table: spec.Target.Table, Access: Changes}
+	inserts := spec.Operation == "" || spec.Operation == v1alpha1.OperationInsert
+	if inserts && spec.OperationField == "" && spec.MissingRows == nil {
+		target.Access = Inserts
+	}
+	uses := []Use{target}
+	if spec.Source.Query != "" && spec.Source.Database == nil {
+		uses = append(uses, Use{Query: spec.Source.Query, Access: Reads})
+	}
+	for _, column := range spec.Columns {
+		if column.Lookup == nil {
+			continue
+		}
+		first := Use{Table: column.Lookup.Table, Access: Reads}
+		if column.Lookup.OnMissing == v1alpha1.ActionCreate {
+			first.Access = Creates
+		}
+		uses = append(uses, first)
+		for _, search := range column.Lookup.OrElse {
+			uses = append(uses, Use{Table: search.Table, Access: Reads})
+		}
+	}
+	for _, inherit := range spec.Inherit {
+		uses = append(uses, Use{Table: inherit.Table, Access: Reads})
+	}
+	return uses
+}
+
+// Resolve adds no built-in values, because the ledger fingerprints the import as it is written.
+func (s importStep) Resolve(defaults *v1alpha1.Import) error {
+	merged, err := withDefaults(s.spec, defaults)
+	if err != nil {
+		return err
+	}
+	*s.spec = *merged
+	if s.spec.Target.Table == "" {
+		return errors.New("target.table is required")
+	}
+	return cmp.Or(s.checkWorkers(), checkDatabaseSource(s.spec))
+}
+
+// checkWorkers refuses to share among pods what is one transaction, or what each pod might read differently.
+func (s importStep) checkWorkers() error {
+	var against string
+	switch {
+	case s.spec.Workers <= 1:
+		return nil
+	case s.spec.WriteMode != "" && s.spec.WriteMode != v1alpha1.WriteModeChunked:
+		against = "writeMode: " + string(s.spec.WriteMode)
+	case s.spec.Source.Query != "":
+		against = "source.query"
+	case s.spec.Source.Table != "":
+		against = "source.table"
+	case s.spec.Source.Files == v1alpha1.FilesEach:
+		against = "source.files: Each"
+	default:
+		return nil
+	}
+	return fmt.Errorf("workers: %d cannot go with %s; set workers: 1", s.spec.Workers, against)
+}
+
+func (s importStep) Tuning() v1alpha1.ImportTuning { return s.spec.WithBuiltIns().ImportTuning }
+
+func (s importStep) Threads() *int32 { return &s.spec.Threads }
+
+func (s importStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
+	var emptied bool
+	err := r.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		emptied, err = s.targetIsAmong(ctx, tx, r.Emptied)
+		return err
+	})
+	if err != nil {
+		return Forecast{}, err
+	}
+	if err := s.findEmptier(ctx, r); err != nil {
+		return Forecast{}, err
+	}
+	preview, err := load.Foresee(ctx, s.request(r), emptied)
+	return Forecast{Import: &preview}, err
+}
+
+func (s importStep) Run(ctx context.Context, r Request) (Result, error) {
+	if err := s.findEmptier(ctx, r); err != nil {
+		return Result{}, err
+	}
+	outcome, err := load.Run(ctx, s.request(r))
+	if err == nil && r.DB.IsTrial() {
+		err = r.DB.Tx(ctx, func(tx pgx.Tx) error { return r.settleTrial(ctx, tx) })
+	}
+	return Result{Outcome: outcome}, err
+}
+
+// Assist writes one share of an import's rows, beside the pod that runs the step.
+func Assist(ctx context.Context, spec *v1alpha1.Import, r Request, share *ledger.Share) error {
+	return load.Assist(ctx, importStep{spec}.request(r), share)
+}
+
+func (s importStep) request(r Request) load.Request {
+	return load.Request{
+		DB: r.DB, Claim: r.Claim, Spec: *s.spec, Progress: r.Progress, Unjudged: r.Unjudged,
+		Dir: r.Dir, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Confined: r.Confined,
+		Assisted: r.Assisted && s.spec.Workers > 1 && !r.DB.IsTrial(),
+	}
+}
+
+// findEmptier tells the claim which earlier step, if any, is meant to leave the target empty.
+func (s importStep) findEmptier(ctx context.Context, r Request) error {
+	if r.Claim == nil || len(r.EmptiedBefore) == 0 {
+		return nil
+	}
+	return r.DB.Tx(ctx, func(tx pgx.Tx) error {
+		for _, name := range slices.Sorted(maps.Keys(r.EmptiedBefore)) {
+			empties, err := s.targetIsAmong(ctx, tx, r.EmptiedBefore[name])
+			if err != nil {
+				return err
+			}
+			if empties {
+				r.Claim.EmptiedBy = name
+			}
+		}
+		return nil
+	})
+}
+
+// targetIsAmong reports whether the target is one of these tables, or a partition of one.
+func (s importStep) targetIsAmong(ctx context.Context, tx pgx.Tx, tables []string) (bool, error) {
+	if len(tables) == 0 {
+		return false, nil
+	}
+	target, err := describe(ctx, tx, []string{s.spec.Target.Table})
+	if err != nil {
+		return false, err
+	}
+	all, err := WithPartitions(ctx, tx, tables)
+	return slices.Contains(all, target[0].Name), err
+}
