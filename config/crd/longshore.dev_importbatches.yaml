@@ -1764,10 +1764,10 @@ spec:
                     minimum: 1
                     type: integer
                   url:
-                    description: An s3://, gs://, azblob:// or https:// address, in
-                      place of `path`. In a bucket it may be a glob.
+                    description: An s3://, gs://, azblob://, sftp:// or https:// address,
+                      in place of `path`. All but https:// may be a glob.
                     maxLength: 4096
-                    pattern: ^(s3|gs|azblob|https)://
+                    pattern: ^(s3|gs|azblob|sftp|https)://
                     type: string
                   volume:
                     description: The volume that holds `path`. The command line reads
