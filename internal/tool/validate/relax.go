@@ -18,8 +18,8 @@ import (
 	"longshore.dev/longshore/internal/postgres/sqltoken"
 )
 
-// blindness knows the tables whose rows are absent, and the functions that read them.
-type blindness struct {
+// absentData knows the tables whose rows are absent, and the functions that read them.
+type absentData struct {
 	tables, functions map[string]bool
 }
 
@@ -30,16 +30,17 @@ const (
 
 var (
 	// fromList matches the tables after a keyword, with their aliases and commas, and listed each of them.
-	fromList = regexp.MustCompile(`(?i)\b(?:from|join|update|using)[\s(]+((?:` + tableName + `(?:\s+(?:as\s+)?` + identifier + `)?\s*,\s*)*` + tableName + `)`)
-	listed   = regexp.MustCompile(`(?i)(?:^|,)\s*` + tableName)
-	called   = regexp.MustCompile(`(` + identifier + `)\s*\(`)
+	fromList = regexp.MustCompile(`(?i)\b(?:from|join|update|using)[\s(]+` +
+		`((?:` + tableName + `(?:\s+(?:as\s+)?` + identifier + `)?\s*,\s*)*` + tableName + `)`)
+	listed = regexp.MustCompile(`(?i)(?:^|,)\s*` + tableName)
+	called = regexp.MustCompile(`(` + identifier + `)\s*\(`)
 	// dynamic matches PL/pgSQL's EXECUTE.
 	dynamic = regexp.MustCompile(`(?i)(?:;|\b(?:begin|then|else|loop|in|for|query))\s*\bexecute\b`)
 	oldRow  = regexp.MustCompile(`(?i)\bold\.`)
 )
 
-// reads says whether SQL names such a table or function, or builds a statement that might.
-func (b *blindness) reads(sql string) bool {
+// isReadBy says whether SQL names such a table or function, or builds a statement that might.
+func (b *absentData) isReadBy(sql string) bool {
 	sql = sqltoken.Blanked(sql, sqltoken.Comment)
 	if len(b.tables) > 0 && dynamic.MatchString(sqltoken.Blanked(sql, sqltoken.Text)) {
 		return true
@@ -53,7 +54,7 @@ func (b *blindness) reads(sql string) bool {
 		slices.ContainsFunc(fromList.FindAllStringSubmatch(sql, -1), func(m []string) bool { return names(listed, m[1], b.tables) })
 }
 
-func (b *blindness) learn(ctx context.Context, tx pgx.Tx, tables []string) error {
+func (b *absentData) learn(ctx context.Context, tx pgx.Tx, tables []string) error {
 	b.tables, b.functions = map[string]bool{}, map[string]bool{}
 	for _, table := range tables {
 		b.tables[strings.ToLower(table)] = true
@@ -66,7 +67,7 @@ func (b *blindness) learn(ctx context.Context, tx pgx.Tx, tables []string) error
 	for known := -1; known < len(b.functions); {
 		known = len(b.functions)
 		for _, f := range functions {
-			if !b.functions[f.Name] && b.reads(f.Body) {
+			if !b.functions[f.Name] && b.isReadBy(f.Body) {
 				b.functions[f.Name] = true
 			}
 		}
@@ -115,14 +116,14 @@ func optional(column string) string { return "ALTER " + postgres.Ident(column) +
 func (c *Copy) relaxImport(label string, spec *v1alpha1.Import, table *catalog.Table) (changes []string) {
 	_, absent := c.absent[table.Name]
 	spec.Rules = slices.DeleteFunc(spec.Rules, func(rule v1alpha1.Rule) bool {
-		blind := c.blind.reads(rule.Check) || absent && oldRow.MatchString(rule.Check)
-		if blind {
+		unjudged := c.absentData.isReadBy(rule.Check) || absent && oldRow.MatchString(rule.Check)
+		if unjudged {
 			c.note("%s: rule %s reads data that is not here", label, rule.Name)
 		}
-		return blind
+		return unjudged
 	})
 	for _, given := range spec.Columns {
-		if column, err := table.Column(given.Name); err == nil && c.blind.reads(given.SQL) {
+		if column, err := table.Column(given.Name); err == nil && c.absentData.isReadBy(given.SQL) {
 			c.note("%s: the SQL for %s reads data that is not here", label, column.Name)
 			changes = append(changes, optional(column.Name))
 		}
@@ -134,7 +135,7 @@ func (c *Copy) relaxImport(label string, spec *v1alpha1.Import, table *catalog.T
 	if spec.Expand != nil {
 		shaping = append(shaping, spec.Expand.SQL)
 	}
-	if slices.ContainsFunc(shaping, c.blind.reads) {
+	if slices.ContainsFunc(shaping, c.absentData.isReadBy) {
 		c.note("%s: `fields`, `where` or `expand` reads data that is not here, so the real run may see other rows", label)
 	}
 	return changes
@@ -149,7 +150,7 @@ func (c *Copy) relaxTable(ctx context.Context, tx pgx.Tx, table *catalog.Table) 
 		}
 	}
 	for _, check := range table.Checks {
-		if c.blind.reads(check.Expression) {
+		if c.absentData.isReadBy(check.Expression) {
 			c.note("%s: constraint %s reads data that is not here", table.Name, check.Name)
 			changes = append(changes, "DROP CONSTRAINT "+postgres.Ident(check.Name))
 		}
@@ -160,9 +161,10 @@ func (c *Copy) relaxTable(ctx context.Context, tx pgx.Tx, table *catalog.Table) 
 		SELECT tgname, lower(proname) FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
 		WHERE tgrelid = $1 AND NOT tgisinternal AND tgenabled IN ('O', 'A') ORDER BY 1`, table.OID) // ForEachRow returns its error.
 	_, err = pgx.ForEachRow(rows, []any{&trigger, &function}, func() error {
-		if c.blind.functions[function] {
+		if c.absentData.functions[function] {
 			c.note("%s: trigger %s reads data that is not here, and did not run", table.Name, trigger)
-			changes, disabled = append(changes, "DISABLE TRIGGER "+postgres.Ident(trigger)), true
+			changes = append(changes, "DISABLE TRIGGER "+postgres.Ident(trigger))
+			disabled = true
 		}
 		return nil
 	})
@@ -189,5 +191,6 @@ func unmet(ctx context.Context, tx pgx.Tx, key catalog.ForeignKey) (string, erro
 	if err != nil || rows == 0 {
 		return "", err
 	}
-	return fmt.Sprintf("%s: %s of %s, such as %q, must already be in %s", key.Table, strings.Join(key.Columns, ", "), humanize.Of(rows, "row"), *example, key.Parent), nil
+	return fmt.Sprintf("%s: %s of %s, such as %q, must already be in %s",
+		key.Table, strings.Join(key.Columns, ", "), humanize.Of(rows, "row"), *example, key.Parent), nil
 }

@@ -3,7 +3,7 @@ package validate
 import "testing"
 
 func TestSQLThatReadsAnAbsentTable(t *testing.T) {
-	b := blindness{tables: map[string]bool{"brand": true}, functions: map[string]bool{"tax_of": true}}
+	b := absentData{tables: map[string]bool{"brand": true}, functions: map[string]bool{"tax_of": true}}
 	for sql, want := range map[string]bool{
 		`exists (select from shop.brand where id = new.brand)`:    true,
 		`exists (select from unit u, shop."Brand" as b, colour)`:  true,
@@ -18,7 +18,7 @@ func TestSQLThatReadsAnAbsentTable(t *testing.T) {
 		`coalesce(new.name, new.brand) <> ''`:                     false,
 		`exists (select id, brand from unit order by id, brand)`:  false,
 	} {
-		if b.reads(sql) != want {
+		if b.isReadBy(sql) != want {
 			t.Errorf("%s: want %v", sql, want)
 		}
 	}

@@ -23,8 +23,8 @@ type Copy struct {
 	db *postgres.DB
 	// absent maps each table whose rows the copy lacks to its name without a schema.
 	absent map[string]string
-	// blind finds SQL that reads those tables.
-	blind blindness
+	// absentData finds SQL that reads those tables.
+	absentData absentData
 	// dropped are the foreign keys to them.
 	dropped []catalog.ForeignKey
 	notes   []string
@@ -45,7 +45,7 @@ func Prepare(ctx context.Context, db *postgres.DB, plans []*plan.Plan, emptyTarg
 				return err
 			}
 		}
-		if err := c.blind.learn(ctx, tx, slices.Collect(maps.Values(c.absent))); err != nil {
+		if err := c.absentData.learn(ctx, tx, slices.Collect(maps.Values(c.absent))); err != nil {
 			return err
 		}
 		relaxed := map[string]bool{}
@@ -64,11 +64,13 @@ func Prepare(ctx context.Context, db *postgres.DB, plans []*plan.Plan, emptyTarg
 	})
 }
 
+// What a materialized view holds in the target depends on when it was last refreshed.
 var emptyTablesSQL = `
 	SELECT ` + catalog.QualifiedName("c.oid") + `, c.relname FROM pg_class c
 	WHERE c.relkind IN ('r', 'p', 'v', 'm') AND c.relnamespace::regnamespace::text !~ '^(pg_|information_schema$)'
-	  AND NOT EXISTS (SELECT FROM unnest($1::text[]) name, LATERAL ` + catalog.Tree("to_regclass(name)") + ` truncated (oid) WHERE truncated.oid = c.oid)
-	  AND (SELECT sum(pg_relation_size(part.oid)) FROM ` + catalog.Tree("c.oid") + ` part (oid)) = 0`
+	  AND NOT EXISTS (SELECT FROM unnest($1::text[]) name, LATERAL ` + catalog.Tree("to_regclass(name)") + ` truncated (oid)
+	                  WHERE truncated.oid = c.oid)
+	  AND (c.relkind = 'm' OR (SELECT sum(pg_relation_size(part.oid)) FROM ` + catalog.Tree("c.oid") + ` part (oid)) = 0)`
 
 func (c *Copy) findAbsent(ctx context.Context, tx pgx.Tx, plans []*plan.Plan) error {
 	var truncated []string
@@ -104,14 +106,18 @@ func Label(p *plan.Plan, step string) string {
 
 // adapt makes the plan one that runs now, here, to its end, and writes nowhere else.
 func (c *Copy) adapt(p *plan.Plan) {
-	p.Mode, p.Suspend, p.RequireTrial, p.Ticks, p.Database.ExpectName = v1alpha1.ModeReal, false, false, nil, ""
+	p.Mode = v1alpha1.ModeReal
+	p.Suspend = false
+	p.RequireTrial = false
+	p.Ticks = nil
+	p.Database.ExpectName = ""
 	var kept plan.Graph
 	for _, step := range p.Steps {
 		switch {
 		case step.Approval != nil || step.Analyze != nil:
-		case step.Import != nil && step.Import.Source.Database == nil && step.Import.Source.Query != "" && c.blind.reads(step.Import.Source.Query):
+		case step.Import != nil && step.Import.Source.Database == nil && c.absentData.isReadBy(step.Import.Source.Query):
 			c.note("%s: its source is a query on data that is not here", Label(p, step.Name))
-		case step.Check != nil && c.blind.reads(step.Check.SQL+"\n"+step.Check.EqualsSQL):
+		case step.Check != nil && c.absentData.isReadBy(step.Check.SQL+"\n"+step.Check.EqualsSQL):
 			c.note("%s: the check reads data that is not here", Label(p, step.Name))
 		case step.Import == nil && step.SQL == nil && step.Truncate == nil && step.Check == nil:
 			c.note("%s: the step reads no file, and was not run", Label(p, step.Name))

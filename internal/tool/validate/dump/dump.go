@@ -20,10 +20,7 @@ import (
 	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
-const (
-	maxBytes = 256 << 20
-	database = "postgres"
-)
+const maxBytes = 256 << 20
 
 // Database is a throwaway copy of a schema.
 type Database struct {
@@ -46,16 +43,18 @@ func Restore(ctx context.Context, path string) (*Database, error) {
 		return nil, err
 	}
 	// A trial holds a lock on every table, partition and index that it touches.
-	settings := map[string]string{"fsync": "off", "full_page_writes": "off", "autovacuum": "off", "max_locks_per_transaction": "1024"}
+	settings := map[string]string{
+		"fsync": "off", "full_page_writes": "off", "autovacuum": "off", "max_locks_per_transaction": "1024",
+	}
 	server, err := localpg.Start(ctx, localpg.Options{Settings: settings})
 	if err != nil {
 		return nil, err
 	}
-	r := restorer{path: path}
-	if err := r.run(ctx, server.URL(database), script); err != nil {
+	r := restorer{path: path, server: server}
+	if err := r.run(ctx, script); err != nil {
 		return nil, errors.Join(err, server.Stop())
 	}
-	return &Database{URL: server.URL(database), Gaps: r.gaps, server: server}, nil
+	return &Database{URL: server.URL(r.database), Gaps: r.gaps, server: server}, nil
 }
 
 func read(path string) (string, error) {
@@ -84,7 +83,8 @@ var (
 	// needless statements are about rights, storage, replication or the server, and decide no row's fate.
 	needless = regexp.MustCompile(`(?is)^(GRANT|REVOKE|COMMENT|SECURITY\s+LABEL|BEGIN|START|COMMIT|END|ALTER\s+(DEFAULT\s+PRIVILEGES|SYSTEM)` +
 		`|(CREATE|ALTER|DROP)\s+(DATABASE|ROLE|USER|GROUP|TABLESPACE|PUBLICATION|SUBSCRIPTION|POLICY|EVENT\s+TRIGGER)` +
-		`|SET\s+(ROLE|SESSION\s+AUTHORIZATION|default_tablespace|default_table_access_method))\b|^ALTER\s[^,]*\sOWNER\s+TO\s+` + identifier + `$`)
+		`|SET\s+(ROLE|SESSION\s+AUTHORIZATION|default_tablespace|default_table_access_method))\b` +
+		`|^ALTER\s[^,]*\sOWNER\s+TO\s+` + identifier + `$`)
 	// remote statements would let the copy reach other servers.
 	remote = regexp.MustCompile(`(?is)^CREATE\s+(SERVER|EXTENSION\s+(IF\s+NOT\s+EXISTS\s+)?"?(dblink|http|pg_net))\b`)
 	// harmless statements may fail: a setting of another version, or the DROP of a dump made with --clean.
@@ -98,45 +98,95 @@ var (
 )
 
 type restorer struct {
-	path string
-	conn *pgconn.PgConn
-	gaps []string
+	path   string
+	server *localpg.Server
+	// conn is connected to database.
+	conn     *pgconn.PgConn
+	database string
+	gaps     []string
 }
 
-func (r *restorer) run(ctx context.Context, url, script string) (err error) {
-	config, err := pgconn.ParseConfig(url)
+func (r *restorer) connect(ctx context.Context, database string) error {
+	config, err := pgconn.ParseConfig(r.server.URL(database))
 	if err != nil {
 		return err
 	}
 	// The shell's PGTZ and PGOPTIONS must not change how the dump's values are read.
 	delete(config.RuntimeParams, "timezone")
 	delete(config.RuntimeParams, "options")
-	if r.conn, err = pgconn.ConnectConfig(ctx, config); err != nil {
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
 		return err
 	}
-	defer r.conn.Close(ctx)
+	r.close(ctx)
+	r.conn = conn
+	r.database = database
+	return nil
+}
+
+func (r *restorer) close(ctx context.Context) {
+	if r.conn != nil {
+		_ = r.conn.Close(ctx)
+	}
+}
+
+func (r *restorer) run(ctx context.Context, script string) error {
+	if err := r.connect(ctx, firstDatabase); err != nil {
+		return err
+	}
+	defer r.close(ctx)
 	for s := range statements(script) {
-		if m := databaseSetting.FindStringSubmatch(s.sql); m != nil {
-			s.sql = "ALTER DATABASE " + database + m[1]
-		} else if needless.MatchString(s.sql) {
-			continue
-		}
-		if m := rowSecurity.FindStringSubmatch(s.sql); m != nil {
-			r.gap(s, "the row-level security of %s is not applied", m[1])
-		} else if remote.MatchString(s.sql) {
-			r.gap(s, "left out %s: it would reach another server", summary(s.sql))
-		} else if err := r.apply(ctx, s); err != nil {
+		if err := r.restore(ctx, s); err != nil {
 			return fmt.Errorf("%s:%d: %w", r.path, s.line, err)
 		}
 	}
+	r.noteUnknownEncoding()
 	results, err := r.conn.Exec(ctx, finish).ReadAll()
 	if err != nil {
 		return err
 	}
 	if len(results[len(results)-1].Rows) == 0 {
-		return errors.New(strings.Join(append([]string{r.path + " creates no table: make it with `pg_dump --schema-only`"}, r.gaps[:min(len(r.gaps), 3)]...), "\n"))
+		lines := []string{r.path + " creates no table: make it with `pg_dump --schema-only`"}
+		lines = append(lines, r.gaps[:min(len(r.gaps), 3)]...)
+		return errors.New(strings.Join(lines, "\n"))
 	}
-	return nil
+	return r.fillViews(ctx)
+}
+
+// restore applies a statement, adapts it or leaves it out.
+func (r *restorer) restore(ctx context.Context, s statement) error {
+	if createDatabase.MatchString(s.sql) && r.database == firstDatabase {
+		return r.createDatabase(ctx, s)
+	}
+	if m := databaseSetting.FindStringSubmatch(s.sql); m != nil {
+		s.sql = "ALTER DATABASE " + r.database + m[1]
+		return r.apply(ctx, s)
+	}
+	if m := rowSecurity.FindStringSubmatch(s.sql); m != nil {
+		r.gap(s, "the row-level security of %s is not applied", m[1])
+		return nil
+	}
+	if remote.MatchString(s.sql) {
+		r.gap(s, "left out %s: it would reach another server", summary(s.sql))
+		return nil
+	}
+	if needless.MatchString(s.sql) {
+		return nil
+	}
+	return r.apply(ctx, s)
+}
+
+// fillViews refreshes the materialized views that the dump has left unreadable, each after those that it may read.
+func (r *restorer) fillViews(ctx context.Context) error {
+	views := r.conn.ExecParams(ctx, `
+		SELECT oid::regclass::text FROM pg_class WHERE relkind = 'm' AND NOT relispopulated ORDER BY oid`, nil, nil, nil, nil).Read()
+	for _, view := range views.Rows {
+		if err := r.apply(ctx, statement{sql: "REFRESH MATERIALIZED VIEW " + string(view[0])}); err != nil {
+			return err
+		}
+	}
+	return views.Err
 }
 
 // finish also drops the target's ledger, which a dump has without its rows.
@@ -146,7 +196,8 @@ const finish = `
 	DO $$ BEGIN
 		IF NOT EXISTS (SELECT FROM pg_db_role_setting, unnest(setconfig) setting WHERE setting LIKE 'search\_path=%') THEN
 			EXECUTE (
-				SELECT 'ALTER DATABASE ` + database + ` SET search_path = ' || string_agg(quote_ident(nspname), ', ' ORDER BY nspname <> 'public', nspname)
+				SELECT format('ALTER DATABASE %I SET search_path = %s',
+				              current_database(), string_agg(quote_ident(nspname), ', ' ORDER BY nspname <> 'public', nspname))
 				FROM pg_namespace WHERE nspname = 'public' OR nspname !~ '^(pg_|information_schema$)');
 		END IF;
 	END $$;
@@ -165,8 +216,10 @@ func (r *restorer) apply(ctx context.Context, s statement) error {
 		if !refused || r.conn.IsClosed() {
 			return err
 		}
-		if m := missingRole.FindStringSubmatch(refusal.Message); m != nil && r.conn.Exec(ctx, "CREATE ROLE "+postgres.Ident(m[1])+" SUPERUSER").Close() == nil {
-			continue
+		if m := missingRole.FindStringSubmatch(refusal.Message); m != nil {
+			if r.conn.Exec(ctx, "CREATE ROLE "+postgres.Ident(m[1])+" SUPERUSER").Close() == nil {
+				continue
+			}
 		}
 		if without, ok := r.doWithout(s, refusal); ok {
 			s.sql = without
@@ -189,11 +242,13 @@ func (r *restorer) doWithout(s statement, refusal *pgconn.PgError) (string, bool
 	if refusal.Code != undefinedObject {
 		return "", false
 	}
-	characters := []rune(s.sql)
+	// A byte that is not UTF-8 counts as a character, as it does in a dump of a LATIN1 database.
+	characters := strings.Split(s.sql, "")
 	if refusal.Position < 1 || int(refusal.Position) > len(characters) {
 		return "", false
 	}
-	before, after := string(characters[:refusal.Position-1]), string(characters[refusal.Position-1:])
+	before := strings.Join(characters[:refusal.Position-1], "")
+	after := s.sql[len(before):]
 	if clause := collation.FindString(after); clause != "" {
 		r.gap(s, "%s is missing here, so the default collation is used", clause)
 		return before + after[len(clause):], true
@@ -209,7 +264,11 @@ func (r *restorer) doWithout(s statement, refusal *pgconn.PgError) (string, bool
 func (r *restorer) gap(s statement, format string, args ...any) {
 	text := ": " + fmt.Sprintf(format, args...)
 	if !slices.ContainsFunc(r.gaps, func(gap string) bool { return strings.HasSuffix(gap, text) }) {
-		r.gaps = append(r.gaps, fmt.Sprintf("%s:%d%s", r.path, s.line, text))
+		place := r.path
+		if s.line > 0 {
+			place += fmt.Sprint(":", s.line)
+		}
+		r.gaps = append(r.gaps, place+text)
 	}
 }
 

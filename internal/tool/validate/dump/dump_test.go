@@ -105,3 +105,40 @@ func TestTheShellsTimeZoneDoesNotReachTheDump(t *testing.T) {
 		t.Errorf("got %q", restored.Gaps)
 	}
 }
+
+// ask runs a query on the copy, and returns its one value or its error.
+func ask(t *testing.T, restored *Database, query string) string {
+	t.Helper()
+	conn, err := pgx.Connect(t.Context(), restored.URL+"&client_encoding=UTF8")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	var got string
+	if err := conn.QueryRow(t.Context(), query).Scan(&got); err != nil {
+		return err.Error()
+	}
+	return got
+}
+
+func TestTheCopyHasTheEncodingAndLocaleOfItsDatabase(t *testing.T) {
+	const create = "CREATE DATABASE erp WITH TEMPLATE = template0 "
+	const latin1 = "SET client_encoding = 'LATIN1'; CREATE TABLE t (a text DEFAULT '\xe9', b absent_type); INSERT INTO t DEFAULT VALUES;"
+	for _, c := range []struct{ script, query, want, gap string }{
+		{create + "ENCODING = 'LATIN1' LOCALE_PROVIDER = libc LOCALE = 'C';" + latin1, "select a from t", "é", "absent_type"},
+		{create + "ENCODING = 'LATIN1' LOCALE = 'xx_YY.ISO-8859-1';" + latin1, "select '€'", "has no equivalent", "xx_YY"},
+		{
+			create + "ENCODING = 'UTF8' LOCALE_PROVIDER = icu LOCALE = 'xx_YY' ICU_LOCALE = 'de'; CREATE TABLE t ()",
+			"select upper('ß') || ('a' < 'B')", "SStrue", "xx_YY",
+		},
+		{latin1, "select '€'", "€", "characters that LATIN1 lacks"},
+	} {
+		restored, err := restore(t, c.script)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := ask(t, restored, c.query); !strings.Contains(got, c.want) || !strings.Contains(strings.Join(restored.Gaps, ""), c.gap) {
+			t.Errorf("%s\ngot %s, and gaps %q", c.script, got, restored.Gaps)
+		}
+	}
+}
