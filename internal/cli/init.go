@@ -23,7 +23,7 @@ type initFlags struct {
 	schema, output, name string
 	sourceURL            string
 	tables               []string
-	templates            bool
+	templates, reset     bool
 	reading              v1alpha1.Reading
 }
 
@@ -49,6 +49,7 @@ With --source-url, the run loads the tables of that database in place of files.`
 	flags.StringVar(&f.name, "name", "", "the ConversionRun's name (default: the folder's)")
 	flags.StringSliceVar(&f.tables, "tables", nil, "consider only the tables that match these `globs`, such as 'retail.*'")
 	flags.BoolVar(&f.templates, "templates", false, "first write an empty CSV file into FOLDER for each table that has none")
+	flags.BoolVar(&f.reset, "reset", false, "begin with a step that empties the tables, for repeated mock loads")
 	flags.StringVar(&f.reading.Encoding, "encoding", "", "the files' character set, such as windows-1252 (default: UTF-8)")
 	flags.StringArrayVar(&f.reading.NullValues, "null-values", nil, "a word that stands for an empty cell, such as NULL; may be repeated")
 	flags.StringVar(&f.sourceURL, "source-url", "", "load the tables of the database at this postgres://, mysql:// or mariadb:// `URI`")
@@ -106,6 +107,11 @@ func (f *initFlags) run(command *cobra.Command, folder string) error {
 	draft, err := schema.Draft(ctx, folder, f.reading)
 	if err != nil {
 		return err
+	}
+	if f.reset {
+		if err := schema.AddReset(ctx, draft); err != nil {
+			return err
+		}
 	}
 	return f.write(command, draft)
 }

@@ -25,13 +25,15 @@ type Draft struct {
 	fromDatabase bool
 	// nullWords are in columns that cannot hold them.
 	nullWords []string
+	// emptied lists the tables that a first step truncates, if there is such a step.
+	emptied []string
 }
 
 // step loads one file.
 type step struct {
 	name, path string
 	table      *catalog.Table
-	after      []string
+	after      []*step
 	update     bool
 	// supplies gives the fields behind each column.
 	supplies map[string][]string
@@ -73,7 +75,8 @@ func (s *Schema) Draft(ctx context.Context, folder string, reading v1alpha1.Read
 		return nil, errors.New(strings.Join(append([]string{message}, d.Notes...), "\n"))
 	}
 	if len(d.nullWords) > 0 {
-		d.note("columns that are not text hold %s: if that means no value, set nullValues, as the comment under `defaults` shows", strings.Join(d.nullWords, " and "))
+		d.note("columns that are not text hold %s: if that means no value, set nullValues, as the comment under `defaults` shows",
+			strings.Join(d.nullWords, " and "))
 	}
 	d.order()
 	return d, nil
@@ -129,7 +132,8 @@ func (d *Draft) review(s *step) {
 		}
 		open = append(open, c.Name)
 		if c.NotNull && c.Default == "" && !c.Identity && !c.SetByTrigger {
-			d.note("%s has no field for the required column %s of %s: give it a `from`, `value` or `lookup` under `columns`", s.path, c.Name, s.table.Name)
+			d.note("%s has no field for the required column %s of %s: give it a `from`, `value` or `lookup` under `columns`",
+				s.path, c.Name, s.table.Name)
 		}
 	}
 	for _, field := range s.ignored {

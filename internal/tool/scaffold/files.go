@@ -129,9 +129,10 @@ func (s *Schema) namesakes(path string) []table {
 
 // choose finds a file's table by its name, or else by its header.
 func (s *Schema) choose(ctx context.Context, path string, reading v1alpha1.Reading) (table, *sample, error) {
-	candidates, named := s.namesakes(path), true
-	if candidates == nil {
-		candidates, named = s.tables, false
+	candidates := s.namesakes(path)
+	named := candidates != nil
+	if !named {
+		candidates = s.tables
 	}
 	start, err := readSample(ctx, path, reading, candidates)
 	if err != nil {
@@ -147,7 +148,8 @@ func (s *Schema) choose(ctx context.Context, path string, reading v1alpha1.Readi
 			}
 		}
 		if shared > most {
-			best, most = nil, shared
+			best = nil
+			most = shared
 		}
 		if shared == most {
 			best = append(best, t)

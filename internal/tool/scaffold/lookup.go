@@ -12,19 +12,28 @@ import (
 // lookup fills a foreign key's column through a natural key of its parent.
 type lookup struct {
 	key catalog.ForeignKey
-	// fields hold the values of the parent's columns.
-	columns, fields []string
+	// by is the natural key, and fields hold the values of its columns.
+	by     catalog.Unique
+	fields []string
 }
 
-// naturalKeys lists a parent's unique keys other than the one that is referred to, shortest first.
-func naturalKeys(parent *catalog.Table, key catalog.ForeignKey) (keys [][]string) {
+// naturalKeys lists a parent's unique keys other than the column that is referred to.
+// Those that cover all rows come before partial ones, and then the shortest first.
+func naturalKeys(parent *catalog.Table, referred string) []catalog.Unique {
+	var whole, partial []catalog.Unique
 	for _, unique := range parent.Uniques {
-		if unique.Columns != nil && unique.Predicate == "" && !slices.Contains(unique.Columns, key.ParentColumns[0]) {
-			keys = append(keys, unique.Columns)
+		switch {
+		case unique.Columns == nil || slices.Contains(unique.Columns, referred):
+		case unique.Predicate == "":
+			whole = append(whole, unique)
+		default:
+			partial = append(partial, unique)
 		}
 	}
-	slices.SortStableFunc(keys, func(a, b []string) int { return len(a) - len(b) })
-	return keys
+	byLength := func(a, b catalog.Unique) int { return len(a.Columns) - len(b.Columns) }
+	slices.SortStableFunc(whole, byLength)
+	slices.SortStableFunc(partial, byLength)
+	return append(whole, partial...)
 }
 
 var idSuffix = regexp.MustCompile(`(?i)[_ ]?(id|key|fk)$`)
@@ -40,7 +49,8 @@ func (s *Schema) findLookups(ctx context.Context, target *step) error {
 	})
 	// Names that say which key they are for come first.
 	for _, specific := range []bool{true, false} {
-		offers, claims := []lookup{}, map[string]int{}
+		var offers []lookup
+		claims := map[string]int{}
 		for _, key := range open {
 			parent, err := s.describe(ctx, key.Parent)
 			if err != nil {
@@ -66,18 +76,19 @@ func (s *Schema) findLookups(ctx context.Context, target *step) error {
 // customers.code, the specific names are ship_to_code and ship_to; the others
 // are customer_code, customer and code.
 func matchKey(key catalog.ForeignKey, parent *catalog.Table, spare []string, specific bool) (lookup, bool) {
-	keys := naturalKeys(parent, key)
+	keys := naturalKeys(parent, key.ParentColumns[0])
 	prefixes := []string{role(key)}
 	if !specific {
 		name := strings.Trim(parent.Name[strings.LastIndexByte(parent.Name, '.')+1:], `"`)
 		prefixes = []string{name, strings.TrimSuffix(name, "s"), strings.TrimSuffix(name, "es"), singular(name), ""}
 	}
-	for _, columns := range keys {
-		found := lookup{key: key, columns: columns}
+	for _, natural := range keys {
+		columns := natural.Columns
+		found := lookup{key: key, by: natural}
 		for _, column := range columns {
 			for _, prefix := range prefixes {
 				at := indexFolded(spare, prefix+column)
-				if at < 0 && len(keys) == 1 && len(columns) == 1 {
+				if at < 0 && len(columns) == 1 && isOnly(natural, keys) {
 					at = indexFolded(spare, prefix)
 				}
 				if at >= 0 {
@@ -91,4 +102,11 @@ func matchKey(key catalog.ForeignKey, parent *catalog.Table, spare []string, spe
 		}
 	}
 	return lookup{}, false
+}
+
+// isOnly reports whether a natural key has no rival. A partial key is no rival to one that covers all rows.
+func isOnly(natural catalog.Unique, keys []catalog.Unique) bool {
+	return !slices.ContainsFunc(keys, func(other catalog.Unique) bool {
+		return other.Name != natural.Name && (other.Predicate == "" || natural.Predicate != "")
+	})
 }

@@ -29,12 +29,25 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 		line("      # nullValues: %s", list(d.nullWords))
 	}
 	line("  steps:")
+	var first []string
+	if d.emptied != nil {
+		first = []string{d.freeName("reset")}
+		line("    - name: %s  # Deletes all their rows, once for each `revision`.", first[0])
+		line("      truncate: {tables: %s}", list(d.emptied))
+	}
 	for _, s := range d.steps {
 		source, err := d.sourceOf(s, folder)
 		if err != nil {
 			return "", err
 		}
-		line("    - name: %s\n      after: %s\n      import:", scalar(s.name), list(s.after))
+		var after []string
+		for _, earlier := range s.after {
+			after = append(after, earlier.name)
+		}
+		if after == nil {
+			after = first
+		}
+		line("    - name: %s\n      after: %s\n      import:", scalar(s.name), list(after))
 		line("        source: {%s}\n        target: {table: %s}", source, scalar(s.table.Name))
 		if s.update {
 			line("        operation: Update  # Adds the references to rows that were loaded later.")
@@ -46,12 +59,7 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 			line("          - {name: %s, sql: %s}", scalar(c.column), scalar(c.sql))
 		}
 		for _, l := range s.lookups {
-			pairs := make([]string, len(l.columns))
-			for i, column := range l.columns {
-				pairs[i] = scalar(column) + ": " + scalar(l.fields[i])
-			}
-			line("          - name: %s", scalar(l.key.Columns[0]))
-			line("            lookup: {table: %s, match: {%s}, select: %s}", scalar(l.key.Parent), strings.Join(pairs, ", "), scalar(l.key.ParentColumns[0]))
+			line("          - name: %s\n            lookup: %s", scalar(l.key.Columns[0]), l.yaml())
 		}
 		if len(s.ignored) > 0 {
 			globs := make([]string, len(s.ignored))
@@ -70,6 +78,18 @@ func (d *Draft) sourceOf(s *step, folder string) (string, error) {
 	}
 	path, err := relative(folder, s.path)
 	return "path: " + scalar(path), err
+}
+
+func (l lookup) yaml() string {
+	pairs := make([]string, len(l.fields))
+	for i, column := range l.by.Columns {
+		pairs[i] = scalar(column) + ": " + scalar(l.fields[i])
+	}
+	text := fmt.Sprintf("table: %s, match: {%s}, select: %s", scalar(l.key.Parent), strings.Join(pairs, ", "), scalar(l.key.ParentColumns[0]))
+	if l.by.Predicate != "" {
+		text += ", where: " + scalar(l.by.Predicate)
+	}
+	return "{" + text + "}"
 }
 
 var literalGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

@@ -22,10 +22,38 @@ func (s *step) parentsAmong(steps []*step) []*step {
 		if other.table == s.table {
 			return other.path >= s.path && (!s.update || other == s)
 		}
-		return other.update || !slices.ContainsFunc(s.table.ForeignKeys, func(key catalog.ForeignKey) bool {
-			return key.Parent == other.table.Name && s.needs(key)
-		})
+		return other.update || !s.refersTo(other)
 	})
+}
+
+// follow makes s wait for the earlier steps that it must not run beside: its parents,
+// and those that read its table, unless it comes after them already.
+func (s *step) follow(earlier []*step) {
+	s.after = s.parentsAmong(earlier)
+	for _, other := range slices.Backward(earlier) {
+		conflicts := other.table == s.table || s.refersTo(other) || other.refersTo(s)
+		if conflicts && !s.ancestors()[other] {
+			s.after = append(s.after, other)
+		}
+	}
+}
+
+func (s *step) refersTo(other *step) bool {
+	return slices.ContainsFunc(s.table.ForeignKeys, func(key catalog.ForeignKey) bool {
+		return key.Parent == other.table.Name && s.needs(key)
+	})
+}
+
+// ancestors returns all the steps that end before s begins.
+func (s *step) ancestors() map[*step]bool {
+	found := map[*step]bool{}
+	for waiting := slices.Clone(s.after); len(waiting) > 0; waiting = waiting[1:] {
+		if next := waiting[0]; !found[next] {
+			found[next] = true
+			waiting = append(waiting, next.after...)
+		}
+	}
+	return found
 }
 
 // order puts each step after its parents. Where tables refer to each other,
@@ -34,9 +62,7 @@ func (d *Draft) order() {
 	waiting := slices.Clone(d.steps)
 	var placed, updates []*step
 	place := func(s *step) {
-		for _, parent := range s.parentsAmong(placed) {
-			s.after = append(s.after, parent.name)
-		}
+		s.follow(placed)
 		placed = append(placed, s)
 		waiting = slices.DeleteFunc(waiting, func(other *step) bool { return other == s })
 	}
@@ -50,7 +76,8 @@ func (d *Draft) order() {
 			updates = append(updates, update)
 			continue
 		}
-		d.note("%s is in a cycle of foreign keys that no order satisfies: its rows will be rejected unless their parents exist", cycle[0].table.Name)
+		d.note("%s is in a cycle of foreign keys that no order satisfies: its rows will be rejected unless their parents exist",
+			cycle[0].table.Name)
 		place(cycle[0])
 	}
 	for _, update := range updates {
@@ -100,8 +127,17 @@ func (s *step) canPostpone(key catalog.ForeignKey) bool {
 		return false
 	}
 	return slices.ContainsFunc(s.table.Uniques, func(unique catalog.Unique) bool {
-		return unique.Columns != nil && unique.Predicate == "" && !slices.ContainsFunc(unique.Columns, func(name string) bool {
-			return name == column.Name || s.supplies[name] == nil
-		})
+		return !slices.Contains(unique.Columns, column.Name) && s.isFoundBy(unique)
 	})
+}
+
+// isFoundBy says whether a unique key identifies each of the step's rows. A file that
+// supplies what a partial key's predicate reads, such as deleted_at, may hold rows outside that key.
+func (s *step) isFoundBy(unique catalog.Unique) bool {
+	for _, name := range unique.Reads {
+		if supplied := s.supplies[name] != nil; supplied != slices.Contains(unique.Columns, name) {
+			return false
+		}
+	}
+	return unique.Columns != nil && coversNewRows(unique)
 }

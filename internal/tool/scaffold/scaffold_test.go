@@ -59,7 +59,7 @@ func expect(t *testing.T, schema *Schema, folder string, steps []string, notes .
 		spec := step.Import
 		line := fmt.Sprint(step.Name, step.After, " ", spec.Source.Path, " ", spec.Target.Table, " ", spec.Operation)
 		for _, column := range spec.Columns {
-			line += fmt.Sprint(" ", column.Name, "=", column.Lookup.Match)
+			line += fmt.Sprint(" ", column.Name, "=", column.Lookup.Match, column.Lookup.Where)
 		}
 		if spec.IgnoreFields != nil {
 			line += fmt.Sprint(" ignores ", spec.IgnoreFields)
@@ -151,5 +151,40 @@ func TestTemplatesLoadAsTheyAre(t *testing.T) {
 		"departments[] Department.csv public.departments",
 		"employees[departments] employees.csv public.employees boss_id=map[badge:boss_badge] department_id=map[code:department_code]",
 		"moves[departments] moves.csv public.moves from_id=map[code:from_code] to_id=map[code:to_code]",
+	})
+}
+
+func TestForeignKeysOfPartitionsCountAsTheirTables(t *testing.T) {
+	schema, folder := open(t, `
+		create table shop (id int primary key, code text unique);
+		create table zone (id int primary key) partition by list (id);
+		create table zone_1 partition of zone default;
+		create table payment (year int, shop_id int, zone_id int) partition by list (year);
+		create table payment_24 partition of payment (foreign key (shop_id) references shop) for values in (2024);
+		create table payment_25 partition of payment (foreign key (shop_id) references shop, foreign key (zone_id) references zone_1) default`,
+		map[string]string{"payment.csv": "year,shop_code,zone_id\n", "shop.csv": "id,code\n", "zone.csv": "id\n"})
+	expect(t, schema, folder, []string{
+		"shop[] shop.csv public.shop",
+		"zone[] zone.csv public.zone",
+		"payment[shop zone] payment.csv public.payment shop_id=map[code:shop_code]",
+	})
+}
+
+func TestAPartialUniqueIndexIsANaturalKey(t *testing.T) {
+	schema, folder := open(t, `
+		create table product (id serial primary key, handle text, deleted_at date, main_id int);
+		create unique index on product (handle) where deleted_at is null;
+		create table variant (id serial primary key, sku text unique, product_id int not null references product);
+		alter table product add foreign key (main_id) references variant;
+		create table review (product_id int references product)`, map[string]string{"product.csv": "handle,main_sku\n"})
+	if _, err := schema.Templates(t.Context(), folder); err != nil {
+		t.Fatal(err)
+	}
+	const byHandle = "product_id=map[handle:product_handle](deleted_at IS NULL)"
+	expect(t, schema, folder, []string{
+		"product[] product.csv public.product ignores [main_sku]",
+		"review[product] review.csv public.review " + byHandle,
+		"variant[product] variant.csv public.variant " + byHandle,
+		"product-main[product variant review] product.csv public.product Update main_id=map[sku:main_sku]",
 	})
 }

@@ -73,19 +73,72 @@ func (t table) matches(glob string) bool {
 
 // shortName is the table's name without its schema, unless another table has it too.
 func (s *Schema) shortName(t table) string {
-	if slices.ContainsFunc(s.tables, func(other table) bool { return other.name != t.name && strings.EqualFold(other.relation, t.relation) }) {
+	isNamesake := func(other table) bool { return other.name != t.name && strings.EqualFold(other.relation, t.relation) }
+	if slices.ContainsFunc(s.tables, isNamesake) {
 		return t.schema + "." + t.relation
 	}
 	return t.relation
 }
 
+// describe gives a table's definition as a draft sees it, in which a partitioned table stands for all its partitions.
+// It has their foreign keys too, and a key to a partition counts as one to the partitioned table.
 func (s *Schema) describe(ctx context.Context, name string) (*catalog.Table, error) {
 	if s.described[name] != nil {
 		return s.described[name], nil
 	}
-	err := s.db.Tx(ctx, func(tx pgx.Tx) (err error) {
-		s.described[name], err = catalog.Describe(ctx, tx, name)
-		return err
+	err := s.db.Tx(ctx, func(tx pgx.Tx) error {
+		described, err := catalog.Describe(ctx, tx, name)
+		if err != nil {
+			return err
+		}
+		if described.ForeignKeys, err = keysOfTree(ctx, tx, described); err != nil {
+			return err
+		}
+		s.described[name] = described
+		return nil
 	})
 	return s.described[name], err
+}
+
+// keysOfTree lists the distinct foreign keys of a table and its partitions.
+func keysOfTree(ctx context.Context, tx pgx.Tx, root *catalog.Table) ([]catalog.ForeignKey, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT DISTINCT `+catalog.QualifiedName("conrelid")+` FROM pg_constraint
+		WHERE contype = 'f' AND conparentid = 0 AND conrelid <> $1 AND conrelid IN `+catalog.Tree("$1::oid")+`
+		ORDER BY 1`, root.OID)
+	partitions, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return nil, err
+	}
+	all := slices.Clone(root.ForeignKeys)
+	for _, name := range partitions {
+		partition, err := catalog.Describe(ctx, tx, name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, partition.ForeignKeys...)
+	}
+	var keys []catalog.ForeignKey
+	for _, key := range all {
+		key.Table = root.Name
+		if key.Parent, err = rootOf(ctx, tx, key.Parent); err != nil {
+			return nil, err
+		}
+		same := func(other catalog.ForeignKey) bool {
+			return other.Parent == key.Parent && slices.Equal(other.Columns, key.Columns)
+		}
+		if !slices.ContainsFunc(keys, same) {
+			keys = append(keys, key)
+		}
+	}
+	return keys, nil
+}
+
+// rootOf names the partitioned table that a partition belongs to. Any other table is its own root.
+func rootOf(ctx context.Context, tx pgx.Tx, name string) (root string, err error) {
+	err = tx.QueryRow(ctx, `
+		SELECT `+catalog.QualifiedName("coalesce(pg_partition_root(c.oid), c.oid)")+`
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = (parse_ident($1))[1] AND c.relname = (parse_ident($1))[2]::name`, name).Scan(&root)
+	return root, err
 }

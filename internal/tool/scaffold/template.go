@@ -99,10 +99,11 @@ func standIn(t *catalog.Table, name string) []string {
 	if !slices.ContainsFunc(t.Uniques, func(u catalog.Unique) bool { return u.Primary && slices.Equal(u.Columns, []string{name}) }) {
 		return nil
 	}
-	for _, key := range naturalKeys(t, catalog.ForeignKey{ParentColumns: []string{name}}) {
+	for _, key := range naturalKeys(t, name) {
 		// A key that holds another id is no more natural than this one.
-		if !slices.ContainsFunc(t.ForeignKeys, func(k catalog.ForeignKey) bool { return slices.Contains(key, k.Columns[0]) }) {
-			return key
+		holdsID := slices.ContainsFunc(t.ForeignKeys, func(k catalog.ForeignKey) bool { return slices.Contains(key.Columns, k.Columns[0]) })
+		if !holdsID && coversNewRows(key) {
+			return key.Columns
 		}
 	}
 	return nil
@@ -117,4 +118,12 @@ func referenceFields(key catalog.ForeignKey, natural []string) (fields []string)
 		fields = append(fields, column)
 	}
 	return fields
+}
+
+// liveRows matches the server's text of the usual predicates that set deleted rows aside.
+var liveRows = regexp.MustCompile(`^\((\w+ IS (NOT )?NULL|NOT \w+)\)$`)
+
+// coversNewRows tells a key of all live rows from one of a few, such as each customer's main address.
+func coversNewRows(key catalog.Unique) bool {
+	return key.Predicate == "" || liveRows.MatchString(key.Predicate)
 }
