@@ -56,6 +56,10 @@ type RecordLayout struct {
 	// Key names key_1, key_2 and so on; Columns names old_1 and new_1, old_2 and new_2.
 	Key     []string `json:"key"`
 	Columns []string `json:"columns"`
+	// Types are the declared types of Columns. Older records have none.
+	Types []string `json:"types,omitempty"`
+	// Newcomers says that the record holds only keys: those of the rows that an undo found added since the conversion.
+	Newcomers bool `json:"newcomers,omitempty"`
 	// Labelled says that the last column names the currency; LabelInKey, that Key is unique only with it.
 	Labelled   bool `json:"labelled,omitempty"`
 	LabelInKey bool `json:"labelInKey,omitempty"`

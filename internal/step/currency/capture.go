@@ -29,7 +29,8 @@ func (s *scan) field(expression string) string {
 	}
 	i := slices.Index(s.fields, expression)
 	if i < 0 {
-		i, s.fields = len(s.fields), append(s.fields, expression)
+		i = len(s.fields)
+		s.fields = append(s.fields, expression)
 	}
 	return fmt.Sprintf("s.field_%d", i)
 }
@@ -64,7 +65,8 @@ func (s *scan) run(ctx context.Context, tx pgx.Tx, query func() error) (err erro
 type selectList struct{ names, values []string }
 
 func (l *selectList) add(name, value string) {
-	l.names, l.values = append(l.names, name), append(l.values, value)
+	l.names = append(l.names, name)
+	l.values = append(l.values, value)
 }
 
 func (l *selectList) String() string {
@@ -75,14 +77,14 @@ func (l *selectList) String() string {
 	return strings.Join(items, ", ")
 }
 
-// capture stores the old and the new values of the rows to convert, and writes nothing else.
-func (e *entry) capture(ctx context.Context, tx pgx.Tx, past *history, chunked bool) error {
+// captureQuery gives the key, and the old and new values, of each row to convert. Call it once for a history.
+func captureQuery(e *entry, past *history, chunked bool) string {
 	s := past.scan
 	var list selectList
 	for i, column := range e.key {
 		list.add(fmt.Sprintf("key_%d", i+1), asKey(column, s.column(column)))
 	}
-	if e.placed = !chunked && e.table.Kind == catalog.Plain && !e.hasSideEffects(); e.placed {
+	if e.placed {
 		list.add("place", s.field("old.ctid"))
 	}
 	for i, a := range e.amounts {
@@ -126,7 +128,14 @@ func (e *entry) capture(ctx context.Context, tx pgx.Tx, past *history, chunked b
 		// The lines of a group share a position, so no range divides them.
 		query = fmt.Sprintf("SELECT *, rank() OVER (ORDER BY %s) - 1 AS position FROM (%s) r", strings.Join(together, ", "), query)
 	}
-	if err := s.run(ctx, tx, func() error {
+	return query
+}
+
+// capture stores the old and the new values of the rows to convert, and writes nothing else.
+func (e *entry) capture(ctx context.Context, tx pgx.Tx, past *history, chunked bool) error {
+	e.placed = !chunked && e.table.Kind == catalog.Plain && !e.hasSideEffects()
+	query := captureQuery(e, past, chunked)
+	if err := past.scan.run(ctx, tx, func() error {
 		// The planner takes arithmetic on numerics for cheaper than handing a row to another process.
 		return postgres.WithSetting(ctx, tx, "parallel_tuple_cost", "0", func() error {
 			// The extended protocol takes one statement, whatever the manifest's SQL holds.
@@ -155,7 +164,8 @@ func (e *entry) capture(ctx context.Context, tx pgx.Tx, past *history, chunked b
 // asFormula returns an UPDATE that comes to the recorded values with no join to the record.
 // It is empty unless they follow from each row alone, by Longshore's own arithmetic.
 func (e *entry) asFormula() string {
-	if !e.placed || e.Where != "" || e.date != nil || e.balance != nil || slices.ContainsFunc(e.amounts, func(a amount) bool { return a.SQL != "" }) {
+	hasSQL := slices.ContainsFunc(e.amounts, func(a amount) bool { return a.SQL != "" })
+	if !e.placed || e.unique || e.Where != "" || e.date != nil || e.balance != nil || hasSQL {
 		return ""
 	}
 	var set []string

@@ -1,7 +1,6 @@
 package currency
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -13,44 +12,45 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/progress"
 )
 
 var errUndone = fault.New(fault.Refused, "the conversion was undone while this step ran; run the step again to convert")
 
 func (s *step) convert(ctx context.Context) error {
-	chunked := s.Spec.WriteMode == v1alpha1.WriteModeChunked
-	var resumed, finished bool
-	err := s.tx(ctx, func(tx pgx.Tx) (err error) {
+	var finished bool
+	err := transact(ctx, s.DB, func(tx pgx.Tx) error {
+		finished = false
 		defer s.DB.KeepFlushing(ctx)()
-		if resumed, err = s.prepare(ctx, tx); err != nil || resumed {
+		resumed, err := s.prepare(ctx, tx)
+		if err != nil || resumed {
 			return err
 		}
-		if finished = !chunked || s.rows() == 0; finished {
-			return s.writeWhole(ctx, tx)
+		if s.chunked() && s.entries.rows() > 0 {
+			return s.beginRanges(ctx, tx)
 		}
-		if err := ledger.SaveTasks(ctx, tx, split(s.conversion.Records, s.Spec.Threads, s.Spec.ChunkSize)); err != nil {
-			return err
-		}
-		if err := raiseFence(ctx, s.DB, tx, s.conversion); err != nil {
-			return err
-		}
-		return s.Claim.Verify(ctx, tx)
+		finished = true
+		return s.writeWhole(ctx, tx)
 	})
 	if err != nil || finished {
 		return err
 	}
 	s.fenced = !s.DB.IsTrial()
-	if chunked {
-		if err := s.writeInThreads(ctx); err != nil {
-			return err
-		}
-	}
-	return s.tx(ctx, func(tx pgx.Tx) error { return s.writeRest(ctx, tx) })
+	return rangeWriter{s}.write(ctx)
 }
 
-func (s *step) tx(ctx context.Context, work func(pgx.Tx) error) error {
-	return transact(ctx, s.DB, work)
+func (s *step) chunked() bool { return s.Spec.WriteMode == v1alpha1.WriteModeChunked }
+
+// beginRanges stores the ranges that are to be written, and closes the tables to other writers.
+func (s *step) beginRanges(ctx context.Context, tx pgx.Tx) error {
+	if err := ledger.SaveTasks(ctx, tx, s.entries.tasks(s.Spec.Threads, s.Spec.ChunkSize)); err != nil {
+		return err
+	}
+	if err := raiseFence(ctx, s.DB, tx, s.conversion); err != nil {
+		return err
+	}
+	return s.Claim.Verify(ctx, tx)
 }
 
 // transact runs work again while it loses to other transactions. With
@@ -66,15 +66,14 @@ func transact(ctx context.Context, db *postgres.DB, work func(pgx.Tx) error) err
 // prepare locks the tables, and captures and inspects a new conversion, or takes up one that is half done.
 func (s *step) prepare(ctx context.Context, tx pgx.Tx) (resumed bool, err error) {
 	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageWaitingForLock})
-	s.run.Report, s.settled, s.metBefore, s.otherWork = ledger.Report{}, v1alpha1.Rows{}, false, false
+	s.run.Report = ledger.Report{}
+	s.settled = v1alpha1.Rows{}
+	s.metBefore, s.otherWork = false, false
 	rate, err := findRate(ctx, tx, s.Spec.ConvertWork)
 	if err != nil {
 		return false, err
 	}
-	if s.entries, err = describeEntries(ctx, tx, s.Spec.ConvertWork, rate); err != nil {
-		return false, err
-	}
-	if err := lockOutWriters(ctx, tx, s.records()); err != nil {
+	if err := s.describeAndLock(ctx, tx, rate); err != nil {
 		return false, err
 	}
 	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageChecking, To: 25, Total: int64(len(s.entries))})
@@ -85,13 +84,14 @@ func (s *step) prepare(ctx context.Context, tx pgx.Tx) (resumed bool, err error)
 	own := slices.IndexFunc(conversions, func(c *ledger.Conversion) bool {
 		return c.State == ledger.HalfDone && c.Fingerprint == s.run.Fingerprint
 	})
-	s.earlier = conversions
-	if resumed = own >= 0; resumed {
-		s.earlier = slices.Delete(slices.Clone(conversions), own, own+1)
-		err = s.resume(conversions[own])
-	} else if err = s.capture(ctx, tx, conversions); err == nil && s.rows() > 0 || isRefusal(err) {
-		// A step with nothing to write passes a fence, or the run could never come to the later step that raised it.
-		err = cmp.Or(s.refuseFenced(conversions), err)
+	resumed = own >= 0
+	s.judge = &judge{Request: s.Request, work: s.run.Work, earlier: conversions}
+	if resumed {
+		s.judge.earlier = slices.Delete(slices.Clone(conversions), own, own+1)
+		s.conversion = conversions[own]
+		s.entries, err = resume(ctx, tx, s.conversion, s.entries)
+	} else {
+		err = s.capture(ctx, tx)
 	}
 	if err != nil {
 		return false, err
@@ -101,41 +101,23 @@ func (s *step) prepare(ctx context.Context, tx pgx.Tx) (resumed bool, err error)
 	return resumed, inspect(ctx, tx, s.entries, s.run.Report.Conversion)
 }
 
-func isRefusal(err error) bool {
-	return err != nil && (fault.Of(err).Reason == fault.Refused || fault.Of(err).Reason == reasonInDoubt)
-}
-
-// resume takes up a half-done conversion of the same work, under whatever name it began.
-func (s *step) resume(conversion *ledger.Conversion) error {
-	var entries []*entry
-	for _, record := range conversion.Records {
-		i := slices.IndexFunc(s.entries, func(e *entry) bool { return e.Fingerprint == record.Fingerprint && record.Of(e.Table) })
-		if i < 0 || !slices.Equal(s.entries[i].Key, record.Key) {
-			return fault.New(fault.Refused, "%s or its key was replaced while it was half converted; reverse the conversion with `longshore undo`", record.Table)
-		}
-		e := *s.entries[i]
-		e.Record = record
-		entries = append(entries, &e)
+// describeAndLock makes the entries. It fails with a passing fault if a table changes before its lock is granted.
+func (s *step) describeAndLock(ctx context.Context, tx pgx.Tx, rate rate) (err error) {
+	var tables []string
+	for _, table := range s.Spec.Tables {
+		tables = append(tables, table.Table)
 	}
-	s.conversion, s.entries = conversion, entries
-	return nil
-}
-
-// refuseFenced fails if another conversion has left one of the tables half done.
-func (s *step) refuseFenced(conversions []*ledger.Conversion) error {
-	for _, conversion := range conversions {
-		for _, record := range conversion.Records {
-			if conversion.State == ledger.HalfDone && slices.ContainsFunc(s.entries, func(e *entry) bool { return record.Of(e.Table) }) {
-				return fault.New(fault.Refused, "%s is half converted from %s to %s by %s; run that conversion unchanged to finish it, or reverse it with `longshore undo`",
-					record.Table, conversion.From, conversion.To, conversion.By)
-			}
-		}
+	if s.facts, err = catalog.ReadFacts(ctx, tx, tables...); err != nil {
+		return err
 	}
-	return nil
+	if s.entries, err = describeEntries(ctx, tx, s.Spec.ConvertWork, rate); err != nil {
+		return err
+	}
+	return lockOutWriters(ctx, tx, s.entries.records(), s.facts)
 }
 
 // capture records every entry before any is written, so each reads the tables as they were.
-func (s *step) capture(ctx context.Context, tx pgx.Tx, conversions []*ledger.Conversion) error {
+func (s *step) capture(ctx context.Context, tx pgx.Tx) error {
 	if err := refuseOverlaps(ctx, tx, s.entries); err != nil {
 		return err
 	}
@@ -144,7 +126,7 @@ func (s *step) capture(ctx context.Context, tx pgx.Tx, conversions []*ledger.Con
 			return err
 		}
 	}
-	histories, err := s.examine(ctx, tx, conversions)
+	histories, err := s.judge.examine(ctx, tx, s.entries)
 	if err != nil {
 		return err
 	}
@@ -158,11 +140,12 @@ func (s *step) capture(ctx context.Context, tx pgx.Tx, conversions []*ledger.Con
 		if err := s.conversion.Add(ctx, tx, e.Record); err != nil {
 			return err
 		}
-		if err := e.capture(ctx, tx, past, s.Spec.WriteMode == v1alpha1.WriteModeChunked); err != nil {
+		if err := e.capture(ctx, tx, past, s.chunked()); err != nil {
 			return err
 		}
 		if len(past.earlier) > 0 {
-			s.metBefore, s.otherWork = true, s.otherWork || !past.sameSettings
+			s.metBefore = true
+			s.otherWork = s.otherWork || !past.sameSettings
 		}
 		if e.Rows == 0 && past.superfluous {
 			superfluous = append(superfluous, e)
@@ -179,16 +162,20 @@ func (s *step) capture(ctx context.Context, tx pgx.Tx, conversions []*ledger.Con
 		}
 	}
 	s.entries = entries
-	return nil
+	// A step with nothing to write passes a fence, or the run could never come to the later step that raised it.
+	if s.entries.rows() == 0 {
+		return nil
+	}
+	return s.judge.refuseFenced(s.entries)
 }
 
 // writeWhole is the mass update: one statement for each entry, in the transaction that captured it.
 func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
-	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageWriting, From: 25, To: 95, Total: s.rows()})
-	err := s.watching(ctx, tx, func() (err error) {
-		s.run.Report.Bypassed, err = massUpdate(ctx, tx, s.records(), func(r *record) error {
+	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageWriting, From: 25, To: 95, Total: s.entries.rows()})
+	err := s.judge.watching(ctx, tx, s.conversion, s.entries, func() (err error) {
+		s.run.Report.Bypassed, err = massUpdate(ctx, tx, s.entries.records(), func(r *record) error {
 			defer s.Progress.Advance(r.Rows, r.Rows)
-			return r.writeAll(ctx, tx, s.records())
+			return writeAll(ctx, tx, r, s.entries.records())
 		})
 		for _, e := range s.entries {
 			if err == nil {
@@ -205,7 +192,7 @@ func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
 
 // finish reads the tables back, and ends the conversion and the run in tx.
 func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
-	readings, err := verify(ctx, tx, s.records(), newSide)
+	readings, err := verify(ctx, tx, s.entries.records(), newSide)
 	if err != nil {
 		return err
 	}
@@ -214,7 +201,8 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 	for i, e := range s.entries {
 		for _, sum := range readings[i].sums {
 			if sum != "" {
-				totals[0].After, totals = sum, totals[1:]
+				totals[0].After = sum
+				totals = totals[1:]
 			}
 		}
 		if count := readings[i].corrected; count > 0 {
@@ -247,21 +235,6 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 				}
 			}
 		}
-		return s.end(ctx, ledgerTx, ledger.Succeeded)
+		return s.succeed(ctx, ledgerTx)
 	})
-}
-
-func (s *step) records() []*record {
-	records := make([]*record, len(s.entries))
-	for i, e := range s.entries {
-		records[i] = &e.record
-	}
-	return records
-}
-
-func (s *step) rows() (rows int64) {
-	for _, e := range s.entries {
-		rows += e.Rows
-	}
-	return rows
 }

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,6 +19,7 @@ import (
 	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/progress"
 )
 
@@ -39,14 +39,11 @@ type Request struct {
 type step struct {
 	Request
 	run *ledger.Run
-	// rerun says that the claim's rerun request has not been acted on yet.
-	rerun bool
-	// doubted is when the last run of this work failed with reasonInDoubt, if it did.
-	doubted *time.Time
+	// facts are how the tables were defined and stored when entries was made.
+	facts catalog.Facts
+	judge *judge
 
-	// earlier are the other conversions in the ledger.
-	earlier    []*ledger.Conversion
-	entries    []*entry
+	entries    entryList
 	conversion *ledger.Conversion
 	// fenced says that the conversion has committed in part.
 	fenced bool
@@ -67,11 +64,16 @@ func Run(ctx context.Context, request Request) (v1alpha1.Outcome, error) {
 	if err != nil {
 		return v1alpha1.Outcome{}, err
 	}
-	if last := past.Last; last != nil && last.State == ledger.Succeeded && last.Token == request.Claim.Token && !request.DB.IsTrial() {
-		return last.Outcome, nil
+	if request.Claim.HasFinished(past.Last) {
+		return past.Last.Outcome, nil
 	}
-	s := &step{Request: request, rerun: past.Rerun}
-	if err := s.begin(ctx, past.Last); err != nil {
+	s := &step{Request: request}
+	work := ledger.Work{Fingerprint: v1alpha1.Fingerprint(s.Spec.ConvertWork)}
+	err = s.Claim.Tx(ctx, func(tx pgx.Tx) (err error) {
+		s.run, err = s.Claim.BeginOrResume(ctx, tx, work, past.Last)
+		return err
+	})
+	if err != nil {
 		return v1alpha1.Outcome{}, err
 	}
 	if s.Reported != nil {
@@ -83,31 +85,34 @@ func Run(ctx context.Context, request Request) (v1alpha1.Outcome, error) {
 	return s.run.Outcome, nil
 }
 
-// begin leaves a rerun request unspent, so that it still counts if this attempt is killed.
-func (s *step) begin(ctx context.Context, last *ledger.Run) error {
-	work := ledger.Work{Fingerprint: v1alpha1.Fingerprint(s.Spec.ConvertWork)}
-	if last != nil && last.State == ledger.Failed && last.Work == work && last.Outcome.Reason == reasonInDoubt {
-		s.doubted = last.Finished
+// Foresee fails where Run would fail on the schema. It writes nothing, and needs no Claim.
+func Foresee(ctx context.Context, request Request) error {
+	if err := request.Spec.Check(); err != nil {
+		return fault.New(fault.InvalidSpec, "%v", err)
 	}
-	claim := *s.Claim
-	claim.Rerun = ""
-	return claim.Tx(ctx, func(tx pgx.Tx) (err error) {
-		if last != nil && last.State != ledger.Succeeded && last.Work == work && last.Revision == claim.Revision && !s.DB.IsTrial() {
-			s.run = last
-			return claim.Resume(ctx, tx, last)
+	return request.DB.Tx(ctx, func(tx pgx.Tx) error {
+		rate, err := findRate(ctx, tx, request.Spec.ConvertWork)
+		if err != nil {
+			return err
 		}
-		s.run, err = claim.Begin(ctx, tx, work)
-		return err
+		entries, err := describeEntries(ctx, tx, request.Spec.ConvertWork, rate)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			query := captureQuery(e, &history{scan: &scan{entry: e}}, false)
+			if _, err := tx.Conn().PgConn().Prepare(ctx, "", query, nil); err != nil {
+				return fmt.Errorf("reading %s: %w", e.Table, err)
+			}
+		}
+		return nil
 	})
 }
 
-// end stores the run's result in tx, a transaction of the ledger's.
-func (s *step) end(ctx context.Context, tx pgx.Tx, state ledger.State) error {
-	if err := s.Claim.Resume(ctx, tx, s.run); err != nil {
-		return err
-	}
-	s.run.State, s.run.Report.Stages = state, s.Progress.Timings()
-	return s.run.Finish(ctx, tx)
+// succeed ends the run in tx, a transaction of the ledger's.
+func (s *step) succeed(ctx context.Context, tx pgx.Tx) error {
+	s.run.Report.Stages = s.Progress.Timings()
+	return s.run.Succeed(ctx, tx)
 }
 
 func (s *step) fail(ctx context.Context, err error) error {
@@ -116,17 +121,13 @@ func (s *step) fail(ctx context.Context, err error) error {
 			report.Totals[i].After = ""
 		}
 	}
-	failure := fault.Of(err)
-	if ctx.Err() != nil || failure.Passing || failure.Reason == fault.Superseded {
-		return err
+	if s.fenced && ledger.IsFinal(ctx, err) && !errors.Is(err, errUndone) {
+		err = fmt.Errorf("%w. The tables are half converted and closed to other writers: "+
+			"run the step again to finish, or reverse it with `longshore undo`", err)
 	}
-	if s.fenced && !errors.Is(err, errUndone) {
-		err = fmt.Errorf("%w. The tables are half converted and closed to other writers: run the step again to finish, or reverse it with `longshore undo`", err)
-	}
-	s.run.Outcome = v1alpha1.Outcome{Reason: failure.Reason, Message: err.Error()}
-	// If this fails too, the run stays open for the next attempt; the first failure is the one to tell.
-	_ = s.Claim.Tx(ctx, func(tx pgx.Tx) error { return s.end(ctx, tx, ledger.Failed) })
-	return err
+	s.run.Outcome = v1alpha1.Outcome{}
+	s.run.Report.Stages = s.Progress.Timings()
+	return s.Claim.Fail(ctx, s.run, err, nil)
 }
 
 func (s *step) outcome(readings []reading) v1alpha1.Outcome {
@@ -138,9 +139,11 @@ func (s *step) outcome(readings []reading) v1alpha1.Outcome {
 	}
 	rows.Read = rows.Updated + rows.Inserted + rows.Unchanged + rows.Skipped
 	outcome := v1alpha1.Outcome{Reason: v1alpha1.ReasonApplied, Rows: &rows}
-	parts := []string{fmt.Sprintf("converted %s of %s from %s to %s", humanize.Of(rows.Updated, "row"), humanize.Of(int64(len(tables)), "table"), s.Spec.From, s.Spec.To)}
+	parts := []string{fmt.Sprintf("converted %s of %s from %s to %s",
+		humanize.Of(rows.Updated, "row"), humanize.Of(int64(len(tables)), "table"), s.Spec.From, s.Spec.To)}
 	if rows.Updated == 0 && s.metBefore {
-		outcome.Reason, parts[0] = v1alpha1.ReasonAlreadyApplied, fmt.Sprintf("already converted from %s to %s", s.Spec.From, s.Spec.To)
+		outcome.Reason = v1alpha1.ReasonAlreadyApplied
+		parts[0] = fmt.Sprintf("already converted from %s to %s", s.Spec.From, s.Spec.To)
 		if s.otherWork {
 			parts = append(parts, "to convert with other settings, `longshore undo` first")
 		}

@@ -19,96 +19,147 @@ import (
 // reasonInDoubt is for amounts that could be in either currency.
 const reasonInDoubt = "CurrencyInDoubt"
 
-// answered reports whether a rerun is the user's answer to the step's doubts about a table that
-// was last fed at that time. Reruns are also asked for a corrected file or another step's sake,
-// so it is only if the step's last run stated doubts, and the table has not been fed since.
-func (s *step) answered(fed *time.Time) bool {
-	return s.rerun && (s.DB.IsTrial() || s.doubted != nil && (fed == nil || fed.Before(*s.doubted)))
+// A judge weighs a step against the conversions before it.
+type judge struct {
+	Request
+	work ledger.Work
+	// earlier are the other conversions in the ledger.
+	earlier []*ledger.Conversion
 }
 
-// examine returns each entry's history, or all that stands against converting.
-func (s *step) examine(ctx context.Context, tx pgx.Tx, conversions []*ledger.Conversion) ([]*history, error) {
+// objections is all that stands against converting. A rerun that follows them overrides them.
+type objections struct {
+	// doubts are about amounts that could be in either currency, and reverts about those that hold their old values again.
+	doubts, reverts []string
+	// feeds says when each table was last fed. An answer does not cover what is fed after it.
+	feeds []string
+}
+
+func (o *objections) doubt(format string, args ...any) {
+	o.doubts = append(o.doubts, fmt.Sprintf(format, args...))
+}
+
+// examine returns each entry's history, or fails with the objections.
+func (j *judge) examine(ctx context.Context, tx pgx.Tx, entries entryList) ([]*history, error) {
+	var found objections
 	var histories []*history
-	var doubts, reverts []string
-	for _, e := range s.entries {
-		past, err := e.history(ctx, tx, conversions, s.Claim.Revision, s.rerun)
+	for _, e := range entries {
+		past, err := j.examineEntry(ctx, tx, e, &found)
 		if err != nil {
 			return nil, err
 		}
 		histories = append(histories, past)
-		var fed *time.Time
-		if len(past.earlier) > 0 {
-			feed := ledger.Feed{Relation: e.Relation, Since: past.since, Fingerprint: s.run.Fingerprint, Follows: s.Follows, Precedes: s.Precedes}
-			if fed, err = s.Claim.LastFed(ctx, tx, feed); err != nil {
-				return nil, err
-			}
-		}
-		found, err := past.count(ctx, tx, fed != nil)
-		if err != nil {
-			return nil, err
-		}
-		if found.reverted > 0 && !s.rerun {
-			reverts = append(reverts, fmt.Sprintf("%s: the old values are back in %s that had been converted from %s to %s; `longshore rerun` converts those values again, and no others. Reload the table through a truncate step to convert all of it",
-				e.Table, humanize.Of(found.reverted, "row"), e.from, e.to))
-		}
-		// The same work, met again after the application has added rows, has nothing to do.
-		addedByApplication := past.repeated != nil && fed == nil && (e.Earlier > 0 || past.repeated.Rows+past.repeated.Earlier == 0)
-		if s.answered(fed) {
-			if past.takeLate = !addedByApplication; past.takeLate {
-				e.Late = 0
-			}
-			continue
-		}
-		if e.Late > 0 && !addedByApplication {
-			doubts = append(doubts, fmt.Sprintf("%s: %s came after the conversion from %s to %s, and may be in either currency; set currencyColumn or narrow where, or, if all are in %[3]s, convert them with `longshore rerun`",
-				e.Table, humanize.Of(e.Late, "row"), e.from, e.to))
-		}
-		if found.overwritten > 0 {
-			doubts = append(doubts, fmt.Sprintf("%s: an import or SQL has run since the conversion from %s to %s, and the amounts of %s have changed and may be in either currency; reload the table through a truncate step or, if all are in %[3]s, leave them with `longshore rerun`",
-				e.Table, e.from, e.to, humanize.Of(found.overwritten, "row")))
-		}
-		if e.Earlier == 0 && past.repeated == nil && s.movedEarlier(conversions, e.Table) {
-			doubts = append(doubts, fmt.Sprintf("%s: triggers updated it while other tables were converted from %s to %s, so its amounts may be converted already; `longshore undo` that and list the tables in one step or, if they are still in %[2]s, use `longshore rerun`",
-				e.Table, e.from, e.to))
-		}
-		other, err := e.otherTarget(ctx, tx, conversions)
-		if err != nil {
-			return nil, err
-		}
-		if other != "" {
-			doubts = append(doubts, other)
-		}
 	}
-	switch {
-	case len(doubts) > 0:
-		return nil, objection(reasonInDoubt, append(doubts, reverts...))
-	case len(reverts) > 0:
-		return nil, objection(fault.Refused, reverts)
+	all := slices.Concat(found.doubts, found.reverts)
+	if len(all) == 0 {
+		return histories, nil
+	}
+	if err := j.refuseFenced(entries); err != nil {
+		return nil, err
+	}
+	reason := fault.Refused
+	if len(found.doubts) > 0 {
+		reason = reasonInDoubt
+	}
+	work := j.work
+	work.Content = strings.Join(found.feeds, ", ")
+	if err := j.Claim.Refuse(ctx, work, objection(reason, all)); err != nil {
+		return nil, err
+	}
+	for _, past := range histories {
+		if err := past.override(ctx, tx); err != nil {
+			return nil, err
+		}
 	}
 	return histories, nil
 }
 
+func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *objections) (*history, error) {
+	past, err := newHistory(ctx, tx, e, j.earlier, j.Claim.Revision)
+	if err != nil {
+		return nil, err
+	}
+	var fed *time.Time
+	if len(past.earlier) > 0 {
+		feed := ledger.Feed{Relation: e.Relation, Since: past.since, Fingerprint: j.work.Fingerprint, Follows: j.Follows, Precedes: j.Precedes}
+		if fed, err = j.Claim.LastFed(ctx, tx, feed); err != nil {
+			return nil, err
+		}
+	}
+	if fed != nil {
+		found.feeds = append(found.feeds, fed.UTC().String())
+	}
+	counted, err := past.count(ctx, tx, fed != nil)
+	if err != nil {
+		return nil, err
+	}
+	if counted.reverted > 0 {
+		found.reverts = append(found.reverts, fmt.Sprintf("%s: the old values are back in %s that had been converted from %s to %s; "+
+			"`longshore rerun` converts those values again, and no others. Reload the table through a truncate step to convert all of it",
+			e.Table, humanize.Of(counted.reverted, "row"), e.from, e.to))
+	}
+	// The same work, met again after the application has added rows, has nothing to do.
+	addedByApplication := past.repeated != nil && fed == nil && (e.Earlier > 0 || past.repeated.Rows+past.repeated.Earlier == 0)
+	past.lateInDoubt = e.Late > 0 && !addedByApplication
+	if past.lateInDoubt {
+		found.doubt("%s: %s came after the conversion from %s to %s, and may be in either currency; "+
+			"set currencyColumn or narrow where, or, if all are in %[3]s, convert them with `longshore rerun`",
+			e.Table, humanize.Of(e.Late, "row"), e.from, e.to)
+	}
+	if counted.overwritten > 0 {
+		found.doubt("%s: an import or SQL has run since the conversion from %s to %s, and the amounts of %s have changed and may be "+
+			"in either currency; reload the table through a truncate step or, if all are in %[3]s, leave them with `longshore rerun`",
+			e.Table, e.from, e.to, humanize.Of(counted.overwritten, "row"))
+	}
+	if e.Earlier == 0 && past.repeated == nil && j.movedEarlier(e.Table) {
+		found.doubt("%s: triggers updated it while other tables were converted from %s to %s, so its amounts may be converted already; "+
+			"`longshore undo` that and list the tables in one step or, if they are still in %[2]s, use `longshore rerun`",
+			e.Table, e.from, e.to)
+	}
+	found.doubts = append(found.doubts, past.doubts...)
+	other, err := otherTarget(ctx, tx, e, j.earlier)
+	if other != "" {
+		found.doubts = append(found.doubts, other)
+	}
+	return past, err
+}
+
+// refuseFenced fails if another conversion has left one of the tables half done.
+func (j *judge) refuseFenced(entries entryList) error {
+	for _, conversion := range j.earlier {
+		for _, record := range conversion.Records {
+			if conversion.State == ledger.HalfDone && slices.ContainsFunc(entries, func(e *entry) bool { return record.Of(e.Table) }) {
+				return fault.New(fault.Refused, "%s is half converted from %s to %s by %s; "+
+					"run that conversion unchanged to finish it, or reverse it with `longshore undo`",
+					record.Table, conversion.From, conversion.To, conversion.By)
+			}
+		}
+	}
+	return nil
+}
+
 // objection keeps status short, but tells the command line all that a rerun would answer.
-func objection(reason string, all []string) error {
+func objection(reason string, all []string) *fault.Error {
 	if len(all) == 1 {
 		return fault.New(reason, "%s", all[0])
 	}
-	return fault.New(reason, "%s (and %s, which a rerun also passes; `longshore run --trial` lists them)", all[0], humanize.Of(int64(len(all)-1), "more objection")).
+	return fault.New(reason, "%s (and %s, which a rerun also passes; `longshore run --trial` lists them)",
+		all[0], humanize.Of(int64(len(all)-1), "more objection")).
 		WithDetail("%s", strings.Join(all[1:], "\n"))
 }
 
-func (s *step) sameCurrencies(conversion *ledger.Conversion) bool {
-	return conversion.From == s.Spec.From && conversion.To == s.Spec.To && conversion.State != ledger.Undone
+func (j *judge) sameCurrencies(conversion *ledger.Conversion) bool {
+	return conversion.From == j.Spec.From && conversion.To == j.Spec.To && conversion.State != ledger.Undone
 }
 
-func (s *step) movedEarlier(conversions []*ledger.Conversion, table string) bool {
-	return slices.ContainsFunc(conversions, func(c *ledger.Conversion) bool { return s.sameCurrencies(c) && slices.Contains(c.Moved, table) })
+func (j *judge) movedEarlier(table string) bool {
+	return slices.ContainsFunc(j.earlier, func(c *ledger.Conversion) bool { return j.sameCurrencies(c) && slices.Contains(c.Moved, table) })
 }
 
 // watching runs write, and asks the server's counters which other tables its triggers updated.
 // A total that follows its lines is thereby converted, and no record would show it.
-func (s *step) watching(ctx context.Context, tx pgx.Tx, write func() error) error {
-	if !slices.ContainsFunc(s.records(), (*record).hasSideEffects) {
+func (j *judge) watching(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, entries entryList, write func() error) error {
+	if !slices.ContainsFunc(entries.records(), (*record).hasSideEffects) {
 		return write()
 	}
 	before, err := updateCounts(ctx, tx)
@@ -127,7 +178,7 @@ func (s *step) watching(ctx context.Context, tx pgx.Tx, write func() error) erro
 	}
 	var moved []string
 	for table, count := range after {
-		if count > before[table] && !slices.ContainsFunc(s.entries, func(e *entry) bool { return e.Table == table && e.Rows > 0 }) {
+		if count > before[table] && !slices.ContainsFunc(entries, func(e *entry) bool { return e.Table == table && e.Rows > 0 }) {
 			moved = append(moved, table)
 		}
 	}
@@ -135,15 +186,28 @@ func (s *step) watching(ctx context.Context, tx pgx.Tx, write func() error) erro
 		return nil
 	}
 	slices.Sort(moved)
-	for _, earlier := range s.earlier {
+	if err := j.refuseMoved(ctx, moved); err != nil {
+		return err
+	}
+	return conversion.NoteMoved(ctx, tx, moved)
+}
+
+// refuseMoved fails if an earlier conversion has converted one of the tables that this step's triggers update.
+func (j *judge) refuseMoved(ctx context.Context, moved []string) error {
+	for _, earlier := range j.earlier {
 		for _, stored := range earlier.Records {
-			if s.sameCurrencies(earlier) && stored.Rows > 0 && slices.ContainsFunc(moved, stored.Of) && !s.answered(nil) {
-				return fault.New(reasonInDoubt, "%s: %s converted it, and this step's triggers update it, which may convert its amounts twice; `longshore undo` that and list the tables in one step or, if the triggers do no harm, use `longshore rerun`",
-					stored.Table, earlier.By)
+			if !j.sameCurrencies(earlier) || stored.Rows == 0 || !slices.ContainsFunc(moved, stored.Of) {
+				continue
+			}
+			doubt := fault.New(reasonInDoubt, "%s: %s converted it, and this step's triggers update it, which may convert its amounts twice; "+
+				"`longshore undo` that and list the tables in one step or, if the triggers do no harm, use `longshore rerun`",
+				stored.Table, earlier.By)
+			if err := j.Claim.Refuse(ctx, j.work, doubt); err != nil {
+				return err
 			}
 		}
 	}
-	return s.conversion.NoteMoved(ctx, tx, moved)
+	return nil
 }
 
 // updateCounts gives the rows that this connection has updated in each table, partitions included.

@@ -30,6 +30,24 @@ type entry struct {
 	balance *balance
 }
 
+// An entryList is all the entries of one step.
+type entryList []*entry
+
+func (entries entryList) records() []*record {
+	records := make([]*record, len(entries))
+	for i, e := range entries {
+		records[i] = &e.record
+	}
+	return records
+}
+
+func (entries entryList) rows() (rows int64) {
+	for _, e := range entries {
+		rows += e.Rows
+	}
+	return rows
+}
+
 // An amount is a column to change, and how.
 type amount struct {
 	v1alpha1.Amount
@@ -41,7 +59,7 @@ type amount struct {
 	limit string
 }
 
-func describeEntries(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork, rate rate) ([]*entry, error) {
+func describeEntries(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork, rate rate) (entryList, error) {
 	var moneyScale int32
 	if err := tx.QueryRow(ctx, `SELECT scale(0::money::numeric)`).Scan(&moneyScale); err != nil {
 		return nil, err
@@ -110,7 +128,8 @@ func (e *entry) resolve(moneyScale int32) (err error) {
 		if isExact(label) {
 			return e.invalid("currencyColumn %s holds numbers, not codes; select the rows with where, and set the column with sql", label.Name)
 		}
-		e.columns, e.Labelled = append(e.columns, label), true
+		e.columns = append(e.columns, label)
+		e.Labelled = true
 	}
 	if e.spec.DateColumn != "" {
 		if e.date, err = dateColumn(e.table, e.spec.DateColumn); err != nil {
@@ -123,7 +142,9 @@ func (e *entry) resolve(moneyScale int32) (err error) {
 	if err := e.chooseKey(); err != nil {
 		return err
 	}
-	e.Key, e.Columns = names(e.key), names(e.columns)
+	e.Key = names(e.key)
+	e.Columns = names(e.columns)
+	e.Types = declaredTypes(e.columns)
 	if e.spec.Balance != nil {
 		return e.resolveBalance(*e.spec.Balance)
 	}
@@ -201,7 +222,8 @@ func (e *entry) chooseKey() error {
 				return !column.NotNull || column.StoresNulls || column.Generated != "" || slices.Contains(e.columns, column)
 			}
 			if len(key) > 0 && unique.Predicate == "" && !slices.ContainsFunc(key, unfit) {
-				e.key, e.LabelInKey = key, withLabel
+				e.key = key
+				e.LabelInKey = withLabel
 				return nil
 			}
 		}
@@ -226,7 +248,8 @@ func refuseOverlaps(ctx context.Context, tx pgx.Tx, entries []*entry) error {
 	for _, e := range entries {
 		for _, column := range e.Columns {
 			at := place{e.Table, column}
-			if claims[at] = append(claims[at], "(("+e.selection()+") IS TRUE)::int"); len(claims[at]) == 2 {
+			claims[at] = append(claims[at], "(("+e.selection()+") IS TRUE)::int")
+			if len(claims[at]) == 2 {
 				places = append(places, at)
 			}
 		}
@@ -253,6 +276,14 @@ func names(columns []*catalog.Column) []string {
 	all := make([]string, len(columns))
 	for i, column := range columns {
 		all[i] = column.Name
+	}
+	return all
+}
+
+func declaredTypes(columns []*catalog.Column) []string {
+	all := make([]string, len(columns))
+	for i, column := range columns {
+		all[i] = column.Declared
 	}
 	return all
 }

@@ -24,8 +24,10 @@ type history struct {
 	earlier []earlier
 	// since is when the first of them began.
 	since time.Time
-	// takeLate says that a rerun has been asked for rows that would have been refused.
-	takeLate bool
+	// lateInDoubt says that the step objects to the late rows, and takeLate that a rerun has overridden that.
+	lateInDoubt, takeLate bool
+	// doubts are about records of other tables, which may hold some of the rows.
+	doubts []string
 	// done[i] is whether amounts[i] is converted already.
 	done []string
 	// reverted is whether a converted amount holds its old value again; changed, neither that nor its new one.
@@ -33,8 +35,6 @@ type history struct {
 	// late is whether an earlier conversion would have taken the row, had it been
 	// there. With no currencyColumn, nothing says which currency such a row is in.
 	late string
-	// staleBasis is whether an amount would be converted from a column that is converted already.
-	staleBasis string
 	// repeated is an earlier record of this very entry and revision, if there is one. sameSettings holds under any revision.
 	repeated     *ledger.Record
 	sameSettings bool
@@ -48,52 +48,127 @@ type earlier struct {
 	alias string
 }
 
-func (e *entry) history(ctx context.Context, tx pgx.Tx, conversions []*ledger.Conversion, revision string, rerun bool) (*history, error) {
+func newHistory(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.Conversion, revision string) (*history, error) {
 	h := &history{scan: &scan{entry: e}}
-	var covered []string
+	// expected holds a condition for each way in which a row could be late.
+	var expected []string
 	for _, conversion := range conversions {
 		for _, stored := range conversion.Records {
-			if conversion.From != e.from || conversion.To != e.to || !stored.Of(e.Table) {
+			if conversion.From != e.from {
+				continue
+			}
+			if stored.Newcomers {
+				newcomer, err := h.isNewcomer(stored)
+				if err != nil {
+					return nil, err
+				}
+				expected = append(expected, newcomer)
+				continue
+			}
+			if conversion.To != e.to {
+				continue
+			}
+			reach, doubt, err := reachOf(ctx, tx, stored, e)
+			if err != nil {
+				return nil, err
+			}
+			if doubt != "" {
+				h.doubts = append(h.doubts, doubt)
+			}
+			if reach == "" {
 				continue
 			}
 			r, err := openRecord(stored, e.table)
 			if err != nil {
 				return nil, err
 			}
-			h.join(r)
+			h.join(r, reach)
 			h.since = cmp.Or(h.since, conversion.Started)
 			if conversion.State == ledger.Undone {
 				continue
 			}
-			if stored.Fingerprint == e.Fingerprint {
-				h.sameSettings = true
-				if conversion.Revision == revision {
-					h.repeated = stored
-				}
-			}
-			h.superfluous = h.superfluous || stored.Where == e.Where && slices.Equal(stored.Columns, e.Columns)
-			if !e.Labelled && slices.ContainsFunc(e.amounts, func(a amount) bool { return slices.Contains(r.columns, a.column) }) {
-				covered = append(covered, h.scan.field(stillValid(ctx, tx, e.table, stored.Where))+" IS TRUE")
+			h.compareSettings(stored, conversion.Revision == revision)
+			if e.sharesUnlabelledAmount(stored) {
+				expected = append(expected, h.scan.field(reach+" AND "+stillValid(ctx, tx, e.table, stored.Where))+" IS TRUE")
 			}
 		}
 	}
-	var reverted, changed, converted, stale []string
+	var reverted, changed, converted []string
 	for _, a := range e.amounts {
 		recorded, old, standing := h.of(a.column)
 		changed = append(changed, recorded+" AND NOT "+old+" AND NOT "+standing)
-		done := recorded
-		if rerun {
-			done = "(" + recorded + " AND NOT " + old + ")"
-		}
-		h.done, reverted, converted = append(h.done, done), append(reverted, old), append(converted, recorded)
-		if a.Basis != "" {
-			recorded, old, _ := h.of(a.source)
-			stale = append(stale, "NOT "+done+" AND "+recorded+" AND NOT "+old)
+		reverted = append(reverted, old)
+		converted = append(converted, recorded)
+	}
+	h.done = converted
+	h.reverted = anyOf(reverted)
+	h.changed = anyOf(changed)
+	h.late = "(" + anyOf(expected) + " AND NOT " + anyOf(converted) + ")"
+	return h, nil
+}
+
+// compareSettings notes how far a standing record is of the same work as the entry.
+func (h *history) compareSettings(stored *ledger.Record, sameRevision bool) {
+	e := h.scan.entry
+	if stored.Fingerprint == e.Fingerprint {
+		h.sameSettings = true
+		if sameRevision {
+			h.repeated = stored
 		}
 	}
-	h.reverted, h.changed, h.staleBasis = anyOf(reverted), anyOf(changed), anyOf(stale)
-	h.late = "(" + anyOf(covered) + " AND NOT " + anyOf(converted) + ")"
-	return h, nil
+	if stored.Of(e.Table) && stored.Where == e.Where && slices.Equal(stored.Columns, e.Columns) {
+		h.superfluous = true
+	}
+}
+
+// sharesUnlabelledAmount reports whether the record has one of the entry's amounts, and no column says which currency that is in.
+func (e *entry) sharesUnlabelledAmount(stored *ledger.Record) bool {
+	return !e.Labelled && slices.ContainsFunc(e.amounts, func(a amount) bool { return slices.Contains(stored.Columns, a.column.Name) })
+}
+
+// isNewcomer is whether the row is among those that an undo found added since its conversion.
+func (h *history) isNewcomer(stored *ledger.Record) (string, error) {
+	e := h.scan.entry
+	if !stored.Of(e.Table) || !e.sharesUnlabelledAmount(stored) {
+		return "false", nil
+	}
+	r, err := openRecord(stored, e.table)
+	if err != nil {
+		return "", err
+	}
+	alias := fmt.Sprintf("newcomers_%d", r.ID)
+	h.scan.joins = append(h.scan.joins, fmt.Sprintf("LEFT JOIN %s %s ON %s", r.Values(), alias, h.sameKey(r, alias)))
+	return alias + ".key_1 IS NOT NULL", nil
+}
+
+// override is what a rerun that follows the step's objections does: amounts that hold
+// their old values again are converted, and so are the late rows that were in doubt.
+func (h *history) override(ctx context.Context, tx pgx.Tx) error {
+	e := h.scan.entry
+	for i, a := range e.amounts {
+		recorded, old, _ := h.of(a.column)
+		h.done[i] = "(" + recorded + " AND NOT " + old + ")"
+	}
+	if _, err := h.count(ctx, tx, false); err != nil {
+		return err
+	}
+	h.takeLate = h.lateInDoubt
+	if h.takeLate {
+		e.Late = 0
+	}
+	return nil
+}
+
+// staleBasis is whether an amount would be converted from a column that is converted already.
+func (h *history) staleBasis() string {
+	var stale []string
+	for i, a := range h.scan.entry.amounts {
+		if a.Basis != "" {
+			recorded, old, _ := h.of(a.source)
+			stale = append(stale, "NOT "+h.done[i]+" AND "+recorded+" AND NOT "+old)
+		}
+	}
+	return anyOf(stale)
 }
 
 // stillValid returns an earlier `where`, or a condition that covers all rows if what it named is gone.
@@ -108,12 +183,19 @@ func stillValid(ctx context.Context, tx pgx.Tx, table *catalog.Table, where stri
 	return condition
 }
 
-func (h *history) join(r record) {
-	alias := fmt.Sprintf("earlier_%d", r.ID)
+// sameKey pairs the row with the one of a record that has that alias.
+func (h *history) sameKey(r record, alias string) string {
 	var equal []string
 	for i, column := range r.key {
 		equal = append(equal, h.scan.column(column)+" = "+asColumn(column, fmt.Sprintf("%s.key_%d", alias, i+1)))
 	}
+	return strings.Join(equal, " AND ")
+}
+
+// join adds a record to the scan, for the rows within its reach.
+func (h *history) join(r record, reach string) {
+	alias := fmt.Sprintf("earlier_%d", r.ID)
+	equal := []string{h.sameKey(r, alias), h.scan.field(reach)}
 	if r.LabelInKey {
 		last := len(r.columns) - 1
 		equal = append(equal, fmt.Sprintf("%s::text IN (%s.%s, %[2]s.%[4]s)", h.scan.column(r.label()), alias, oldSide.of(last), newSide.of(last)))
@@ -147,7 +229,9 @@ func (h *history) of(column *catalog.Column) (recorded, old, standing string) {
 		if r.Labelled {
 			back += " OR " + holds(oldSide, len(r.columns)-1)
 		}
-		in, asBefore, asAfter = append(in, has), append(asBefore, has+" AND ("+back+")"), append(asAfter, has+" AND "+holds(newSide, i))
+		in = append(in, has)
+		asBefore = append(asBefore, has+" AND ("+back+")")
+		asAfter = append(asAfter, has+" AND "+holds(newSide, i))
 	}
 	return anyOf(in), "(" + anyOf(asBefore) + " AND NOT " + anyOf(asAfter) + ")", anyOf(asAfter)
 }
@@ -158,7 +242,7 @@ func anyOf(conditions []string) string {
 
 // allDone is whether nothing is left to write in the row. One that still names the old currency needs its new label.
 func (h *history) allDone() string {
-	if h.scan.entry.Labelled {
+	if h.scan.entry.Labelled || len(h.earlier) == 0 {
 		return "false"
 	}
 	return "(" + strings.Join(h.done, " AND ") + ")"
@@ -166,7 +250,7 @@ func (h *history) allDone() string {
 
 // pending is whether the row is to be converted now.
 func (h *history) pending() string {
-	if h.takeLate {
+	if h.takeLate || h.late == "" {
 		return "NOT " + h.allDone()
 	}
 	return "NOT " + h.allDone() + " AND NOT " + h.late
@@ -181,15 +265,16 @@ type tally struct {
 // count sets the entry's counts of rows that are not to be converted. fed says that
 // something other than the application may have written the table since it was converted.
 func (h *history) count(ctx context.Context, tx pgx.Tx, fed bool) (found tally, err error) {
-	if len(h.earlier) == 0 {
+	if len(h.scan.joins) == 0 {
 		return found, nil
 	}
 	e := h.scan.entry
+	staleBasis := h.staleBasis()
 	var partial, changed, stale int64
 	query := fmt.Sprintf(`
 		SELECT count(*) FILTER (WHERE %s), count(*) FILTER (WHERE NOT %[1]s AND %s), count(*) FILTER (WHERE %s),
 		       count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s), count(*) FILTER (WHERE %s)
-		FROM %s`, h.allDone(), anyOf(h.done), h.reverted, h.changed, h.late, h.staleBasis, h.scan.from())
+		FROM %s`, h.allDone(), anyOf(h.done), h.reverted, h.changed, h.late, staleBasis, h.scan.from())
 	if err := h.scan.run(ctx, tx, func() error {
 		return tx.QueryRow(ctx, query).Scan(&e.Earlier, &partial, &found.reverted, &changed, &e.Late, &stale)
 	}); err != nil {
@@ -234,16 +319,21 @@ func (h *history) mislabelled(ctx context.Context, tx pgx.Tx) (rows int64, err e
 
 // otherTarget words a doubt if amounts have left the entry's `from` for a third
 // currency and not come back, as when `to` is corrected after a run.
-func (e *entry) otherTarget(ctx context.Context, tx pgx.Tx, conversions []*ledger.Conversion) (doubt string, err error) {
+func otherTarget(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.Conversion) (doubt string, err error) {
 	for _, conversion := range slices.Backward(conversions) {
 		for _, stored := range conversion.Records {
-			if !stored.Of(e.Table) {
-				continue
-			}
-			if (conversion.To == e.from || stored.Fingerprint == e.Fingerprint) && conversion.State != ledger.Undone {
+			settles := conversion.To == e.from || stored.Fingerprint == e.Fingerprint
+			if settles && stored.Of(e.Table) && conversion.State != ledger.Undone {
 				return "", nil
 			}
-			if conversion.From != e.from || conversion.To == e.to {
+			if conversion.From != e.from || conversion.To == e.to || stored.Newcomers {
+				continue
+			}
+			reach, doubt, err := reachOf(ctx, tx, stored, e)
+			if err != nil || doubt != "" {
+				return doubt, err
+			}
+			if reach == "" {
 				continue
 			}
 			r, err := openRecord(stored, e.table)
@@ -251,7 +341,7 @@ func (e *entry) otherTarget(ctx context.Context, tx pgx.Tx, conversions []*ledge
 				return "", err
 			}
 			h := &history{scan: &scan{entry: e}}
-			h.join(r)
+			h.join(r, reach)
 			var left []string
 			for _, a := range e.amounts {
 				if a.TakesRate() {

@@ -147,8 +147,8 @@ func TestAPartitionIsForgottenUnderAPublicationOfAllTables(t *testing.T) {
 		CREATE TABLE one PARTITION OF line FOR VALUES IN (1);
 		CREATE TABLE rest PARTITION OF line DEFAULT;
 		INSERT INTO line VALUES (1, 2), (2, 4)`)
-	b.Exec("RESET ROLE; CREATE PUBLICATION everything FOR ALL TABLES")
 	b.convert(halving(`{table: line, amounts: [{column: amount}]}`))
+	b.Admin("CREATE PUBLICATION everything FOR ALL TABLES")
 	b.Commit(func(tx pgx.Tx) error { return Forget(t.Context(), tx, []string{"public.one"}) })
 	b.undo("")
 	b.expect("SELECT trim_scale(amount) FROM line ORDER BY id", "1 4")

@@ -17,6 +17,8 @@ import (
 // examplesKept is how many cases of each finding the report spells out.
 const examplesKept = 10
 
+const wouldBeLost = "WouldBeLost"
+
 // The kinds of finding that do not stop a conversion.
 const (
 	becomesZero        = "BecomesZero"
@@ -42,7 +44,11 @@ func (e *entry) checks() []check {
 	for i, a := range e.amounts {
 		value, name := newSide.of(i), strings.ReplaceAll(a.column.Name, "%", "%%")
 		add := func(kind string, fatal bool, condition, message string) {
-			example := spelled("key", e.key, "': '", e.source(i), "' becomes '", "coalesce("+value+"::text, 'NULL')")
+			shown := e.source(i)
+			if kind == wouldBeLost {
+				shown = oldSide.of(i)
+			}
+			example := spelled("key", e.key, "': '", shown, "' becomes '", "coalesce("+value+"::text, 'NULL')")
 			checks = append(checks, check{kind, fatal, condition, example, "column " + name + " " + message, "row"})
 		}
 		if a.limit != "" {
@@ -51,6 +57,9 @@ func (e *entry) checks() []check {
 		if a.TakesRate() {
 			sources = append(sources, e.source(i))
 			add(becomesZero, false, value+" = 0 AND "+e.source(i)+" <> 0", "becomes zero in %s")
+		}
+		if a.CopyFrom != "" && isExact(a.column) {
+			add(becomesZero, false, value+" = 0 AND "+oldSide.of(i)+" <> 0", "becomes zero in %s")
 		}
 		if b := e.balance; b != nil && !e.AddsLines && (i == b.debit || i == b.credit) {
 			add(changesSign, false, "difference <> 0 AND "+value+" * "+e.source(i)+" < 0", "changes its sign by taking the rounding difference in %s; adjust: NewLine would not")
@@ -64,6 +73,10 @@ func (e *entry) checks() []check {
 			}
 			add("WouldBeNull", true, e.unlessKept(i, empty, "false"), "is required, and would be NULL in %s")
 		}
+		if a.CopyFrom != "" || a.Basis != "" {
+			add(wouldBeLost, true, losesValue(e, i),
+				"would lose its value in %s, where the column that it is taken from is empty; fill that, or leave them out with where")
+		}
 	}
 	if e.date != nil && len(sources) > 0 {
 		checks = append([]check{{
@@ -76,6 +89,19 @@ func (e *entry) checks() []check {
 		checks = append(checks, e.balanceChecks()...)
 	}
 	return checks
+}
+
+// losesValue is whether amounts[i] holds something, and the column that it is copied or converted from does not.
+func losesValue(e *entry, i int) string {
+	a := e.amounts[i]
+	from := newSide.of(i)
+	if a.Basis != "" {
+		from = e.source(i)
+	}
+	if isExact(a.column) {
+		return from + " IS NULL AND " + oldSide.of(i) + " <> 0"
+	}
+	return from + " IS NULL AND " + oldSide.of(i) + " <> ''"
 }
 
 func (e *entry) balanceChecks() []check {

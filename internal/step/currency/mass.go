@@ -17,13 +17,24 @@ import (
 // readersPatience is how long a mass update waits for a table's readers before it keeps the indexes in place instead.
 const readersPatience = "3s"
 
-// lockOutWriters holds the tables still until tx ends. They can still be read.
-func lockOutWriters(ctx context.Context, tx pgx.Tx, records []*record) error {
+// lockOutWriters holds the tables still until tx ends. They can still be read. facts must be older than the records' descriptions.
+func lockOutWriters(ctx context.Context, tx pgx.Tx, records []*record, facts catalog.Facts) error {
 	var tables []uint32
 	for _, r := range records {
 		tables = append(tables, r.table.OID)
 	}
-	return bypass.LockIn(ctx, tx, "EXCLUSIVE", tables)
+	if err := bypass.LockIn(ctx, tx, "EXCLUSIVE", tables); err != nil {
+		return err
+	}
+	if err := facts.Hold(ctx, tx); err != nil {
+		return err
+	}
+	for _, r := range records {
+		if err := findUnique(ctx, tx, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // massUpdate calls write for each record, and names the indexes that it rebuilt
@@ -94,7 +105,7 @@ func withoutIndexes(ctx context.Context, tx pgx.Tx, table *catalog.Table, write 
 
 // writeAll gives every row its new values: by the formula, if no other of the records can have changed the table; else by
 // going straight to each row's place. A row that another write has moved since is found by its key.
-func (r *record) writeAll(ctx context.Context, tx pgx.Tx, records []*record) error {
+func writeAll(ctx context.Context, tx pgx.Tx, r *record, records []*record) error {
 	sharesTable := slices.ContainsFunc(records, func(other *record) bool { return other != r && other.table.OID == r.table.OID })
 	if r.formula != "" && !sharesTable && undisturbed(records) {
 		if _, err := tx.Exec(ctx, r.formula); err != nil {

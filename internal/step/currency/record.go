@@ -22,6 +22,13 @@ const (
 	newSide side = "new"
 )
 
+func (s side) other() side {
+	if s == oldSide {
+		return newSide
+	}
+	return oldSide
+}
+
 // of names the record's column that holds this side of columns[i].
 func (s side) of(i int) string { return fmt.Sprintf("%s_%d", s, i+1) }
 
@@ -33,6 +40,8 @@ type record struct {
 	key, columns []*catalog.Column
 	// placed says that the record has each row's ctid, which holds good only in the transaction that captured it.
 	placed bool
+	// unique says that a unique or exclusion index covers an amount, so a row may have to wait for another to free its value.
+	unique bool
 	// formula, if set, is an UPDATE that writes the new values, run once on the rows as they were captured.
 	formula string
 	// wholeSums, if set, are what the columns must add up to over the whole table, all of which is in the record.
@@ -104,16 +113,26 @@ func (r *record) compare(values side, equal func(column *catalog.Column, a, b st
 
 // write gives one side's values to the rows that pairing finds. Values are
 // never computed here, so writing a row again cannot convert it again.
-func (r *record) write(ctx context.Context, tx pgx.Tx, values side, pairing string) (int64, error) {
+func (r *record) write(ctx context.Context, tx pgx.Tx, values side, pairing string) (written int64, err error) {
 	var set []string
 	for i, column := range r.columns {
 		set = append(set, quoted(column)+" = "+r.unlessKept(i, asColumn(column, "r."+values.of(i)), "t."+quoted(column)))
 	}
-	tag, err := tx.Exec(ctx, fmt.Sprintf("UPDATE %s t SET %s FROM %s r WHERE %s", r.table.Name, strings.Join(set, ", "), r.Values(), pairing))
+	update := fmt.Sprintf("UPDATE %s t SET %s FROM %s r WHERE %s", r.table.Name, strings.Join(set, ", "), r.Values(), pairing)
+	if r.unique {
+		written, err = writeInOrder(ctx, tx, r, values, update, pairing)
+	} else {
+		written, err = execute(ctx, tx, update)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", r.table.Name, err)
 	}
-	return tag.RowsAffected(), nil
+	return written, nil
+}
+
+func execute(ctx context.Context, tx pgx.Tx, sql string) (rows int64, err error) {
+	tag, err := tx.Exec(ctx, sql)
+	return tag.RowsAffected(), err
 }
 
 // original is whether r is a row that the table had before the conversion.

@@ -14,6 +14,19 @@ const (
 	smallestSplit = 1000
 )
 
+// tasks lists the ranges to write. The rows of an entry that depend on each other's order make one range.
+func (entries entryList) tasks(threads, chunkSize int32) (tasks []ledger.Task) {
+	var divisible []*ledger.Record
+	for _, e := range entries {
+		if e.unique && e.Rows > 0 {
+			tasks = append(tasks, ledger.Task{RecordID: e.ID, Size: e.Rows})
+		} else {
+			divisible = append(divisible, e.Record)
+		}
+	}
+	return append(tasks, split(divisible, threads, chunkSize)...)
+}
+
 // split cuts each record into even ranges of at most chunkSize rows, and smaller ones if that would leave threads idle.
 func split(records []*ledger.Record, threads, chunkSize int32) []ledger.Task {
 	var total int64

@@ -13,11 +13,11 @@ import (
 )
 
 func (s *step) gatherStatistics(ctx context.Context, tx pgx.Tx) error {
-	if s.rows() == 0 || s.DB.IsTrial() {
+	if s.entries.rows() == 0 || s.DB.IsTrial() {
 		return nil
 	}
 	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageGatheringStats, From: 95, To: 100})
-	gathered, failures, err := gather(ctx, s.DB.Within(tx), s.records())
+	gathered, failures, err := gather(ctx, s.DB.Within(tx), s.entries.records())
 	s.run.Outcome.Statistics = gathered
 	if len(failures) > 0 {
 		s.run.Outcome.Message += "; statistics were not gathered on " + humanize.Of(int64(len(failures)), "table") + failures[0]

@@ -1,6 +1,7 @@
 package currency
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,6 +34,9 @@ func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []R
 		if err != nil {
 			return err
 		}
+		conversions = slices.DeleteFunc(conversions, func(c *ledger.Conversion) bool {
+			return !slices.ContainsFunc(c.Records, func(r *ledger.Record) bool { return !r.Newcomers })
+		})
 		if len(conversions) == 0 {
 			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: it has converted nothing, was undone, or a truncate step has emptied its tables", name)
 		}
@@ -67,18 +71,34 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if state == ledger.Undone && conversion.State != ledger.Undone {
 		return nil, fault.New(fault.Refused, "another undo has just reversed this conversion")
 	}
+	facts, err := catalog.ReadFacts(ctx, tx, tablesOf(conversion)...)
+	if err != nil {
+		return nil, err
+	}
 	records, err := openRecords(ctx, tx, conversion)
 	if err != nil {
 		return nil, err
 	}
-	if err := lockOutWriters(ctx, tx, records); err != nil {
+	if err := lockOutWriters(ctx, tx, records, facts); err != nil {
 		return nil, err
+	}
+	if state != ledger.Undone {
+		for _, r := range records {
+			if err := noteNewcomers(ctx, tx, conversion, r); err != nil {
+				return nil, err
+			}
+		}
 	}
 	// Every table is judged before any is written, since a trigger on one may change another.
 	reversals := make([]Reversal, len(records))
 	for i, r := range records {
+		fenced, err := isFenced(ctx, tx, r)
+		if err != nil {
+			return nil, err
+		}
+		restoreAll := state == ledger.HalfDone && fenced && movedByTriggers(r, records)
 		reversals[i] = Reversal{Table: r.table.Name, From: conversion.From, To: conversion.To}
-		if err := r.setAsideChanged(ctx, tx, state == ledger.HalfDone, &reversals[i]); err != nil {
+		if err := r.setAsideChanged(ctx, tx, restoreAll, &reversals[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -104,20 +124,74 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if err := conversion.SetState(ctx, tx, ledger.Undone); err != nil {
 		return nil, err
 	}
-	for i, r := range records {
-		if reversals[i].Changed == 0 {
-			err = r.Forget(ctx, tx)
-		} else {
-			_, err = tx.Exec(ctx, fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s TABLE %s", r.Values(), r.changed()))
-		}
-		if err != nil {
-			return nil, err
-		}
-		if _, err := tx.Exec(ctx, "DROP TABLE "+r.changed()); err != nil {
+	for _, r := range records {
+		if err := keepSetAside(ctx, tx, r); err != nil {
 			return nil, err
 		}
 	}
 	return reversals, dropFence(ctx, tx, conversion)
+}
+
+// tablesOf lists the names under which a conversion's tables may be found.
+func tablesOf(conversion *ledger.Conversion) (tables []string) {
+	for _, record := range conversion.Records {
+		tables = append(tables, record.Table, cmp.Or(record.Renamed, record.Table))
+	}
+	return slices.Compact(tables)
+}
+
+// keepSetAside leaves in the record only the rows that were not restored. With none, it forgets the record.
+func keepSetAside(ctx context.Context, tx pgx.Tx, r *record) error {
+	if _, err := tx.Exec(ctx, "DELETE FROM "+r.Values()); err != nil {
+		return err
+	}
+	kept, err := execute(ctx, tx, "INSERT INTO "+r.Values()+" TABLE "+r.changed())
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "DROP TABLE "+r.changed()); err != nil || kept > 0 {
+		return err
+	}
+	return r.Forget(ctx, tx)
+}
+
+// noteNewcomers records the rows that came after the conversion. With no currencyColumn they
+// may be in either currency, and once the record is gone, nothing else would set them apart.
+func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record) error {
+	if r.Labelled {
+		return nil
+	}
+	conversions, err := ledger.Conversions(ctx, tx)
+	if err != nil {
+		return err
+	}
+	var key selectList
+	for i, column := range r.key {
+		key.add(fmt.Sprintf("key_%d", i+1), asKey(column, "t."+quoted(column)))
+	}
+	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE true",
+		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where))
+	for _, other := range conversions {
+		for _, stored := range other.Records {
+			if other.From == conversion.From && stored.Of(r.table.Name) && slices.Equal(stored.Key, r.Key) {
+				query += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM %s r WHERE %s)", stored.Values(), r.sameKey())
+			}
+		}
+	}
+	var found bool
+	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
+		return err
+	}
+	newcomers := &ledger.Record{Table: r.table.Name, Relation: r.table.OID}
+	newcomers.RecordLayout = ledger.RecordLayout{Key: r.Key, Columns: r.Columns, Newcomers: true}
+	if err := conversion.Add(ctx, tx, newcomers); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "CREATE TABLE "+newcomers.Values()+" AS "+query); err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, "ALTER TABLE "+newcomers.Values()+" REPLICA IDENTITY FULL")
+	return err
 }
 
 // convertedTable finds a record's table under its name or, if it was renamed, its new one. It is nil if the table was dropped.
@@ -137,8 +211,8 @@ func convertedTable(ctx context.Context, tx pgx.Tx, record *ledger.Record) (*cat
 func (r *record) changed() string { return r.Values() + "_changed" }
 
 // setAsideChanged takes out of the record the rows that are not to be restored.
-// Behind a fence every change was the conversion's own, so all are restored.
-func (r *record) setAsideChanged(ctx context.Context, tx pgx.Tx, fenced bool, reversal *Reversal) error {
+// restoreAll says that every change was the conversion's own.
+func (r *record) setAsideChanged(ctx context.Context, tx pgx.Tx, restoreAll bool, reversal *Reversal) error {
 	if _, err := tx.Exec(ctx, fmt.Sprintf("CREATE TABLE %s (LIKE %s)", r.changed(), r.Values())); err != nil {
 		return err
 	}
@@ -146,14 +220,18 @@ func (r *record) setAsideChanged(ctx context.Context, tx pgx.Tx, fenced bool, re
 		return "EXISTS (SELECT FROM " + r.table.Name + " t WHERE " + condition + ")"
 	}
 	ours := r.match(newSide) + " AND " + r.holds(newSide)
-	if fenced {
+	if restoreAll {
 		ours = r.sameKey()
 	}
+	changed := exists(r.match(newSide) + " AND NOT " + r.holds(oldSide))
+	gone := "NOT " + exists(r.sameKey())
+	// A row may have gone with a partition that was detached, where it is still converted.
+	detached := fmt.Sprintf("%t AND %s AND %s", r.table.Kind == catalog.Partitioned, gone, r.original())
 	return tx.QueryRow(ctx, fmt.Sprintf(`
 		WITH others AS (DELETE FROM %s r WHERE NOT %s RETURNING *),
-		changed AS (INSERT INTO %s SELECT * FROM others r WHERE %s RETURNING 1)
-		SELECT (SELECT count(*) FROM changed), (SELECT count(*) FROM others r WHERE NOT %s)`,
-		r.Values(), exists(ours), r.changed(), exists(r.match(newSide)+" AND NOT "+r.holds(oldSide)), exists(r.sameKey())),
+		kept AS (INSERT INTO %s SELECT * FROM others r WHERE %s UNION ALL SELECT * FROM others r WHERE %s)
+		SELECT (SELECT count(*) FROM others r WHERE %s), (SELECT count(*) FROM others r WHERE %s)`,
+		r.Values(), exists(ours), r.changed(), changed, detached, changed, gone),
 	).Scan(&reversal.Changed, &reversal.Gone)
 }
 
@@ -179,6 +257,9 @@ func (r *record) removeLines(ctx context.Context, tx pgx.Tx) (removed int64, err
 // openRecords finds a conversion's tables, and forgets the records of those that were dropped.
 func openRecords(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) (records []*record, err error) {
 	for _, stored := range conversion.Records {
+		if stored.Newcomers {
+			continue
+		}
 		table, err := convertedTable(ctx, tx, stored)
 		if err != nil {
 			return nil, err
