@@ -108,12 +108,7 @@ func (f *initFlags) run(command *cobra.Command, folder string) error {
 	if err != nil {
 		return err
 	}
-	if f.reset {
-		if err := schema.AddReset(ctx, draft); err != nil {
-			return err
-		}
-	}
-	return f.write(command, draft)
+	return f.write(command, schema, draft)
 }
 
 func (f *initFlags) draftFromDatabase(command *cobra.Command, schema *scaffold.Schema) error {
@@ -129,10 +124,15 @@ func (f *initFlags) draftFromDatabase(command *cobra.Command, schema *scaffold.S
 	if err != nil {
 		return err
 	}
-	return f.write(command, draft)
+	return f.write(command, schema, draft)
 }
 
-func (f *initFlags) write(command *cobra.Command, draft *scaffold.Draft) error {
+func (f *initFlags) write(command *cobra.Command, schema *scaffold.Schema, draft *scaffold.Draft) error {
+	if f.reset {
+		if err := schema.AddReset(command.Context(), draft); err != nil {
+			return err
+		}
+	}
 	text, err := draft.Manifest(f.name, filepath.Dir(f.output))
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (s *Schema) AddReset(ctx context.Context, d *Draft) error {
 				}
 				if !slices.Contains(d.emptied, other) && !slices.Contains(d.emptied, root) {
 					d.emptied = append(d.emptied, other)
-					d.note("the first step also empties %s, which no file loads: it refers to %s, or inherits from it", other, name)
+					d.note("the first step also empties %s, which no step loads: it refers to %s, or inherits from it", other, name)
 				}
 			}
 		}
