@@ -137,6 +137,13 @@ func decimalColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 		}
 		return len(fraction) <= field.Scale
 	}
+	if field.Precision <= 9 {
+		return parquet.Decimal(field.Scale, field.Precision, parquet.Int32Type), func(cell []byte) (parquet.Value, bool) {
+			exact := unscaled(cell)
+			n, err := strconv.ParseInt(string(digits), 10, 32)
+			return parquet.Int32Value(int32(n)), exact && err == nil
+		}
+	}
 	if field.Precision <= 18 {
 		return parquet.Decimal(field.Scale, field.Precision, parquet.Int64Type), func(cell []byte) (parquet.Value, bool) {
 			exact := unscaled(cell)
@@ -145,12 +152,12 @@ func decimalColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 		}
 	}
 	wrap := new(big.Int).Lsh(big.NewInt(1), 128)
-	return parquet.Decimal(field.Scale, field.Precision, parquet.FixedLenByteArrayType(16)), func(cell []byte) (parquet.Value, bool) {
+	return parquet.Decimal(field.Scale, field.Precision, signedType{parquet.FixedLenByteArrayType(wideBytes)}), func(cell []byte) (parquet.Value, bool) {
 		exact := unscaled(cell)
 		n, ok := new(big.Int).SetString(string(digits), 10)
 		if !ok || !exact || n.BitLen() > 127 {
 			return parquet.Value{}, false
 		}
-		return parquet.FixedLenByteArrayValue(n.Mod(n, wrap).FillBytes(make([]byte, 16))), true
+		return parquet.FixedLenByteArrayValue(n.Mod(n, wrap).FillBytes(make([]byte, wideBytes))), true
 	}
 }

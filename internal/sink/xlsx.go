@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -167,12 +168,15 @@ func serial(layout string, cell []byte) ([]byte, bool) {
 	return strconv.AppendFloat(nil, days, 'f', -1, 64), err == nil && days >= firstRight && t.Nanosecond()%1e6 == 0
 }
 
+// likeEscape matches what would make an escape of the underscore before it, as it stands or once it is escaped itself.
+var likeEscape = regexp.MustCompile(`^x[0-9a-fA-F]{4}[_\x00-\x1f\x{fffe}\x{ffff}]`)
+
 func appendEscaped(dst, text []byte) []byte {
 	for i := 0; i < len(text); i++ {
 		switch c, rest := text[i], text[i+1:]; {
 		case c == '<' || c == '>' || c == '&' || c == '"' || c == '\r':
 			dst = fmt.Appendf(dst, "&#%d;", c)
-		case c < ' ' && c != '\n' && c != '\t', c == '_' && len(rest) >= 6 && rest[0] == 'x':
+		case c < ' ' && c != '\n' && c != '\t', c == '_' && len(rest) >= 6 && rest[0] == 'x' && likeEscape.Match(rest):
 			dst = fmt.Appendf(dst, "_x%04X_", c)
 		case c == 0xef && len(rest) >= 2 && rest[0] == 0xbf && rest[1] >= 0xbe: // U+FFFE and U+FFFF are not XML
 			dst, i = fmt.Appendf(dst, "_x%04X_", 0xffc0|int(rest[1]&0x3f)), i+2
