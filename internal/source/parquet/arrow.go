@@ -14,12 +14,14 @@ import (
 const (
 	messageHeader, schemaFields                       = 2, 1
 	fieldKind, fieldType, fieldChildren, durationUnit = 2, 3, 5, 0
+	timestampZone                                     = 1
+	timestamp                                         = 10
 	duration, millisecond                             = 18, 1
 )
 
-// spellDurations gives Arrow's durations their unit. Parquet stores them as
-// plain integers, which an interval column would take for seconds.
-func spellDurations(file *parquet.File, leaves []*leaf) {
+// applyArrow takes from Arrow's schema what Parquet's does not say: the unit
+// of a duration, and whether an INT96 timestamp is an instant.
+func applyArrow(file *parquet.File, leaves []*leaf, h *habits) {
 	encoded, _ := file.Lookup("ARROW:schema")
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(message) < 8 {
@@ -33,8 +35,17 @@ func spellDurations(file *parquet.File, leaves []*leaf) {
 		return
 	}
 	for i, field := range fields {
-		if field.byteIn(fieldKind, 0) == duration {
-			leaves[i].spelling = clock([]int64{1, 1e3, 1e6, 1e9}[field.slot(fieldType).follow().byteIn(durationUnit, millisecond)])
+		switch field.byteIn(fieldKind, 0) {
+		case duration:
+			unit := field.slot(fieldType).follow().byteIn(durationUnit, millisecond)
+			leaves[i].spelling = clock([]int64{1, 1e3, 1e6, 1e9}[unit])
+		case timestamp:
+			typ := field.slot(fieldType).follow()
+			zone := typ.slot(timestampZone)
+			zoned := zone.at != typ.at && zone.follow().number() > 0
+			if zoned && leaves[i].pages.column.Type().Kind() == parquet.Int96 {
+				leaves[i].spelling = h.int96Spelling(utc)
+			}
 		}
 	}
 }

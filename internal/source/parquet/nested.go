@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
@@ -26,8 +27,8 @@ type node struct {
 // schema pairs the library's columns with the footer's elements, which are in depth-first order.
 type schema struct {
 	elements []format.SchemaElement
-	habits   habits
-	expander *expander
+	habits   *habits
+	in       io.ReaderAt
 	file     *parquet.File
 }
 
@@ -39,7 +40,7 @@ func (s *schema) node(column *parquet.Column) (*node, error) {
 	s.elements = s.elements[1:]
 	n := &node{name: column.Name(), defined: column.MaxDefinitionLevel(), repetition: column.MaxRepetitionLevel(), repeated: column.Repeated()}
 	if column.Leaf() {
-		n.leaves = []*leaf{{spelling: spellingOf(column.Type(), element, s.habits), pages: pages{file: s.file, column: column, expander: s.expander}}}
+		n.leaves = []*leaf{{spelling: spellingOf(column.Type(), element, s.habits), pages: pages{file: s.file, column: column, in: s.in}}}
 		return n, nil
 	}
 	if _, variant := element.LogicalType.Value.(*format.VariantType); variant {

@@ -61,12 +61,11 @@ func mostHeld(in io.ReaderAt, chunk *format.ColumnMetaData) (int64, error) {
 // headers steps through the headers of a column chunk's pages.
 type headers struct {
 	in       io.ReaderAt
-	codec    format.CompressionCodec
 	at, left int64
 }
 
 func headersOf(in io.ReaderAt, chunk *format.ColumnMetaData) headers {
-	return headers{in: in, codec: chunk.Codec, at: cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), left: chunk.TotalCompressedSize}
+	return headers{in: in, at: cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset), left: chunk.TotalCompressedSize}
 }
 
 // next returns a header and the offset at which its page's content starts, or io.EOF.
@@ -92,12 +91,12 @@ func (h *headers) next() (header format.PageHeader, content int64, err error) {
 // pages reads a column one row group at a time. The library's own reader of a
 // whole column keeps the dictionary and the last page of every group that it has passed.
 type pages struct {
-	file     *parquet.File
-	column   *parquet.Column
-	expander *expander
-	group    int
-	open     parquet.Pages
-	// ahead is at the page that open will read next.
+	file   *parquet.File
+	column *parquet.Column
+	in     io.ReaderAt
+	group  int
+	open   parquet.Pages
+	// ahead is, for booleans, at the page that open will read next.
 	ahead headers
 }
 
@@ -108,71 +107,20 @@ func (p *pages) next() (parquet.Page, error) {
 			if p.group == len(groups) {
 				return nil, io.EOF
 			}
-			p.ahead = headersOf(p.expander.in, &p.file.Metadata().RowGroups[p.group].Columns[column].MetaData)
-			p.open, p.group = groups[p.group].ColumnChunks()[column].Pages(), p.group+1
+			p.ahead = headersOf(p.in, &p.file.Metadata().RowGroups[p.group].Columns[column].MetaData)
+			p.open = groups[p.group].ColumnChunks()[column].Pages()
+			p.group++
 		}
-		header, at, err := p.ahead.next()
+		page, err := p.open.ReadPage()
 		if errors.Is(err, io.EOF) {
 			p.close()
 			continue
-		} else if err != nil {
-			return nil, err
 		}
-		content, err := p.content(&header, at)
-		if err != nil {
-			return nil, err
+		if err == nil && p.column.Type().Kind() == parquet.Boolean {
+			err = p.mendBooleans(page)
 		}
-		if header.Type != format.DictionaryPage { // The library reads that on its way to the next.
-			return p.decode(content)
-		}
+		return page, err
 	}
-}
-
-func (p *pages) decode(c content) (parquet.Page, error) {
-	if err := c.checkCounts(p.column); err != nil {
-		return nil, err
-	}
-	page, err := p.open.ReadPage()
-	if err == nil && c.encoding == format.RLE && p.column.Type().Kind() == parquet.Boolean {
-		data := page.Data()
-		err = decodeBooleans(data.Boolean(), c.values, uint64(page.NumValues()-page.NumNulls()))
-	}
-	return page, err
-}
-
-// content is a page, expanded. Of a dictionary's, only the size matters.
-type content struct {
-	count    uint64
-	encoding format.Encoding
-	// The levels say which values repeat, and which are null.
-	repetitions, definitions, values []byte
-}
-
-func (p *pages) content(header *format.PageHeader, at int64) (c content, err error) {
-	stored, err := p.expander.read(at, header.CompressedPageSize)
-	if err != nil {
-		return c, err
-	}
-	if header.Type == format.DataPageV2 {
-		v2 := &header.DataPageHeaderV2.V
-		c.count, c.encoding = uint64(max(v2.NumValues, 0)), v2.Encoding
-		c.repetitions, stored = cut(stored, uint64(max(v2.RepetitionLevelsByteLength, 0)))
-		c.definitions, c.values = cut(stored, uint64(max(v2.DefinitionLevelsByteLength, 0)))
-		if !v2.IsCompressed.Valid || v2.IsCompressed.V {
-			c.values, err = p.expander.expand(p.ahead.codec, c.values, header.UncompressedPageSize)
-		}
-		return c, err
-	}
-	v1 := &header.DataPageHeader.V
-	c.count, c.encoding = uint64(max(v1.NumValues, 0)), v1.Encoding
-	c.values, err = p.expander.expand(p.ahead.codec, stored, header.UncompressedPageSize)
-	if p.column.MaxRepetitionLevel() > 0 {
-		c.repetitions, c.values = cutSized(c.values)
-	}
-	if p.column.MaxDefinitionLevel() > 0 {
-		c.definitions, c.values = cutSized(c.values)
-	}
-	return c, err
 }
 
 func (p *pages) close() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
@@ -21,9 +22,12 @@ func damaged(how string) error { return errors.New("the Parquet file is damaged:
 
 // Scanner reads the rows of a file. A row's line is its number.
 type Scanner struct {
+	habits    *habits
 	fields    []*node
 	leaves    []*leaf
 	row, rows int64
+	// index, if set, is a last field that the file does not store.
+	index *rangeIndex
 }
 
 // Open reads a file's footer.
@@ -48,14 +52,14 @@ func Open(in io.ReaderAt, size int64) (s *Scanner, err error) {
 	if err := checkCodecs(file.Metadata().RowGroups); err != nil {
 		return nil, err
 	}
-	s = &Scanner{}
+	s = &Scanner{habits: habitsOf(file)}
 	for _, group := range file.Metadata().RowGroups {
 		s.rows += group.NumRows
 		if err := checkGroup(in, &group); err != nil {
 			return nil, err
 		}
 	}
-	schema := schema{elements: file.Metadata().Schema, habits: habitsOf(file), expander: &expander{in: in}, file: file}
+	schema := schema{elements: file.Metadata().Schema, habits: s.habits, in: in, file: file}
 	root, err := schema.node(file.Root())
 	if err != nil {
 		return nil, err
@@ -64,8 +68,8 @@ func Open(in io.ReaderAt, size int64) (s *Scanner, err error) {
 		return nil, record.TooWide(0)
 	}
 	s.fields, s.leaves = root.children, root.leaves
-	spellDurations(file, s.leaves)
-	return s, nil
+	applyArrow(file, s.leaves, s.habits)
+	return s, s.applyPandas(file)
 }
 
 // survive turns the library's panics on a corrupt file into an error.
@@ -80,6 +84,9 @@ func (s *Scanner) Fields() []string {
 	names := make([]string, len(s.fields))
 	for i, field := range s.fields {
 		names[i] = field.name
+	}
+	if s.index != nil {
+		names = append(names, s.index.name)
 	}
 	return names
 }
@@ -111,16 +118,25 @@ func (s *Scanner) Scan(b *record.Block) (err error) {
 		for _, field := range s.fields {
 			var kind record.Kind
 			start := len(b.Text)
-			if b.Text, kind = field.appendCell(b.Text); len(b.Text)-rowStart > record.MaxBytes {
+			b.Text, kind = field.appendCell(b.Text)
+			if len(b.Text)-rowStart > record.MaxBytes {
 				return record.TooLong(s.row)
 			}
 			b.Spans = append(b.Spans, b.Since(start, kind))
+		}
+		if s.index != nil {
+			start := len(b.Text)
+			b.Text = strconv.AppendInt(b.Text, s.index.start+(s.row-1)*s.index.step, 10)
+			b.Spans = append(b.Spans, b.Since(start, record.Canonical))
 		}
 		fault := ""
 		if !utf8.Valid(b.Text[rowStart:]) {
 			fault = "has a string that is not UTF-8"
 		}
 		b.Close(s.row, fault)
+	}
+	if s.habits.tooEarly {
+		return errLegacyCalendar
 	}
 	for _, l := range s.leaves {
 		if errors.Is(l.err, io.EOF) && l.overrun {

@@ -9,7 +9,6 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -20,28 +19,6 @@ import (
 
 	"longshore.dev/longshore/internal/source/record"
 )
-
-// CreatedBy names Longshore as a file's writer.
-const CreatedBy = "longshore"
-
-// habits are what a file's writer means by the types that do not say.
-type habits struct {
-	// bareStrings is set if strings may be stored as plain bytes, as Impala and old Hive do.
-	bareStrings bool
-	// int96Zone is UTC's offset for Spark and Hive, whose old timestamps are instants.
-	int96Zone string
-}
-
-func habitsOf(file *parquet.File) (h habits) {
-	metadata := file.Metadata()
-	_, arrow := file.Lookup("ARROW:schema")
-	h.bareStrings = !arrow && !strings.HasPrefix(metadata.CreatedBy, CreatedBy) &&
-		!slices.ContainsFunc(metadata.Schema, func(e format.SchemaElement) bool { return converted(&e, deprecated.UTF8) })
-	if strings.HasPrefix(metadata.CreatedBy, "parquet-mr") {
-		h.int96Zone = "+00"
-	}
-	return h
-}
 
 // spelling turns a column's values into cells.
 type spelling struct {
@@ -73,7 +50,7 @@ func integer(v *parquet.Value) int64 {
 	return v.Int64()
 }
 
-func spellingOf(typ parquet.Type, element *format.SchemaElement, h habits) spelling {
+func spellingOf(typ parquet.Type, element *format.SchemaElement, h *habits) spelling {
 	logical := element.LogicalType.Value
 	if known := typ.LogicalType(); logical == nil && known != nil {
 		logical = known.Value
@@ -93,7 +70,7 @@ func spellingOf(typ parquet.Type, element *format.SchemaElement, h habits) spell
 			if word := infinity(integer(v), math.MaxInt32); word != "" {
 				return append(dst, word...)
 			}
-			return record.AppendMoment(dst, time.Unix(integer(v)*86400, 0).UTC(), false, "")
+			return record.AppendMoment(dst, h.date(integer(v)), false, "")
 		})
 	case *format.TimeType:
 		return clock(unitsPerSecond(logical.Unit))
@@ -104,7 +81,9 @@ func spellingOf(typ parquet.Type, element *format.SchemaElement, h habits) spell
 			if word := infinity(n, math.MaxInt64); word != "" {
 				return append(dst, word...)
 			}
-			return record.AppendMoment(dst, time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)).UTC(), true, zone)
+			moment := time.Unix(n/perSecond, n%perSecond*(1e9/perSecond)).UTC()
+			h.check(moment, h.legacyCalendar && logical.IsAdjustedToUTC)
+			return record.AppendMoment(dst, moment, true, zone)
 		})
 	case *format.UUIDType:
 		return quoted(func(dst []byte, v *parquet.Value) []byte {
@@ -140,7 +119,7 @@ func clock(perSecond int64) spelling {
 	})
 }
 
-func physicalSpelling(kind parquet.Kind, h habits) spelling {
+func physicalSpelling(kind parquet.Kind, h *habits) spelling {
 	switch {
 	case kind == parquet.Boolean:
 		return bare(func(dst []byte, v *parquet.Value) []byte { return strconv.AppendBool(dst, v.Boolean()) })
@@ -151,9 +130,7 @@ func physicalSpelling(kind parquet.Kind, h habits) spelling {
 	case kind == parquet.Double:
 		return bare(func(dst []byte, v *parquet.Value) []byte { return record.AppendFloat(dst, v.Double(), 64) })
 	case kind == parquet.Int96:
-		return quoted(func(dst []byte, v *parquet.Value) []byte {
-			return record.AppendMoment(dst, int96(v.Int96()), true, h.int96Zone)
-		})
+		return h.int96Spelling(h.int96Zone)
 	case kind == parquet.ByteArray && h.bareStrings:
 		return spelling{kind: record.Text, spell: func(dst []byte, v *parquet.Value) []byte {
 			if b := v.ByteArray(); utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 {

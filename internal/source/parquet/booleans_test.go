@@ -26,10 +26,6 @@ func (v *verbatim) EncodeBoolean(dst, _ []byte) ([]byte, error) {
 	return append(dst[:0], v.values...), nil
 }
 
-func (v *verbatim) EncodeByteArray(dst, _ []byte, _ []uint32) ([]byte, error) {
-	return append(dst[:0], v.values...), nil
-}
-
 // columnOf writes a file of one optional column, whose first value is null.
 func columnOf(t *testing.T, node parquet.Node, value parquet.Value, count int, options ...parquet.WriterOption) []byte {
 	t.Helper()
@@ -61,47 +57,5 @@ func TestRunsOfBooleans(t *testing.T) {
 	}
 	if _, err := cellsOf(columnOf(t, node, parquet.BooleanValue(true), 29)); err == nil || !strings.Contains(err.Error(), errCount.Error()) {
 		t.Errorf("with a value missing: %v", err)
-	}
-}
-
-func TestPageIsHeldToItsStatedCount(t *testing.T) {
-	longRun := append(binary.AppendUvarint(nil, 1<<24<<1), 1)
-	deltas := func(count uint64) []byte { return append(binary.AppendUvarint([]byte{0x80, 1, 4}, count), 0) }
-	for _, page := range []*verbatim{
-		{as: format.DeltaLengthByteArray, values: deltas(1 << 24)},
-		{as: format.DeltaByteArray, values: deltas(1 << 24)},
-		{as: format.DeltaByteArray, values: append(deltas(1), deltas(1<<24)...)},
-	} {
-		file := columnOf(t, parquet.Encoded(parquet.String(), page), parquet.ByteArrayValue([]byte("x")), 1, parquet.Compression(&parquet.Snappy))
-		if _, err := cellsOf(file); err == nil || !strings.Contains(err.Error(), errCount.Error()) {
-			t.Errorf("%s % x: %v", page.as, page.values, err)
-		}
-	}
-
-	file := columnOf(t, parquet.Leaf(parquet.BooleanType), parquet.BooleanValue(true), 1)
-	s, err := Open(bytes.NewReader(file), int64(len(file)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer s.Close()
-	for name, page := range map[string]content{
-		"levels":   {count: 2, definitions: longRun},
-		"indexes":  {count: 2, encoding: format.RLEDictionary, values: append([]byte{1}, longRun...)},
-		"booleans": {count: 2, encoding: format.RLE, values: sized(longRun...)},
-	} {
-		if err := page.checkCounts(s.leaves[0].pages.column); !errors.Is(err, errCount) {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
-}
-
-func TestPrefixesAreHeldToTheLimit(t *testing.T) {
-	const count = 1000
-	lengths, err := parquet.DeltaBinaryPacked.EncodeInt32(nil, slices.Repeat([]int32{1 << 20}, count))
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := (content{count: count, values: slices.Concat(lengths, lengths)}).checkPrefixed(); err == nil || !strings.Contains(err.Error(), "limit") {
-		t.Error(err)
 	}
 }
