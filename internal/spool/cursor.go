@@ -1,6 +1,9 @@
 package spool
 
-import "bytes"
+import (
+	"bytes"
+	"container/heap"
+)
 
 // run gives frames in order, then nil.
 type run interface{ next() ([]byte, error) }
@@ -10,49 +13,47 @@ type Cursor struct {
 	// Key and Value are the current record's, and are good until the next call of Next.
 	Key, Value []byte
 
-	waiting []run
-	heap    []*head
-	err     error
+	// unread holds the runs until the first call of Next.
+	unread []run
+	heads  heads
+	err    error
 }
 
+// head is a run and its current record.
 type head struct {
-	high, low  uint64
 	key, value []byte
 	run        run
 }
 
-func newCursor(runs []run) *Cursor { return &Cursor{waiting: runs} }
+func newCursor(runs []run) *Cursor { return &Cursor{unread: runs} }
 
 // Next moves to the next record, and reports whether there is one. See Err.
 func (c *Cursor) Next() bool {
-	switch {
-	case c.waiting != nil:
-		for _, r := range c.waiting {
-			if h := (&head{run: r}); c.advance(h) {
-				c.heap = append(c.heap, h)
-			}
+	if len(c.heads) > 0 {
+		if c.advance(c.heads[0]) {
+			heap.Fix(&c.heads, 0)
+		} else {
+			heap.Pop(&c.heads)
 		}
-		c.waiting = nil
-		for i := len(c.heap) / 2; i >= 0; i-- {
-			c.sink(i)
-		}
-	case len(c.heap) > 0:
-		if !c.advance(c.heap[0]) {
-			last := len(c.heap) - 1
-			c.heap[0], c.heap = c.heap[last], c.heap[:last]
-		}
-		c.sink(0)
 	}
-	if c.err != nil || len(c.heap) == 0 {
+	for _, r := range c.unread {
+		h := &head{run: r}
+		if c.advance(h) {
+			heap.Push(&c.heads, h)
+		}
+	}
+	c.unread = nil
+	if c.err != nil || len(c.heads) == 0 {
 		return false
 	}
-	c.Key, c.Value = c.heap[0].key, c.heap[0].value
+	c.Key, c.Value = c.heads[0].key, c.heads[0].value
 	return true
 }
 
 // Err is what ended the records early, if anything did.
 func (c *Cursor) Err() error { return c.err }
 
+// advance moves a head to its run's next record, and reports whether there is one.
 func (c *Cursor) advance(h *head) bool {
 	frame, err := h.run.next()
 	if err != nil {
@@ -62,30 +63,19 @@ func (c *Cursor) advance(h *head) bool {
 		return false
 	}
 	h.key, h.value = splitFrame(frame)
-	h.high, h.low = prefix(h.key)
 	return true
 }
 
-func (c *Cursor) sink(i int) {
-	for {
-		child := 2*i + 1
-		if child+1 < len(c.heap) && c.heap[child+1].before(c.heap[child]) {
-			child++
-		}
-		if child >= len(c.heap) || !c.heap[child].before(c.heap[i]) {
-			return
-		}
-		c.heap[i], c.heap[child] = c.heap[child], c.heap[i]
-		i = child
-	}
-}
+// heads is a heap with the lowest key on top.
+type heads []*head
 
-func (h *head) before(other *head) bool {
-	if h.high != other.high {
-		return h.high < other.high
-	}
-	if h.low != other.low {
-		return h.low < other.low
-	}
-	return bytes.Compare(h.key, other.key) < 0
+func (h *heads) Len() int           { return len(*h) }
+func (h *heads) Less(i, j int) bool { return bytes.Compare((*h)[i].key, (*h)[j].key) < 0 }
+func (h *heads) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *heads) Push(x any)         { *h = append(*h, x.(*head)) } //nolint:forcetypeassert // Only Next pushes.
+
+func (h *heads) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

@@ -32,7 +32,8 @@ func frameSize(frame []byte) int {
 }
 
 func splitFrame(frame []byte) (key, value []byte) {
-	keyEnd, end := frameHeader+int(binary.LittleEndian.Uint32(frame)), frameSize(frame)
+	keyEnd := frameHeader + int(binary.LittleEndian.Uint32(frame))
+	end := frameSize(frame)
 	return frame[frameHeader:keyEnd:keyEnd], frame[keyEnd:end:end]
 }
 
@@ -102,11 +103,12 @@ func (f *frames) next() ([]byte, error) {
 	for {
 		need := frameHeader
 		if len(f.unread) >= frameHeader {
-			if need = frameSize(f.unread); len(f.unread) >= need {
-				frame := f.unread[:need]
-				f.unread = f.unread[need:]
-				return frame, nil
-			}
+			need = frameSize(f.unread)
+		}
+		if len(f.unread) >= need {
+			frame := f.unread[:need]
+			f.unread = f.unread[need:]
+			return frame, nil
 		}
 		switch {
 		case f.offset < f.end:
@@ -116,7 +118,8 @@ func (f *frames) next() ([]byte, error) {
 		case len(f.unread) > 0:
 			return nil, f.file.explain(io.ErrUnexpectedEOF)
 		case len(f.tail) > 0:
-			f.unread, f.tail = f.tail, nil
+			f.unread = f.tail
+			f.tail = nil
 		default:
 			return nil, nil
 		}
@@ -147,7 +150,8 @@ func NewLog(dir string) *Log { return &Log{file: scratchFile{dir: dir}} }
 // Add copies a record to the end.
 func (l *Log) Add(key, value []byte) error {
 	l.count++
-	if l.pending = appendFrame(l.pending, key, value); len(l.pending) < logBuffer {
+	l.pending = appendFrame(l.pending, key, value)
+	if len(l.pending) < logBuffer {
 		return nil
 	}
 	offset, err := l.file.reserve(len(l.pending))
@@ -171,7 +175,8 @@ func (l *Log) Mark() Mark { return Mark{l.file.size + int64(len(l.pending)), l.c
 // Rewind forgets the records added since the mark.
 func (l *Log) Rewind(mark Mark) {
 	l.file.size = min(l.file.size, mark.size)
-	l.pending, l.count = l.pending[:mark.size-l.file.size], mark.count
+	l.pending = l.pending[:mark.size-l.file.size]
+	l.count = mark.count
 }
 
 // Read returns a cursor before the first record.

@@ -8,240 +8,197 @@ import (
 	"sync"
 )
 
-// mergeMemory is shared by the read buffers of all of a sorter's runs.
-const mergeMemory = 8 << 20
+const (
+	// mergeMemory is shared by the read buffers of all of a sorter's runs, within these bounds for each.
+	mergeMemory               = 8 << 20
+	smallestRead, largestRead = 4 << 10, 64 << 10
+	// writeSize is how much of a run is written at a time.
+	writeSize = 256 << 10
+)
 
 // Sorter orders records by key, bytewise. Equal keys come back in no set order.
 type Sorter struct {
 	file   scratchFile
 	budget int
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// The sorted runs are on disk if spilled, and in memory if held.
 	spilled []stretch
-	held    []sortedBuffer
+	held    []buffer
 	count   int64
 }
 
-// stretch is a sorted run on disk: its records, then the prefixes of their keys as records of their own.
-type stretch struct{ offset, prefixes, end int64 }
+// stretch is a part of the scratch file.
+type stretch struct{ offset, end int64 }
 
 // NewSorter returns a sorter whose writers each hold budget bytes before they spill into dir.
 func NewSorter(dir string, budget int) *Sorter {
 	return &Sorter{file: scratchFile{dir: dir}, budget: budget}
 }
 
-// Writer adds records to a Sorter from one thread.
-type Writer struct {
-	sorter         *Sorter
-	data           []byte
-	entries, spare []entry
-	out            []byte
-	hasSpilled     bool
-	// fetched keeps the compiler from dropping a read that only warms the processor's cache.
-	fetched byte
-}
-
-// entry sorts in place of its record, which it touches only when the first 16 bytes of two keys tie.
-type entry struct {
-	high, low    uint64
-	offset, size uint32
-}
-
-const entrySize, prefixSize = 24, 16
-
 // Writer returns a new writer, to be closed before the sorter is read.
 func (s *Sorter) Writer() *Writer { return &Writer{sorter: s} }
-
-// Add copies a record.
-func (w *Writer) Add(key, value []byte) error {
-	high, low := prefix(key)
-	need := frameHeader + len(key) + len(value)
-	w.entries = append(w.entries, entry{high, low, uint32(len(w.data)), uint32(need)})
-	if cap(w.data)-len(w.data) < need {
-		// append would creep up on the budget by quarters, copying five times as much.
-		w.data = slices.Grow(w.data, max(need, min(3*len(w.data), w.sorter.budget-len(w.data))))
-	}
-	w.data = appendFrame(w.data, key, value)
-	if len(w.data)+2*entrySize*len(w.entries) < w.sorter.budget {
-		return nil
-	}
-	return w.spill()
-}
-
-func prefix(key []byte) (high, low uint64) {
-	if len(key) < prefixSize {
-		var padded [prefixSize]byte
-		copy(padded[:], key)
-		key = padded[:]
-	}
-	return binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:])
-}
-
-// Close hands the writer's last records to the sorter.
-func (w *Writer) Close() (err error) {
-	if w.hasSpilled && len(w.entries) > 0 {
-		err = w.spill()
-	} else if len(w.entries) > 0 {
-		w.sort()
-		w.sorter.mu.Lock()
-		defer w.sorter.mu.Unlock()
-		w.sorter.count += int64(len(w.entries))
-		w.sorter.held = append(w.sorter.held, sortedBuffer{w.data, w.entries})
-	}
-	w.data, w.entries, w.spare, w.out = nil, nil, nil, nil
-	return err
-}
-
-func (w *Writer) spill() error {
-	w.sort()
-	size := len(w.data) + (frameHeader+prefixSize)*len(w.entries)
-	start, err := w.sorter.file.reserve(size)
-	if err != nil {
-		return err
-	}
-	offset := start
-	flush := func(least int) (err error) {
-		if len(w.out) >= least {
-			err = w.sorter.file.writeAt(w.out, offset)
-			offset, w.out = offset+int64(len(w.out)), w.out[:0]
-		}
-		return err
-	}
-	const window = 64
-	for some := range slices.Chunk(w.entries, window) {
-		for _, e := range some {
-			w.fetched ^= w.data[e.offset] ^ w.data[e.offset+e.size-1]
-		}
-		for _, e := range some {
-			w.out = append(w.out, w.data[e.offset:][:e.size]...)
-		}
-		err = cmp.Or(err, flush(logBuffer/4))
-	}
-	for _, e := range w.entries {
-		w.out = e.appendPrefix(w.out)
-		err = cmp.Or(err, flush(logBuffer/4))
-	}
-	if err = cmp.Or(err, flush(0)); err != nil {
-		return err
-	}
-	w.sorter.mu.Lock()
-	defer w.sorter.mu.Unlock()
-	w.sorter.spilled = append(w.sorter.spilled, stretch{start, start + int64(len(w.data)), offset})
-	w.sorter.count += int64(len(w.entries))
-	w.data, w.entries, w.hasSpilled = w.data[:0], w.entries[:0], true
-	return nil
-}
-
-func (e entry) appendPrefix(dst []byte) []byte {
-	dst = binary.LittleEndian.AppendUint64(dst, prefixSize)
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, e.high), e.low)
-}
-
-// sort is a radix sort on those of the 16 prefix bytes that vary, which for
-// integer keys are few. Ties are then settled on the whole key.
-func (w *Writer) sort() {
-	var varyingHigh, varyingLow uint64
-	for _, e := range w.entries {
-		varyingHigh |= e.high ^ w.entries[0].high
-		varyingLow |= e.low ^ w.entries[0].low
-	}
-	w.spare = slices.Grow(w.spare[:0], len(w.entries))[:len(w.entries)]
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(varyingLow>>shift) != 0 {
-			w.distribute(0, 0xff<<shift, shift)
-		}
-	}
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(varyingHigh>>shift) != 0 {
-			w.distribute(0xff<<shift, 0, shift)
-		}
-	}
-	for rest := w.entries; len(rest) > 0; {
-		tied := 1
-		for tied < len(rest) && rest[tied].high == rest[0].high && rest[tied].low == rest[0].low {
-			tied++
-		}
-		if tied > 1 {
-			slices.SortFunc(rest[:tied], func(a, b entry) int {
-				keyA, _ := splitFrame(w.data[a.offset:])
-				keyB, _ := splitFrame(w.data[b.offset:])
-				return bytes.Compare(keyA, keyB)
-			})
-		}
-		rest = rest[tied:]
-	}
-}
-
-// distribute is one stable pass of the radix sort, on the byte that the masks select.
-func (w *Writer) distribute(highMask, lowMask uint64, shift int) {
-	var starts [256]int
-	for _, e := range w.entries {
-		starts[byte((e.high&highMask|e.low&lowMask)>>shift)]++
-	}
-	total := 0
-	for digit, count := range starts {
-		starts[digit] = total
-		total += count
-	}
-	for _, e := range w.entries {
-		digit := byte((e.high&highMask | e.low&lowMask) >> shift)
-		w.spare[starts[digit]] = e
-		starts[digit]++
-	}
-	w.entries, w.spare = w.spare, w.entries
-}
-
-type sortedBuffer struct {
-	data    []byte
-	entries []entry
-}
-
-func (b *sortedBuffer) next() ([]byte, error) {
-	if len(b.entries) == 0 {
-		return nil, nil
-	}
-	frame := b.data[b.entries[0].offset:]
-	b.entries = b.entries[1:]
-	return frame, nil
-}
 
 // Len counts the records of the writers that are closed.
 func (s *Sorter) Len() int64 { return s.count }
 
 // Read returns a cursor before the lowest key. It may be called again.
 func (s *Sorter) Read() *Cursor {
-	return s.merge(func(part stretch) (int64, int64) { return part.offset, part.prefixes })
-}
-
-func (s *Sorter) merge(within func(stretch) (offset, end int64)) *Cursor {
 	var runs []run
 	for _, part := range s.spilled {
-		run := &frames{file: &s.file, readSize: min(max(mergeMemory/len(s.spilled), 4<<10), logBuffer/16)}
-		run.offset, run.end = within(part)
-		runs = append(runs, run)
+		readSize := min(max(mergeMemory/len(s.spilled), smallestRead), largestRead)
+		runs = append(runs, &frames{file: &s.file, offset: part.offset, end: part.end, readSize: readSize})
 	}
-	for _, buffer := range s.held {
-		runs = append(runs, &buffer)
+	for _, held := range s.held {
+		runs = append(runs, &held)
 	}
 	return newCursor(runs)
 }
 
-// SurelyDistinct reports whether the keys all differ within their first 16 bytes. It reads only those.
+// SurelyDistinct reports whether no two records have the same key.
 func (s *Sorter) SurelyDistinct() (bool, error) {
-	prefixes := s.merge(func(part stretch) (int64, int64) { return part.prefixes, part.end })
-	var high, low uint64
-	for first := true; prefixes.Next(); first = false {
-		next := prefixes.heap[0]
-		if !first && next.high == high && next.low == low {
+	records := s.Read()
+	var previous []byte
+	for first := true; records.Next(); first = false {
+		if !first && bytes.Equal(records.Key, previous) {
 			return false, nil
 		}
-		high, low = next.high, next.low
+		previous = append(previous[:0], records.Key...)
 	}
-	return true, prefixes.Err()
+	return records.Err() == nil, records.Err()
 }
 
 // Close frees the memory and the scratch space.
 func (s *Sorter) Close() {
 	s.file.close()
-	s.spilled, s.held = nil, nil
+	s.spilled = nil
+	s.held = nil
+}
+
+// Writer adds records to a Sorter from one thread.
+type Writer struct {
+	sorter     *Sorter
+	buffer     buffer
+	out        []byte
+	hasSpilled bool
+}
+
+// Add copies a record.
+func (w *Writer) Add(key, value []byte) error {
+	b := &w.buffer
+	need := frameHeader + len(key) + len(value)
+	if cap(b.data)-len(b.data) < need {
+		// append would creep up on the budget by quarters, copying five times as much.
+		b.data = slices.Grow(b.data, max(need, min(3*len(b.data), w.sorter.budget-len(b.data))))
+	}
+	b.add(key, value)
+	if len(b.data)+entrySize*len(b.entries) < w.sorter.budget {
+		return nil
+	}
+	return w.spill()
+}
+
+// Close hands the writer's last records to the sorter.
+func (w *Writer) Close() error {
+	defer func() { *w = Writer{sorter: w.sorter} }()
+	if len(w.buffer.entries) == 0 {
+		return nil
+	}
+	if w.hasSpilled {
+		return w.spill()
+	}
+	w.buffer.sort()
+	w.sorter.mu.Lock()
+	defer w.sorter.mu.Unlock()
+	w.sorter.count += int64(len(w.buffer.entries))
+	w.sorter.held = append(w.sorter.held, w.buffer)
+	return nil
+}
+
+// spill writes the buffer to the scratch file as a sorted run, and empties it.
+func (w *Writer) spill() error {
+	b := &w.buffer
+	b.sort()
+	start, err := w.sorter.file.reserve(len(b.data))
+	if err != nil {
+		return err
+	}
+	end := start
+	for i, e := range b.entries {
+		w.out = append(w.out, b.frame(e)...)
+		if len(w.out) < writeSize && i < len(b.entries)-1 {
+			continue
+		}
+		if err := w.sorter.file.writeAt(w.out, end); err != nil {
+			return err
+		}
+		end += int64(len(w.out))
+		w.out = w.out[:0]
+	}
+	w.sorter.mu.Lock()
+	defer w.sorter.mu.Unlock()
+	w.sorter.spilled = append(w.sorter.spilled, stretch{start, end})
+	w.sorter.count += int64(len(b.entries))
+	w.hasSpilled = true
+	b.data = b.data[:0]
+	b.entries = b.entries[:0]
+	return nil
+}
+
+// buffer holds records in memory: their frames end to end, and an entry for each.
+type buffer struct {
+	data    []byte
+	entries []entry
+}
+
+// entry is sorted in place of its record. It has the first 16 bytes of the key, so that few
+// comparisons have to fetch the record. BenchmarkSort shows what that saves.
+type entry struct {
+	high, low    uint64
+	offset, size uint32
+}
+
+const entrySize = 24
+
+func (b *buffer) add(key, value []byte) {
+	var prefix [16]byte
+	copy(prefix[:], key)
+	offset := len(b.data)
+	b.data = appendFrame(b.data, key, value)
+	b.entries = append(b.entries, entry{
+		high:   binary.BigEndian.Uint64(prefix[:8]),
+		low:    binary.BigEndian.Uint64(prefix[8:]),
+		offset: uint32(offset),
+		size:   uint32(len(b.data) - offset),
+	})
+}
+
+func (b *buffer) frame(e entry) []byte { return b.data[e.offset:][:e.size] }
+
+func (b *buffer) sort() {
+	slices.SortFunc(b.entries, func(x, y entry) int {
+		switch {
+		case x.high != y.high:
+			return cmp.Compare(x.high, y.high)
+		case x.low != y.low:
+			return cmp.Compare(x.low, y.low)
+		}
+		return b.compareKeys(x, y)
+	})
+}
+
+func (b *buffer) compareKeys(x, y entry) int {
+	keyX, _ := splitFrame(b.frame(x))
+	keyY, _ := splitFrame(b.frame(y))
+	return bytes.Compare(keyX, keyY)
+}
+
+// next makes a sorted buffer a run.
+func (b *buffer) next() ([]byte, error) {
+	if len(b.entries) == 0 {
+		return nil, nil
+	}
+	frame := b.frame(b.entries[0])
+	b.entries = b.entries[1:]
+	return frame, nil
 }

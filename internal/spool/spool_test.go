@@ -45,13 +45,14 @@ func TestSorterReturnsEveryRecordInKeyOrder(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		prefixes := map[[16]byte]bool{}
+		seen := map[string]bool{}
 		for _, record := range want {
 			key, _, _ := strings.Cut(record, "=")
-			prefixes[[16]byte(append([]byte(key), make([]byte, 16)...))] = true
+			seen[key] = true
 		}
-		if distinct, err := sorter.SurelyDistinct(); err != nil || distinct != (len(prefixes) == len(want)) || sorter.Len() != int64(len(want)) {
-			t.Fatalf("%d prefixes in %d records, but SurelyDistinct is %t (%v) and Len %d", len(prefixes), len(want), distinct, err, sorter.Len())
+		distinct, err := sorter.SurelyDistinct()
+		if err != nil || distinct != (len(seen) == len(want)) || sorter.Len() != int64(len(want)) {
+			t.Fatalf("%d keys in %d records, but SurelyDistinct is %t (%v) and Len %d", len(seen), len(want), distinct, err, sorter.Len())
 		}
 		for range 2 {
 			keys, got := drain(t, sorter.Read())

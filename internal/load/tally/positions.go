@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 )
 
 // Positions is a set of rows' positions, at one bit for each row of the source.
@@ -31,7 +32,8 @@ type packer struct {
 }
 
 func (p *packer) add(start, end uint64) {
-	switch gap := (start - p.end) * 2; end - start {
+	gap := (start - p.end) * 2
+	switch end - start {
 	case 0:
 		return
 	case 1:
@@ -42,34 +44,9 @@ func (p *packer) add(start, end uint64) {
 	p.end = end
 }
 
-// ascending is a radix sort, since a comparison sort of every chunk's positions shows in a load's time.
-func ascending(positions []uint32) []uint32 {
-	const digitBits, digits = 11, 1 << 11
-	var used uint32
-	for _, position := range positions {
-		used |= position
-	}
-	spare := make([]uint32, len(positions))
-	for shift := 0; used>>shift != 0; shift += digitBits {
-		var starts [digits + 1]int32
-		for _, position := range positions {
-			starts[position>>shift%digits+1]++
-		}
-		for digit := range digits {
-			starts[digit+1] += starts[digit]
-		}
-		for _, position := range positions {
-			spare[starts[position>>shift%digits]] = position
-			starts[position>>shift%digits]++
-		}
-		positions, spare = spare, positions
-	}
-	return positions
-}
-
 // Pack returns distinct positions as the ledger stores them. It reorders them.
 func Pack(positions []uint32) []byte {
-	positions = ascending(positions)
+	slices.Sort(positions)
 	p := packer{packed: []byte{}}
 	for len(positions) > 0 {
 		length := 1
@@ -84,7 +61,8 @@ func Pack(positions []uint32) []byte {
 
 // PackAllBut is Pack of the positions below total, apart from some in ascending order.
 func PackAllBut(total int64, except []uint32) []byte {
-	p, start := packer{packed: []byte{}}, uint64(0)
+	p := packer{packed: []byte{}}
+	var start uint64
 	for _, position := range except {
 		p.add(start, uint64(position))
 		start = uint64(position) + 1
@@ -110,7 +88,8 @@ func (p *Positions) Unpack(packed []byte) error {
 			length, ok = next()
 		}
 		start := end + head/2
-		if end = start + length; !ok || end > 1<<32 {
+		end = start + length
+		if !ok || end > 1<<32 {
 			return errDamaged
 		}
 		p.words = append(p.words, make([]uint64, max(0, int(end+63)/64-len(p.words)))...)

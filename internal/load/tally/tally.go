@@ -40,7 +40,10 @@ type Tally struct {
 
 // New starts from the counts of the rows that earlier attempts wrote.
 func New(scratch string, done *Positions, before v1alpha1.Rows, tracker *progress.Tracker) *Tally {
-	return &Tally{Done: done, scratch: scratch, progress: tracker, rows: before, causes: map[string]int64{}, reasons: spool.NewLog(scratch)}
+	return &Tally{
+		Done: done, scratch: scratch, progress: tracker, rows: before,
+		causes: map[string]int64{}, reasons: spool.NewLog(scratch),
+	}
 }
 
 // Close frees the scratch space.
@@ -129,9 +132,14 @@ func (t *Tally) Causes() (top []v1alpha1.RejectCause) {
 
 // Mark returns a function that takes the tally back to where it is now.
 func (t *Tally) Mark() (rewind func()) {
-	rows, causes, first, mark := t.rows, maps.Clone(t.causes), t.first, t.reasons.Mark()
+	rows := t.rows
+	causes := maps.Clone(t.causes)
+	first := t.first
+	mark := t.reasons.Mark()
 	return func() {
-		t.rows, t.causes, t.first = rows, maps.Clone(causes), first
+		t.rows = rows
+		t.causes = maps.Clone(causes)
+		t.first = first
 		t.reasons.Rewind(mark)
 	}
 }
@@ -146,7 +154,8 @@ type Noted struct {
 // Noted sorts the rows noted so far.
 func (t *Tally) Noted() (*Noted, error) {
 	sorter := spool.NewSorter(t.scratch, sortBudget)
-	writer, all := sorter.Writer(), t.reasons.Read()
+	writer := sorter.Writer()
+	all := t.reasons.Read()
 	var key []byte
 	for order := uint64(0); all.Next(); order++ {
 		var r row.Row

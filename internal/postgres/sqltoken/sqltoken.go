@@ -139,8 +139,9 @@ func textEnd(sql string, quote int, escapes bool) int {
 }
 
 func quotedEnd(sql string, start int, escapes bool) int {
+	quote := sql[start]
 	for i := start + 1; i < len(sql); i++ {
-		switch quote := sql[start]; {
+		switch {
 		case escapes && sql[i] == '\\', sql[i] == quote && i+1 < len(sql) && sql[i+1] == quote:
 			i++
 		case sql[i] == quote:
@@ -152,13 +153,20 @@ func quotedEnd(sql string, start int, escapes bool) int {
 
 // commentEnd is for block comments, which nest.
 func commentEnd(sql string) int {
-	for at, depth := 0, 0; at < len(sql); at++ {
-		if strings.HasPrefix(sql[at:], "/*") {
-			depth, at = depth+1, at+1
-		} else if strings.HasPrefix(sql[at:], "*/") {
-			if depth, at = depth-1, at+1; depth == 0 {
-				return at + 1
-			}
+	depth := 0
+	for at := 0; at < len(sql); {
+		switch {
+		case strings.HasPrefix(sql[at:], "/*"):
+			depth++
+			at += 2
+		case strings.HasPrefix(sql[at:], "*/"):
+			depth--
+			at += 2
+		default:
+			at++
+		}
+		if depth == 0 {
+			return at
 		}
 	}
 	return len(sql)
