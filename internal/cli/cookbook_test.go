@@ -16,7 +16,16 @@ const cookbook = "../../docs/cookbook"
 
 // recipe copies a folder of the cookbook into a session, and creates its tables.
 func recipe(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(filepath.Join(cookbook, args[0]))))
+	setUp(ts, filepath.Join(cookbook, args[0]))
+}
+
+// fixture is recipe for a folder of testdata.
+func fixture(ts *testscript.TestScript, _ bool, args []string) {
+	setUp(ts, filepath.Join("testdata", args[0]))
+}
+
+func setUp(ts *testscript.TestScript, folder string) {
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS(folder)))
 	ts.Value("db").(*pgtest.DB).Exec(ts.ReadFile("schema.sql"))
 }
 

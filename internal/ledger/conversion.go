@@ -121,6 +121,9 @@ func (c *Claim) BeginConversion(ctx context.Context, tx pgx.Tx, conversion *Conv
 
 // Add stores a record and fills in its ID. The caller creates the table of its values.
 func (c *Conversion) Add(ctx context.Context, tx pgx.Tx, record *Record) error {
+	if err := RefusePublishedAmounts(ctx, tx); err != nil {
+		return err
+	}
 	c.Records = append(c.Records, record)
 	return tx.QueryRow(ctx, `
 		INSERT INTO longshore.conversion_record (conversion_id, table_name, relation, layout)

@@ -41,7 +41,11 @@ func storedFormat(ctx context.Context, tx pgx.Tx) (int, error) {
 		return 0, err
 	}
 	var format int
-	if err := tx.QueryRow(ctx, `SELECT version FROM longshore.format`).Scan(&format); err != nil {
+	err = tx.QueryRow(ctx, `SELECT version FROM longshore.format`).Scan(&format)
+	if postgres.Code(err) == postgres.InsufficientPrivilege {
+		return 0, fmt.Errorf("%w; this role needs USAGE on schema longshore, and rights on all its tables", err)
+	}
+	if err != nil {
 		return 0, err
 	}
 	if format > Format {
@@ -87,11 +91,40 @@ func migrate(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	script += fmt.Sprintf("DELETE FROM longshore.format; INSERT INTO longshore.format VALUES (%d)", Format)
-	if _, err := tx.Exec(ctx, script); err != nil {
+	if format > 0 {
+		script += ";" + shareNewTables
+	}
+	_, err = tx.Exec(ctx, script)
+	denied := postgres.Code(err) == postgres.InsufficientPrivilege
+	switch {
+	case denied && format == 0:
+		return fmt.Errorf("%w; the ledger needs a schema named longshore: CREATE SCHEMA longshore AUTHORIZATION this role", err)
+	case denied:
+		return fmt.Errorf("%w; it is in format %d: run `longshore ledger upgrade` as the role that owns the ledger", err, format)
+	case err != nil:
 		return fmt.Errorf("migrating from format %d to %d: %w", format, Format, err)
 	}
 	return nil
 }
+
+// shareNewTables gives the tables of a migration the owner and the grants of table run, whoever migrates.
+const shareNewTables = `
+DO $$
+DECLARE
+	added regclass;
+	granted record;
+BEGIN
+	FOR added IN
+		SELECT c.oid FROM pg_catalog.pg_class c JOIN pg_catalog.pg_type t ON t.oid = c.reltype
+		WHERE c.relnamespace = 'longshore'::regnamespace AND c.relkind = 'r' AND t.xmin = pg_current_xact_id()::xid
+	LOOP
+		EXECUTE format('ALTER TABLE %s OWNER TO %s', added, (SELECT relowner::regrole FROM pg_class WHERE oid = 'longshore.run'::regclass));
+		FOR granted IN SELECT acl.* FROM pg_catalog.pg_class, aclexplode(relacl) acl WHERE oid = 'longshore.run'::regclass LOOP
+			EXECUTE format('GRANT %s ON %s TO %s', granted.privilege_type, added,
+			               CASE WHEN granted.grantee = 0 THEN 'PUBLIC' ELSE granted.grantee::regrole::text END);
+		END LOOP;
+	END LOOP;
+END $$`
 
 // Upgrade creates or migrates the ledger, whatever publishes it. It returns the format that it found, or 0 for none.
 func Upgrade(ctx context.Context, db *postgres.DB) (found int, err error) {
@@ -103,7 +136,7 @@ func Upgrade(ctx context.Context, db *postgres.DB) (found int, err error) {
 		return migrate(ctx, tx)
 	})
 	if err != nil {
-		return 0, explainOpening(err)
+		return 0, fmt.Errorf("upgrading the ledger: %w", err)
 	}
 	return found, nil
 }

@@ -36,14 +36,7 @@ func Open(ctx context.Context, db *postgres.DB) (*Ledger, error) {
 		return migrate(ctx, tx)
 	})
 	if err != nil {
-		return nil, explainOpening(err)
+		return nil, fmt.Errorf("opening the ledger: %w", err)
 	}
 	return ledger, nil
-}
-
-func explainOpening(err error) error {
-	if postgres.Code(err) == postgres.InsufficientPrivilege {
-		return fmt.Errorf("%w; the ledger needs a schema named longshore: CREATE SCHEMA longshore AUTHORIZATION this role", err)
-	}
-	return fmt.Errorf("opening the ledger: %w", err)
 }

@@ -39,3 +39,15 @@ func refusePublished(ctx context.Context, tx pgx.Tx, format int) error {
 			"Run the SQL that `longshore ledger sql` prints on each subscriber, and then `longshore ledger upgrade` here; "+
 			"or publish only your own schemas, with FOR TABLES IN SCHEMA", publication, change)
 }
+
+// RefusePublishedAmounts fails if a conversion's new table of old and new amounts would be sent to subscribers, which lack it.
+func RefusePublishedAmounts(ctx context.Context, tx pgx.Tx) error {
+	publication, err := publisher(ctx, tx, false)
+	if err != nil || publication == "" {
+		return err
+	}
+	return fault.New(Published,
+		"publication %s covers schema longshore, so the table in which a conversion keeps the old amounts would halt every subscriber. "+
+			"Publish only your own schemas: in one transaction, DROP PUBLICATION %[1]s and CREATE PUBLICATION %[1]s FOR TABLES IN SCHEMA ...",
+		publication)
+}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgx/v5"
+
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/step/currency"
@@ -41,7 +43,14 @@ func (s convertStep) Threads() *int32 { return &s.spec.Threads }
 func (s convertStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
 	rights, err := r.rightsOn(ctx, s.Describe().Tables(Writes), "SELECT", "UPDATE")
 	message := fmt.Sprintf("would convert from %s to %s what is not converted yet", s.spec.From, s.spec.To)
-	return Forecast{Message: message, Rights: rights}, err
+	forecast := Forecast{Message: message, Rights: rights}
+	if err != nil {
+		return forecast, err
+	}
+	if err := currency.Foresee(ctx, s.request(r)); err != nil {
+		return forecast, err
+	}
+	return forecast, r.DB.Tx(ctx, func(tx pgx.Tx) error { return ledger.RefusePublishedAmounts(ctx, tx) })
 }
 
 func (s convertStep) Run(ctx context.Context, r Request) (result Result, err error) {

@@ -11,22 +11,23 @@ func TestAPlanFailsWhereTheRunDoes(t *testing.T) {
 		CREATE VIEW listed AS TABLE item;
 		INSERT INTO item VALUES (1, 'nut', 2)`)
 	for step, want := range map[string]string{
-		`sql: {run: "UPDATE item SET price = 1;\nUPDATE item SET cost = 1"}`: `line 2: column "cost"`,
-		`sql: {run: "CREATE TABLE made ();\n\nSELEC 1"}`:                     "line 3: syntax error",
-		`sql: {run: "UPDATE item SET"}`:                                      "syntax error",
-		`sql: {run: "DELETE FROM itme"}`:                                     `"itme" does not exist`,
-		`sql: {run: "INSERT INTO item VALUES (2, 'a', now())"}`:              "is of type numeric",
-		`sql: {run: "BEGIN; DELETE FROM item; COMMIT"}`:                      "one transaction already",
-		`sql: {run: VACUUM}`:                                                 "VACUUM cannot",
-		`truncate: {tables: [listed]}`:                                       "is a view",
-		`truncate: {tables: [itme]}`:                                         "does not exist",
-		`analyze: {tables: [itme]}`:                                          "does not exist",
-		`check: {sql: "SELECT id, price FROM item", equals: "1"}`:            "only one column",
-		`check: {sql: SELECT sum(price) FROM item, equals: two}`:             "cannot be read as numeric",
-		`check: {sql: SELECT name FROM item, equals: nut, tolerance: "1"}`:   "tolerance is for numbers",
-		`check: {sql: SELECT 1, equalsSql: SELECT cost FROM item}`:           `column "cost"`,
-		`export: {query: "SELECT id, id FROM item", path: out.csv}`:          `two columns named "id"`,
-		`export: {query: TABLE itme, path: out.csv}`:                         `"itme" does not exist`,
+		`sql: {run: "UPDATE item SET price = 1;\nUPDATE item SET cost = 1"}`:                `line 2: column "cost"`,
+		`sql: {run: "CREATE TABLE made ();\n\nSELEC 1"}`:                                    "line 3: syntax error",
+		`sql: {run: "UPDATE item SET"}`:                                                     "syntax error",
+		`sql: {run: "DELETE FROM itme"}`:                                                    `"itme" does not exist`,
+		`sql: {run: "INSERT INTO item VALUES (2, 'a', now())"}`:                             "is of type numeric",
+		`sql: {run: "BEGIN; DELETE FROM item; COMMIT"}`:                                     "one transaction already",
+		`sql: {run: VACUUM}`:                                                                "VACUUM cannot",
+		`truncate: {tables: [listed]}`:                                                      "is a view",
+		`truncate: {tables: [itme]}`:                                                        "does not exist",
+		`analyze: {tables: [itme]}`:                                                         "does not exist",
+		`check: {sql: "SELECT id, price FROM item", equals: "1"}`:                           "only one column",
+		`check: {sql: SELECT sum(price) FROM item, equals: two}`:                            "cannot be read as numeric",
+		`check: {sql: SELECT name FROM item, equals: nut, tolerance: "1"}`:                  "tolerance is for numbers",
+		`check: {sql: SELECT 1, equalsSql: SELECT cost FROM item}`:                          `column "cost"`,
+		`export: {query: "SELECT id, id FROM item", path: out.csv}`:                         `two columns named "id"`,
+		`convert: {from: HRK, to: EUR, tables: [{table: item, amounts: [{column: cost}]}]}`: `no column "cost"`,
+		`export: {query: TABLE itme, path: out.csv}`:                                        `"itme" does not exist`,
 	} {
 		spec := "steps: [{name: a, " + step + "}]"
 		s.match(s.obstacles(spec), want)
@@ -54,4 +55,14 @@ func TestAPlanPassesWhatTheRunDoes(t *testing.T) {
 		s.run(spec, "^Succeeded")
 	}
 	s.holds("TABLE item", "1")
+}
+
+func TestAConversionSendsSubscribersNoTableThatTheyLack(t *testing.T) {
+	s := newSite(t, "CREATE TABLE item (id int PRIMARY KEY, price numeric(8, 2)); INSERT INTO item VALUES (1, 753.45)")
+	s.run("steps: [{name: first, sql: {run: CREATE PUBLICATION everything FOR ALL TABLES}}]", "^Succeeded")
+	const spec = "steps: [{name: a, convert: {from: HRK, to: EUR, tables: [{table: item, amounts: [{column: price}]}]}}]"
+	s.match(s.obstacles(spec), "publication everything covers schema longshore")
+	s.run(spec, "^Failed LedgerPublished")
+	s.db.Exec("DROP PUBLICATION everything; CREATE PUBLICATION everything FOR TABLES IN SCHEMA public")
+	s.run(spec, "^Succeeded")
 }
