@@ -82,14 +82,14 @@ type bars struct {
 
 func (b *bars) show(name, label string, state v1alpha1.StepStatus) {
 	if b.screen == nil {
-		b.screen = mpb.New(mpb.WithOutput(b.out), mpb.WithRefreshRate(redraw))
+		b.screen = mpb.New(mpb.WithOutput(unscreened(b.out)), mpb.WithRefreshRate(redraw))
 	}
 	if b.shown[name] == nil {
 		b.shown[name] = b.screen.AddBar(100, mpb.BarWidth(24),
 			mpb.PrependDecorators(decor.Name(label, decor.WCSyncSpaceR)),
 			mpb.AppendDecorators(decor.Percentage(decor.WC{W: 4}), decor.Any(func(decor.Statistics) string {
 				if now := b.board.States(); now.Active(name) {
-					return "  " + activity(now[name])
+					return "  " + printable(activity(now[name]))
 				}
 				return ""
 			})))

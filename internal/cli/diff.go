@@ -43,7 +43,7 @@ Upsert or Delete: load the result with "operationField: ` + diff.OperationField 
 			}
 			switch {
 			case output == "":
-				options.Output = sink.Options{Stream: command.OutOrStdout()}
+				options.Output = sink.Options{Stream: forData(command.OutOrStdout())}
 			case isURL(output):
 				options.Output = sink.Options{URL: output}
 			default:

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +12,7 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/sink"
 	"longshore.dev/longshore/internal/source"
-	"longshore.dev/longshore/internal/spelling"
+	"longshore.dev/longshore/internal/tool/review"
 )
 
 func init() { register(newRejectsCommand) }
@@ -118,115 +115,14 @@ func (o *rejectsOptions) show(ctx context.Context, out io.Writer, name ledger.Na
 }
 
 func (o *rejectsOptions) write(command *cobra.Command, reviews []*ledger.Review) error {
-	if len(reviews) > 1 {
-		var steps []string
-		for _, review := range reviews {
-			steps = append(steps, review.Step)
-		}
-		return usagef("a file holds the rows of one step: choose among %s with --step", strings.Join(steps, ", "))
-	}
-	ctx, review := command.Context(), reviews[0]
-	origins, err := o.origins(ctx, review)
-	if err != nil {
-		return err
-	}
-	to := sink.Options{Path: o.output}
+	file := review.RejectFile{Verdict: o.verdict, From: o.file, To: sink.Options{Path: o.output}}
 	if o.output == "-" {
-		to = sink.Options{Stream: command.OutOrStdout()}
+		file.To = sink.Options{Stream: forData(command.OutOrStdout())}
 	}
-	file, err := sink.CreateRejects(ctx, to, origins)
-	if err != nil {
+	written, err := file.Write(command.Context(), reviews)
+	if err != nil || o.output == "-" {
 		return err
 	}
-	defer file.Close()
-	records := rejectedRecords{file: file, origins: map[string]int{}}
-	for i, origin := range origins {
-		records.origins[origin.Name] = i
-	}
-	if err := review.Each(ctx, o.verdict, records.add); err != nil {
-		return err
-	}
-	if err := records.flush(); err != nil {
-		return err
-	}
-	if err := file.Commit(ctx); err != nil || o.output == "-" {
-		return err
-	}
-	fmt.Fprintf(command.OutOrStdout(), "wrote %s to %s\n", humanize.Of(records.written, "row"), o.output)
+	fmt.Fprintf(command.OutOrStdout(), "wrote %s to %s\n", humanize.Of(written, "row"), o.output)
 	return nil
-}
-
-// origins refuses files with different fields. Under one header, a field that a
-// row's own file lacked would be an empty cell, and loading that clears a stored value.
-func (o *rejectsOptions) origins(ctx context.Context, review *ledger.Review) (origins []sink.Origin, err error) {
-	files, err := review.Files(ctx, o.verdict)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, file := range files {
-		if names = append(names, file.Name); o.file != "" && file.Name != o.file {
-			continue
-		}
-		origin := sink.Origin{Name: file.Name, Fields: file.Fields}
-		if file.Layout != nil {
-			if err := json.Unmarshal(file.Layout, &origin.Layout); err != nil {
-				return nil, fmt.Errorf("reading the layout of %s from the ledger: %w", file.Name, err)
-			}
-		}
-		if len(origins) > 0 && !slices.Equal(fieldSet(origins[0].Fields), fieldSet(file.Fields)) {
-			return nil, usagef("%s and %s have different fields, so their rows cannot share a file: choose one with --file", origins[0].Name, file.Name)
-		}
-		origins = append(origins, origin)
-	}
-	if len(origins) == 0 {
-		return nil, usagef("--file: the rows come from %s, not from %s", strings.Join(names, ", "), o.file)
-	}
-	return origins, nil
-}
-
-func fieldSet(fields []string) (folded []string) {
-	for _, field := range fields {
-		folded = append(folded, spelling.Fold(field))
-	}
-	slices.Sort(folded)
-	return folded
-}
-
-// rejectedRecords writes each source record once, with the reasons of all the rows that it expanded to.
-type rejectedRecords struct {
-	file    *sink.Rejects
-	origins map[string]int
-	written int64
-
-	record  *ledger.Objection
-	reasons []string
-}
-
-func (r *rejectedRecords) add(row ledger.Objection) error {
-	if _, chosen := r.origins[row.From.Name]; !chosen {
-		return nil
-	}
-	if r.record == nil || row.From.Name != r.record.From.Name || row.Line != r.record.Line || !slices.EqualFunc(row.Cells, r.record.Cells, bytes.Equal) {
-		if err := r.flush(); err != nil {
-			return err
-		}
-		r.record, r.reasons = &row, nil
-	}
-	// A record may expand to thousands of rows, and a spreadsheet's cell holds only so much.
-	const mostReasons = 50
-	for _, message := range row.Messages {
-		if len(r.reasons) < mostReasons && !slices.Contains(r.reasons, string(message)) {
-			r.reasons = append(r.reasons, string(message))
-		}
-	}
-	return nil
-}
-
-func (r *rejectedRecords) flush() error {
-	if r.record == nil {
-		return nil
-	}
-	r.written++
-	return r.file.Add(r.origins[r.record.From.Name], r.record.Line, r.reasons, r.record.Cells, r.record.Kinds)
 }

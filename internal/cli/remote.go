@@ -37,7 +37,8 @@ func (f *sessionFlags) call(command *cobra.Command, spec v1alpha1.WorkerSessionS
 	if err != nil {
 		return err
 	}
-	call.Stdout, call.Stderr = command.OutOrStdout(), command.ErrOrStderr()
+	call.Stdout = forData(command.OutOrStdout())
+	call.Stderr = command.ErrOrStderr()
 	cluster := session.Cluster{
 		Config: config, Namespace: namespace, Timeout: f.podTimeout,
 		Waiting: func(message string) { fmt.Fprintln(call.Stderr, message) },

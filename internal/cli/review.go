@@ -3,12 +3,11 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +15,7 @@ import (
 	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/tool/review"
 )
 
 // reviewFlags name the steps that a command is about.
@@ -32,7 +32,8 @@ func (f *reviewFlags) bind(command *cobra.Command) {
 // withStep is withResource, with the step in the name if the flag gives one.
 func (f *reviewFlags) withStep(ctx context.Context, resource string, use func(*postgres.DB, *ledger.Ledger, ledger.Name) error) error {
 	return f.withResource(ctx, resource, func(db *postgres.DB, book *ledger.Ledger, name ledger.Name) error {
-		if name.Step = f.step; name.Step != "" {
+		name.Step = f.step
+		if name.Step != "" {
 			steps, err := book.Steps(ctx, name)
 			if err != nil {
 				return err
@@ -52,7 +53,11 @@ func (f *reviewFlags) withReviews(ctx context.Context, resource string, verdict 
 		if err != nil {
 			return err
 		}
-		return use(name, reviews)
+		err = use(name, reviews)
+		if _, mistaken := errors.AsType[review.MistakeError](err); mistaken {
+			return usageError{err}
+		}
+		return err
 	})
 }
 
@@ -66,19 +71,6 @@ func heading(name ledger.Name, review *ledger.Review, rows int64, verdict ledger
 		text += " in a trial"
 	}
 	return text
-}
-
-// printable keeps text from a source on one line, and keeps it from steering the terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 func printJSON[T any](out io.Writer, document T) error {

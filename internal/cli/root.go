@@ -54,6 +54,8 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	root := newRoot(filepath.Base(os.Args[0]))
+	root.SetOut(screen{os.Stdout})
+	root.SetErr(screen{os.Stderr})
 	// Cobra checks required flags after the pre-run hooks, so only a command's own RunE marks the end of usage errors.
 	began := false
 	var watch func(*cobra.Command)
@@ -73,7 +75,7 @@ func Main() int {
 	if err != nil && !began {
 		err = usagef("%w\nSee '%s --help'", err, command.CommandPath())
 	}
-	return conclude(os.Stderr, err)
+	return conclude(root.ErrOrStderr(), err)
 }
 
 func newRoot(program string) *cobra.Command {

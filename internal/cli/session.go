@@ -29,7 +29,7 @@ func newSessionCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			// A write to a caller that has gone must not end the process before it has cleaned up.
 			signal.Ignore(syscall.SIGPIPE)
-			return pod.Serve(command.Context(), command.InOrStdin(), command.OutOrStdout())
+			return pod.Serve(command.Context(), command.InOrStdin(), unscreened(command.OutOrStdout()))
 		},
 	})
 	return command
@@ -52,9 +52,9 @@ func runInSession(ctx context.Context, request session.Request, dir string, stdo
 	if err == nil {
 		root := newRoot("longshore")
 		root.SetArgs(slices.Concat(request.Command, []string{"--database-url", url, "--"}, request.Args))
-		root.SetOut(stdout)
-		root.SetErr(stderr)
+		root.SetOut(screen{stdout})
+		root.SetErr(screen{stderr})
 		err = root.ExecuteContext(context.WithValue(ctx, sessionDatabaseKey{}, request.Database))
 	}
-	return conclude(stderr, err)
+	return conclude(screen{stderr}, err)
 }

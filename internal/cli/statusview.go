@@ -24,11 +24,6 @@ type statusView struct {
 	said map[string]said
 }
 
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
 func (v *statusView) update(resource *clusterResource, status v1alpha1.ConversionRunStatus) {
 	if isTerminal(v.out) {
 		v.draw(resource, status)
@@ -38,7 +33,8 @@ func (v *statusView) update(resource *clusterResource, status v1alpha1.Conversio
 }
 
 func (v *statusView) finish(resource *clusterResource, status v1alpha1.ConversionRunStatus) {
-	fmt.Fprintln(v.out, v.erase()+strings.Join(statusLines(resource, status), "\n"))
+	fmt.Fprint(unscreened(v.out), v.erase())
+	fmt.Fprintln(v.out, strings.Join(statusLines(resource, status), "\n"))
 	for _, cause := range status.RejectCauses {
 		fmt.Fprintf(v.out, "%8d  %s\n", cause.Rows, printable(cause.Cause))
 	}
@@ -53,7 +49,7 @@ func (v *statusView) finish(resource *clusterResource, status v1alpha1.Conversio
 
 // draw keeps within the terminal, since a line that wraps or scrolls away cannot be erased.
 func (v *statusView) draw(resource *clusterResource, status v1alpha1.ConversionRunStatus) {
-	width, height, err := term.GetSize(int(v.out.(*os.File).Fd()))
+	width, height, err := term.GetSize(int(unscreened(v.out).(*os.File).Fd()))
 	if err != nil || width < 2 || height < 2 {
 		width, height = 80, 24
 	}
@@ -63,11 +59,12 @@ func (v *statusView) draw(resource *clusterResource, status v1alpha1.ConversionR
 		lines = statusLines(resource, status)
 		lines = lines[:min(len(lines), height-1)]
 	}
-	screen := v.erase()
+	var table string
 	for _, line := range lines {
-		screen += fmt.Sprintf("%.*s\n", width-1, line)
+		table += fmt.Sprintf("%.*s\n", width-1, line)
 	}
-	fmt.Fprint(v.out, screen)
+	fmt.Fprint(unscreened(v.out), v.erase())
+	fmt.Fprint(v.out, table)
 	v.drawn = len(lines)
 }
 

@@ -145,9 +145,9 @@ func (u *uploadedFile) showBar() {
 	if !isTerminal(u.screen) {
 		return
 	}
-	u.progress = mpb.New(mpb.WithOutput(u.screen), mpb.WithRefreshRate(redraw))
+	u.progress = mpb.New(mpb.WithOutput(unscreened(u.screen)), mpb.WithRefreshRate(redraw))
 	u.bar = u.progress.AddBar(u.before.Size(), mpb.BarWidth(24),
-		mpb.PrependDecorators(decor.Name(u.before.Name(), decor.WCSyncSpaceR)),
+		mpb.PrependDecorators(decor.Name(printable(u.before.Name()), decor.WCSyncSpaceR)),
 		mpb.AppendDecorators(decor.Percentage(decor.WC{W: 4}), decor.CountersKibiByte("  % .1f of % .1f")))
 }
 

@@ -1,0 +1,139 @@
+package review
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"longshore.dev/longshore/internal/ledger"
+)
+
+// HeldRow is a held row as `held list -o json` prints it.
+type HeldRow struct {
+	ID         string             `json:"id"`
+	Step       string             `json:"step"`
+	File       string             `json:"file"`
+	Line       int64              `json:"line"`
+	Key        string             `json:"key,omitempty"`
+	Reasons    []string           `json:"reasons"`
+	Fields     map[string]*string `json:"fields"`
+	Candidates []string           `json:"candidates,omitempty"`
+	Decision   *HeldDecision      `json:"decision,omitempty"`
+	// FieldOrder names the fields as the source has them.
+	FieldOrder []string `json:"-"`
+}
+
+// HeldDecision is what someone has decided on a held row.
+type HeldDecision struct {
+	Action string    `json:"action"`
+	Choice *string   `json:"choice,omitempty"`
+	By     string    `json:"by"`
+	Time   time.Time `json:"time"`
+}
+
+// EachHeld visits a step's held rows, in the source's order.
+func EachHeld(ctx context.Context, review *ledger.Review, visit func(HeldRow)) error {
+	return review.Each(ctx, ledger.Held, func(row ledger.Objection) error {
+		visit(describeHeld(review.Step, row))
+		return nil
+	})
+}
+
+func describeHeld(step string, row ledger.Objection) HeldRow {
+	held := HeldRow{
+		ID: heldID(row), Step: step, File: row.From.Name, Line: row.Line, Key: row.From.RowKey(row.Cells),
+		Candidates: row.Candidates, Fields: map[string]*string{}, FieldOrder: row.From.Fields,
+	}
+	for _, message := range row.Messages {
+		held.Reasons = append(held.Reasons, string(message))
+	}
+	for i, field := range row.From.Fields {
+		held.Fields[field] = nil
+		if i < len(row.Cells) && row.Cells[i] != nil {
+			held.Fields[field] = new(string(row.Cells[i]))
+		}
+	}
+	if d := row.Decided; d != nil {
+		held.Decision = &HeldDecision{Action: Action(d.Decision), Choice: d.Choice, By: d.By, Time: d.When}
+	}
+	return held
+}
+
+// heldID is long enough that two of a million held rows are unlikely to share one.
+func heldID(row ledger.Objection) string {
+	const length = 6
+	return hex.EncodeToString(row.Digest[:min(length, len(row.Digest))])
+}
+
+// Action words a decision: "released" or "discarded".
+func Action(decision ledger.Decision) string {
+	if decision.Release {
+		return "released"
+	}
+	return "discarded"
+}
+
+// Ruling is one decision on some held rows.
+type Ruling struct {
+	ledger.Decision
+	// IDs name the rows. With none, it is for every undecided row whose causes all have Cause in them.
+	IDs   []string
+	Cause string
+	// Person is who decides.
+	Person string
+}
+
+// Record records the ruling, and returns how many rows it covers. It records nothing unless all that was asked can be done.
+func (r Ruling) Record(ctx context.Context, name ledger.Name, reviews []*ledger.Review) (int64, error) {
+	digests := make([][][]byte, len(reviews))
+	found := map[string]bool{}
+	var rows int64
+	for i, review := range reviews {
+		err := review.Each(ctx, ledger.Held, func(row ledger.Objection) error {
+			if !r.covers(row) {
+				return nil
+			}
+			rows++
+			found[heldID(row)] = true
+			digests[i] = append(digests[i], row.Digest)
+			return r.checkChoice(row)
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	for _, id := range r.IDs {
+		if !found[id] {
+			return 0, mistakef("%s holds no row %q; it may have changed since it was listed", name, id)
+		}
+	}
+	for i, review := range reviews {
+		if err := review.Decide(ctx, digests[i], r.Decision, r.Person); err != nil {
+			return 0, err
+		}
+	}
+	return rows, nil
+}
+
+func (r Ruling) covers(row ledger.Objection) bool {
+	if len(r.IDs) > 0 {
+		return slices.Contains(r.IDs, heldID(row))
+	}
+	isOther := func(cause string) bool { return !strings.Contains(cause, r.Cause) }
+	return row.Decided == nil && !slices.ContainsFunc(row.Causes, isOther)
+}
+
+func (r Ruling) checkChoice(row ledger.Objection) error {
+	which := fmt.Sprintf("row %s (%s)", heldID(row), row.Place())
+	switch {
+	case !r.Release:
+	case len(row.Candidates) == 0 && r.Choice != nil:
+		return mistakef("%s has no candidates to choose among; release it without --choose", which)
+	case len(row.Candidates) > 0 && (r.Choice == nil || !slices.Contains(row.Candidates, *r.Choice)):
+		return mistakef("%s matched several rows: release it with --choose and one of %s", which, strings.Join(row.Candidates, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package review
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/sink"
+	"longshore.dev/longshore/internal/spelling"
+)
+
+// RejectFile is a request for one step's rows, as its source had them.
+type RejectFile struct {
+	Verdict ledger.Verdict
+	// From, if set, names the only source file whose rows are wanted.
+	From string
+	To   sink.Options
+}
+
+// Write writes the file, and returns how many records it holds.
+func (f RejectFile) Write(ctx context.Context, reviews []*ledger.Review) (int64, error) {
+	if len(reviews) != 1 {
+		var steps []string
+		for _, review := range reviews {
+			steps = append(steps, review.Step)
+		}
+		return 0, mistakef("a file holds the rows of one step: choose among %s with --step", strings.Join(steps, ", "))
+	}
+	review := reviews[0]
+	files, err := review.Files(ctx, f.Verdict)
+	if err != nil {
+		return 0, err
+	}
+	origins, err := originsOf(files, f.From)
+	if err != nil {
+		return 0, err
+	}
+	file, err := sink.CreateRejects(ctx, f.To, origins)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	records := rejectedRecords{file: file, origins: map[string]int{}}
+	for i, origin := range origins {
+		records.origins[origin.Name] = i
+	}
+	if err := review.Each(ctx, f.Verdict, records.add); err != nil {
+		return 0, err
+	}
+	if err := records.flush(); err != nil {
+		return 0, err
+	}
+	return records.written, file.Commit(ctx)
+}
+
+// originsOf refuses files with different fields. Under one header, a field that a
+// row's own file lacked would be an empty cell, and loading that clears a stored value.
+func originsOf(files []ledger.File, only string) ([]sink.Origin, error) {
+	var names []string
+	var origins []sink.Origin
+	for _, file := range files {
+		names = append(names, file.Name)
+		if only != "" && file.Name != only {
+			continue
+		}
+		origin := sink.Origin{Name: file.Name, Fields: file.Fields}
+		if file.Layout != nil {
+			if err := json.Unmarshal(file.Layout, &origin.Layout); err != nil {
+				return nil, fmt.Errorf("reading the layout of %s from the ledger: %w", file.Name, err)
+			}
+		}
+		if len(origins) > 0 && !slices.Equal(fieldSet(origins[0].Fields), fieldSet(file.Fields)) {
+			return nil, mistakef("%s and %s have different fields, so their rows cannot share a file: choose one with --file",
+				origins[0].Name, file.Name)
+		}
+		origins = append(origins, origin)
+	}
+	if len(origins) == 0 {
+		return nil, mistakef("--file: the rows come from %s, not from %s", strings.Join(names, ", "), only)
+	}
+	return origins, nil
+}
+
+func fieldSet(fields []string) (folded []string) {
+	for _, field := range fields {
+		folded = append(folded, spelling.Fold(field))
+	}
+	slices.Sort(folded)
+	return folded
+}
+
+// rejectedRecords writes each source record once, with the reasons of all the rows that it expanded to.
+type rejectedRecords struct {
+	file    *sink.Rejects
+	origins map[string]int
+	written int64
+
+	record  *ledger.Objection
+	reasons []string
+}
+
+func (r *rejectedRecords) add(row ledger.Objection) error {
+	if _, chosen := r.origins[row.From.Name]; !chosen {
+		return nil
+	}
+	if !r.isOfRecord(row) {
+		if err := r.flush(); err != nil {
+			return err
+		}
+		r.record = &row
+		r.reasons = nil
+	}
+	// A record may expand to thousands of rows, and a spreadsheet's cell holds only so much.
+	const mostReasons = 50
+	for _, message := range row.Messages {
+		if len(r.reasons) < mostReasons && !slices.Contains(r.reasons, string(message)) {
+			r.reasons = append(r.reasons, string(message))
+		}
+	}
+	return nil
+}
+
+func (r *rejectedRecords) isOfRecord(row ledger.Objection) bool {
+	return r.record != nil && row.From.Name == r.record.From.Name && row.Line == r.record.Line &&
+		slices.EqualFunc(row.Cells, r.record.Cells, bytes.Equal)
+}
+
+func (r *rejectedRecords) flush() error {
+	if r.record == nil {
+		return nil
+	}
+	r.written++
+	return r.file.Add(r.origins[r.record.From.Name], r.record.Line, r.reasons, r.record.Cells, r.record.Kinds)
+}
