@@ -57,8 +57,8 @@ type SQL struct {
 	// The statements. BEGIN, COMMIT and what cannot run in a transaction are refused.
 	// +kubebuilder:validation:MinLength=1
 	Run string `json:"run"`
-	// Says that running twice does no harm. The step then runs again after a step
-	// that it follows has written; otherwise it fails there.
+	// Says that running twice does no harm. The step then runs again once it is edited, or
+	// after a step that it follows has written; otherwise it fails there.
 	// +optional
 	Repeatable bool `json:"repeatable,omitempty"`
 }

@@ -19,7 +19,7 @@ func newApproveCommand() *cobra.Command {
 		Use:   "approve NAME [STEP]",
 		Short: "Approve the step of a ConversionRun that waits for it",
 		Long: `Approve the step of a ConversionRun that waits for approval in the cluster. The approval
-holds for the work as it stands: an edit to any step, or a new revision, asks again.
+holds for the work and the data as they stand: an edit, a new revision or another file asks again.
 With no cluster, use "run --approve TOKEN".`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {

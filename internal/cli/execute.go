@@ -34,7 +34,7 @@ func (o *runOptions) bind(command *cobra.Command) {
 	flags.StringVarP(&o.output, "output", "o", "", "json: print the resource with its status")
 	flags.StringVar(&o.scratch, "scratch-dir", "", "where rows wait that do not fit in memory (default: the system's temporary folder)")
 	flags.BoolVar(&o.trial, "trial", false, "do all the work in one transaction, and roll it back")
-	flags.BoolVar(&o.rerun, "rerun", false, "go on where the ledger refuses to repeat work")
+	flags.BoolVar(&o.rerun, "rerun", false, "go past the refusal that the last run reported")
 }
 
 // plans checks the flags, and resolves the resources under them.

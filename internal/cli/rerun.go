@@ -21,7 +21,7 @@ func newRerunCommand() *cobra.Command {
 		Use:   "rerun NAME",
 		Short: "Ask the operator for a run without editing the spec",
 		Long: `Ask the operator to run a resource again, after a file was corrected, say. Finished work
-is not repeated. A step that the ledger would refuse goes ahead, once; only a seal still holds.
+is not repeated. A step goes past the refusal that it last reported, once, and past no other.
 It returns once the run has started. With no cluster, use "run --rerun".`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -39,6 +39,8 @@ type Claim struct {
 	Name Name
 	// EmptiedBy names an earlier step that is meant to leave an import's target empty: see AdmitSource.
 	EmptiedBy string
+	// Later names the steps after this one, and Consumers those of them that may pass its rows on to other tables.
+	Later, Consumers []string
 
 	stepID, epoch int64
 	serverStarted time.Time

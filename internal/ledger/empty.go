@@ -51,6 +51,7 @@ func (c *Claim) NoteEmpty(ctx context.Context, tx pgx.Tx, table, storage string)
 
 // AdmitSource is asked before an import begins to load a source afresh. It refuses a new source for a table that
 // an earlier step is meant to leave empty, if that step has not emptied it since this one last ran to its end.
+// It takes the source for a correction where the last left rows to correct, the run is not through, and nothing has passed them on.
 func (c *Claim) AdmitSource(ctx context.Context, work Work) error {
 	if c == nil || c.EmptiedBy == "" {
 		return nil
@@ -61,10 +62,23 @@ func (c *Claim) AdmitSource(ctx context.Context, work Work) error {
 	var stale bool
 	err := c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
-			SELECT coalesce(bool_or(r.loaded AND r.finished <= s.done) AND NOT bool_or(starts_with(r.content, $3)), false)
-			FROM longshore.run r JOIN longshore.step s ON s.id = r.step_id
-			WHERE s.id = $1 AND r.target = $2 AND r.lost = '' AND NOT r.trial AND r.state = $4`,
-			c.stepID, work.Target, work.Content, Succeeded).Scan(&stale)
+			WITH standing AS (
+				SELECT bool_or(r.loaded AND r.finished <= s.done) AND NOT bool_or(starts_with(r.content, $3)) AS of_other_source,
+				       bool_or(jsonb_path_exists(r.outcome, '$.rows ? (@.rejected + @.held > 0)')) AS left_rows,
+				       min(r.finished) AS since
+				FROM longshore.run r JOIN longshore.step s ON s.id = r.step_id
+				WHERE s.id = $1 AND r.target = $2 AND r.lost = '' AND NOT r.trial AND r.state = $4
+			), done_since AS (
+				SELECT s.step FROM longshore.step own JOIN longshore.step s USING (namespace, kind, name), standing
+				WHERE own.id = $1 AND s.step = ANY ($5) AND s.done > since
+			), consumed AS (
+				SELECT FROM longshore.step own JOIN longshore.step s USING (namespace, kind, name)
+				JOIN longshore.run r ON r.step_id = s.id, standing
+				WHERE own.id = $1 AND s.step = ANY ($6) AND coalesce(r.finished, r.started) > since AND `+wrote+`)
+			SELECT of_other_source IS TRUE
+			   AND (left_rows AND (SELECT count(*) FROM done_since) < cardinality($5) AND NOT EXISTS (TABLE consumed)) IS NOT TRUE
+			FROM standing`,
+			c.stepID, work.Target, work.Content, Succeeded, c.Later, c.Consumers).Scan(&stale)
 	})
 	if err != nil || !stale {
 		return err

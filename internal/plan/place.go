@@ -24,6 +24,9 @@ func (g Graph) Place(own Step) step.Place {
 		if slices.ContainsFunc(other.After, func(name string) bool { return behind[name] }) {
 			behind[other.Name] = true
 			place.Precedes = append(place.Precedes, other.Name)
+			if other.Traits().MayPassRowsOn() {
+				place.Consumers = append(place.Consumers, other.Name)
+			}
 		}
 		if other.Fingerprint == own.Fingerprint && other.Name != own.Name {
 			place.Twins = append(place.Twins, other.Name)

@@ -157,6 +157,8 @@ func (s importStep) findEmptier(ctx context.Context, r Request) error {
 			}
 			if empties {
 				r.Claim.EmptiedBy = name
+				r.Claim.Later = r.Precedes
+				r.Claim.Consumers = r.Consumers
 			}
 		}
 		return nil

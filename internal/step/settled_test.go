@@ -89,3 +89,27 @@ func TestANewFileDoesNotJoinTheLastInAStagingTable(t *testing.T) {
 		s.holds("TABLE stock", "12")
 	}
 }
+
+func TestACorrectionPassesWhileNothingHasUsedTheStagedRows(t *testing.T) {
+	const (
+		check = `{name: total, check: {sql: SELECT sum(delta) FROM stage, equals: "12"}}`
+		apply = `{name: apply, sql: {run: INSERT INTO stock SELECT delta FROM stage, repeatable: true}}`
+		query = `{name: apply, import: {source: {query: SELECT delta AS qty FROM stage}, target: {table: stock}, append: true}}`
+	)
+	for rest, want := range map[string]string{
+		check + ", " + apply: "^Succeeded",
+		apply + ", " + check: "^Failed Refused.*does not empty",
+		query + ", " + check: "^Failed Refused.*does not empty",
+	} {
+		s := newSite(t, "CREATE TABLE stage (id int PRIMARY KEY, delta int); CREATE TABLE stock (qty int)")
+		spec := `steps: [
+			{name: reset, truncate: {tables: [stage]}},
+			{name: load, import: {source: {path: a.csv}, target: {table: stage}, maxRejects: 1}}, ` + rest + `]`
+		s.file("a.csv", "id,delta\n1,5\n2,x\n")
+		s.run(spec, "^Failed CheckFailed")
+		s.file("a.csv", "id,delta\n1,5\n2,7\n")
+		s.run(spec, want)
+		s.file("a.csv", "id,delta\n3,12\n")
+		s.run(spec, "^Failed Refused.*does not empty")
+	}
+}

@@ -96,6 +96,8 @@ type Place struct {
 	// Follows names all the steps before it, and Precedes all those after it.
 	Follows  []string `json:"follows,omitempty"`
 	Precedes []string `json:"precedes,omitempty"`
+	// Consumers names those of the steps after it that may pass any table's rows on: see Traits.MayPassRowsOn.
+	Consumers []string `json:"consumers,omitempty"`
 	// Twins names the other steps that do the very same work.
 	Twins []string `json:"twins,omitempty"`
 	// EmptiedBefore holds the tables that steps before it empty, by step.

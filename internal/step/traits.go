@@ -1,6 +1,10 @@
 package step
 
-import "longshore.dev/longshore/api/v1alpha1"
+import (
+	"slices"
+
+	"longshore.dev/longshore/api/v1alpha1"
+)
 
 // Traits are what the manifest alone says of a step. Only Name and Work are required.
 type Traits struct {
@@ -85,6 +89,12 @@ func (t Traits) Tables(access Access) []string {
 
 // ChangesData reports whether the step may change any table's rows.
 func (t Traits) ChangesData() bool { return t.Script != "" || len(t.Tables(Writes)) > 0 }
+
+// MayPassRowsOn reports whether the step may write what it reads from other tables, beyond looking up values for a source's rows.
+func (t Traits) MayPassRowsOn() bool {
+	hasQuery := slices.ContainsFunc(t.Uses, func(use Use) bool { return use.Query != "" })
+	return t.Script != "" || hasQuery && t.ChangesData()
+}
 
 // Files says where a step's files are.
 type Files struct {
