@@ -2962,8 +2962,8 @@ spec:
                       properties:
                         repeatable:
                           description: |-
-                            Says that running twice does no harm. The step then runs again after a step
-                            that it follows has written; otherwise it fails there.
+                            Says that running twice does no harm. The step then runs again once it is edited, or
+                            after a step that it follows has written; otherwise it fails there.
                           type: boolean
                         run:
                           description: The statements. BEGIN, COMMIT and what cannot
