@@ -62,6 +62,11 @@ type Expect struct {
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(h|m|s)){1,3}$`
 	// +optional
 	MaxAge *metav1.Duration `json:"maxAge,omitempty"`
+	// A regular expression for each file's last record, which is then not data. Its group `count` must be the
+	// number of records, `lines` that of all lines, and a group named after a field that field's total.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Trailer string `json:"trailer,omitempty"`
 }
 
 // Files chooses among the files that a glob matches.
@@ -91,14 +96,14 @@ type Volume struct {
 
 // Reading says how bytes become cells, and cells values.
 type Reading struct {
-	// CSV, XLSX, JSONL, Parquet or XML. Default: from the extension, through .gz, .zst and .zip; else CSV.
-	// +kubebuilder:validation:Enum=CSV;XLSX;JSONL;Parquet;XML
+	// CSV, XLSX, JSONL, Parquet, XML, Fixed, or COPY for PostgreSQL's text format. Default: from the extension, through .gz, .zst and .zip; else CSV.
+	// +kubebuilder:validation:Enum=CSV;XLSX;JSONL;Parquet;XML;Fixed;COPY
 	// +optional
 	Format string `json:"format,omitempty"`
 	// The file to read, or a glob for it, in a zip archive that holds several.
 	// +optional
 	Member string `json:"member,omitempty"`
-	// The name of a workbook's sheet. Default: the visible one whose header best fits the table.
+	// The name of a workbook's sheet, or a glob for several. Default: the visible one whose header best fits the table.
 	// +optional
 	Sheet string `json:"sheet,omitempty"`
 	// The name of the XML element that holds one record. Default: the one whose children best fit the table.
@@ -118,10 +123,32 @@ type Reading struct {
 	// +kubebuilder:validation:MaxLength=1
 	// +optional
 	Escape string `json:"escape,omitempty"`
+	// What ends a CSV record, such as "&|\n". Other line breaks are then data.
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	RecordTerminator string `json:"recordTerminator,omitempty"`
+	// A line break ends a CSV record only once it has all its fields, as bcp reads it.
+	// +optional
+	Multiline *bool `json:"multiline,omitempty"`
+	// Accepts a record that lacks its last fields, or has empty ones too many.
+	// +optional
+	PadRecords *bool `json:"padRecords,omitempty"`
+	// The fields of a Fixed record, from left to right.
+	// +kubebuilder:validation:MaxItems=16384
+	// +optional
+	Layout []LayoutField `json:"layout,omitzero"`
+	// The bytes in each record of a Fixed file that has no line ends.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1048576
+	// +optional
+	RecordLength int32 `json:"recordLength,omitempty"`
 	// The character set of a text file, such as windows-1252. Default: UTF-8. A byte-order mark wins.
 	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Encoding string `json:"encoding,omitempty"`
+	// False: the file has no header, and its fields are the table's columns in order. Default: true, but for COPY.
+	// +optional
+	Header *bool `json:"header,omitempty"`
 	// The names of the fields, for a file that has no header.
 	// +kubebuilder:validation:MaxItems=16384
 	// +optional
@@ -136,6 +163,9 @@ type Reading struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	SkipFooterLines *int32 `json:"skipFooterLines,omitempty"`
+	// Fields in which an empty cell repeats the value above it.
+	// +optional
+	FillDown []string `json:"fillDown,omitzero"`
 	// Removes white space from both ends of every cell. A cell left with nothing is empty.
 	// +optional
 	Trim *bool `json:"trim,omitempty"`
@@ -161,4 +191,24 @@ type Reading struct {
 	// The zone of timestamps that name none, such as Europe/Zagreb. Default: the database's.
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// LayoutField is a field of a fixed-width record.
+type LayoutField struct {
+	// With no name the field is filler, and is not read.
+	// +optional
+	Name string `json:"name,omitempty"`
+	// In characters or, with `recordLength`, in bytes.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1048576
+	Width int32 `json:"width"`
+	// Text, or a number: Zoned digits, Packed (COMP-3) or Binary (COMP). Default: Text, or Zoned if it has `decimals`.
+	// +kubebuilder:validation:Enum=Text;Zoned;Packed;Binary
+	// +optional
+	Type string `json:"type,omitempty"`
+	// How many of a number's digits come after an implied decimal point.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Decimals int32 `json:"decimals,omitempty"`
 }

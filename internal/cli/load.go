@@ -99,7 +99,7 @@ func locateSource(source *v1alpha1.Source, file string) (dir string) {
 		return ""
 	}
 	dir, source.Path = filepath.Split(file)
-	for strings.ContainsAny(dir, "*?[") {
+	for strings.ContainsAny(dir, "*?[=") { // A key=value folder is a field.
 		var last string
 		dir, last = filepath.Split(filepath.Clean(dir))
 		source.Path = last + "/" + source.Path

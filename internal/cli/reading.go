@@ -13,14 +13,18 @@ import (
 
 // bindReading adds the flags that say how a file's bytes become cells.
 func bindReading(flags *pflag.FlagSet, reading *v1alpha1.Reading) {
-	flags.Func("format", "CSV, XLSX, JSONL, Parquet or XML (default: from the extension)", func(name string) error {
-		if reading.Format = source.FormatOf("." + name); reading.Format == "" {
-			return errors.New("use CSV, XLSX, JSONL, Parquet or XML")
+	flags.Func("format", "CSV, XLSX, JSONL, Parquet, XML or COPY (default: from the extension)", func(name string) error {
+		reading.Format = source.FormatOf("." + name)
+		if strings.EqualFold(name, source.COPY) {
+			reading.Format = source.COPY
+		}
+		if reading.Format == "" {
+			return errors.New("use CSV, XLSX, JSONL, Parquet, XML or COPY; Fixed needs a manifest, for its layout")
 		}
 		return nil
 	})
 	flags.StringVar(&reading.Member, "member", "", "the file to read in a zip archive that holds several")
-	flags.StringVar(&reading.Sheet, "sheet", "", "the sheet of a workbook (default: told from the headers)")
+	flags.StringVar(&reading.Sheet, "sheet", "", "the sheet of a workbook, or a glob for several (default: told from the headers)")
 	flags.StringVar(&reading.RecordElement, "record-element", "", "the XML element that holds one record (default: told from its children)")
 	flags.StringVar(&reading.Delimiter, "delimiter", "", "the separator of a CSV file (default: told from the header)")
 	flags.Func("quote", `the character that encloses a field, or nothing (default ")`, func(quote string) error {
@@ -33,11 +37,20 @@ func bindReading(flags *pflag.FlagSet, reading *v1alpha1.Reading) {
 	flags.Func("skip-lines", "the `number` of lines above the header (default: told from the header)", setCount(&reading.SkipLines))
 	flags.Func("skip-footer-lines", "the `number` of lines at the end that are not data", setCount(&reading.SkipFooterLines))
 	flags.StringArrayVar(&reading.NullValues, "null-values", nil, "a word that stands for an empty cell; may be repeated")
-	flags.BoolFunc("trim", "remove white space from both ends of every cell", func(text string) error {
-		trim, err := strconv.ParseBool(text)
-		reading.Trim = &trim
+	flags.BoolFunc("trim", "remove white space from both ends of every cell", setFlag(&reading.Trim))
+	flags.BoolFunc("header", "--header=false: the file has no header, and is in the table's order", setFlag(&reading.Header))
+	flags.BoolFunc("pad-records", "accept records that lack their last fields", setFlag(&reading.PadRecords))
+	flags.BoolFunc("multiline", "a line break ends a record only once it has all its fields", setFlag(&reading.Multiline))
+	flags.StringVar(&reading.RecordTerminator, "record-terminator", "", `what ends a CSV record, such as '&|\n' (default: a line break)`)
+	flags.StringSliceVar(&reading.FillDown, "fill-down", nil, "fields in which an empty cell repeats the value above it")
+}
+
+func setFlag(flag **bool) func(string) error {
+	return func(text string) error {
+		set, err := strconv.ParseBool(text)
+		*flag = &set
 		return err
-	})
+	}
 }
 
 func setCount(count **int32) func(string) error {

@@ -35,3 +35,23 @@ func TestAKeyThatARecordLacksIsNotSupplied(t *testing.T) {
 		})
 	}
 }
+
+func TestAColumnMayBeNamedLikeAFieldOfARejectFile(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, longshore_line text)")
+	w.csv("longshore_line,id", "a,1")
+	w.load("{}").gives("1 inserted")
+	w.has("select * from t", "1|a")
+}
+
+func TestARecordKnowsItsFileAndLine(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, origin text, line int)")
+	w.file("in.csv", "id\n\n7\n")
+	w.load(`{source: {path: in.csv}, columns: [{name: origin, sql: 'upper(src."$file")'}, {name: line, from: $line}]}`)
+	w.has("select * from t", "7|IN.CSV|3")
+}
+
+func TestAPointIsInDoubtAmongSemicolons(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, amount numeric)")
+	w.csv("id;amount", "1;-1.200", "2;2.500")
+	w.load("{}").fails("set source.decimalSeparator")
+}

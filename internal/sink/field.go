@@ -19,6 +19,8 @@ const (
 	JSON
 	// errorValue is a spreadsheet's, such as #DIV/0!.
 	errorValue
+	// absentValue is a field that a record does not supply. Only JSONL tells it from NULL.
+	absentValue
 )
 
 // Field is a column of a file.

@@ -14,7 +14,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/xuri/excelize/v2"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/sink"
+	"longshore.dev/longshore/internal/source"
 )
 
 func TestStatisticsOfWideDecimalsAreSigned(t *testing.T) {
@@ -53,5 +55,22 @@ func TestAWorkbookEscapesOnlyWhatItMust(t *testing.T) {
 	must(t, err)
 	if !strings.Contains(string(sheet), ">size_xlarge<") {
 		t.Errorf("the sheet is %s", sheet)
+	}
+}
+
+func TestARejectFileKeepsWhatARecordDidNotSupply(t *testing.T) {
+	for _, name := range []string{"a.csv", "a.xlsx"} {
+		path := filepath.Join(t.TempDir(), name)
+		origin := sink.Origin{Name: "in.jsonl", Fields: []string{"id", "longshore_line", "name", "note"}, Layout: source.Layout{Partial: true}}
+		file, err := sink.CreateRejects(t.Context(), sink.Options{Path: path}, []sink.Origin{origin})
+		must(t, err)
+		want := []source.Kind{source.Text, source.Text, source.Null, source.Absent}
+		must(t, file.Add(0, 2, []string{"why"}, cellsOf("1", "x", null, null), []byte{byte(want[0]), byte(want[1]), byte(want[2]), byte(want[3])}))
+		must(t, file.Commit(t.Context()))
+		file.Close()
+		rows, kinds := load(t, path, v1alpha1.Reading{})
+		if !cmp.Equal(rows[0], origin.Fields) || !cmp.Equal(kinds, want) {
+			t.Errorf("%s: got %q, %v", name, rows, kinds)
+		}
 	}
 }

@@ -32,6 +32,8 @@ func typeOf(cell []byte, kind source.Kind) Type {
 	switch {
 	case kind == source.Error:
 		return errorValue
+	case kind == source.Absent:
+		return absentValue
 	case kind != source.Canonical:
 		return Text
 	case string(cell) == "true" || string(cell) == "false":
@@ -62,6 +64,8 @@ type Rejects struct {
 	origins []Origin
 	// columns holds, for each origin, where each of its fields goes.
 	columns [][]int
+	// listsAbsent is set if a record may lack a field, which an empty cell would clear.
+	listsAbsent bool
 }
 
 // CreateRejects starts a CSV or XLSX file at a path, or CSV on a stream, with
@@ -74,14 +78,21 @@ func CreateRejects(ctx context.Context, to Options, origins []Origin) (*Rejects,
 	if len(origins) > 0 {
 		to.Layout = origins[0].Layout
 	}
-	to.Layout.Format, to.forPeople = format, true
+	to.Layout.Format = format
+	to.forPeople = true
 	to.Fields = []Field{{Name: source.AddedFile}, {Name: source.AddedLine}, {Name: source.AddedReasons}}
-	r, position := &Rejects{origins: origins}, map[string]int{}
+	r := &Rejects{origins: origins}
+	r.listsAbsent = slices.ContainsFunc(origins, func(origin Origin) bool { return origin.Layout.Partial })
+	if r.listsAbsent {
+		to.Fields = append(to.Fields, Field{Name: source.AddedAbsent})
+	}
+	position := map[string]int{}
 	for _, origin := range origins {
 		var columns []int
 		for _, name := range origin.Fields {
 			if position[spelling.Fold(name)] == 0 {
-				position[spelling.Fold(name)], to.Fields = len(to.Fields), append(to.Fields, Field{Name: name})
+				position[spelling.Fold(name)] = len(to.Fields)
+				to.Fields = append(to.Fields, Field{Name: name})
 			}
 			columns = append(columns, position[spelling.Fold(name)])
 		}
@@ -98,17 +109,27 @@ func CreateRejects(ctx context.Context, to Options, origins []Origin) (*Rejects,
 // cells and their kinds as the ledger keeps them. With no kinds every cell is text.
 func (r *Rejects) Add(origin int, line int64, reasons []string, cells [][]byte, kinds []byte) error {
 	columns, width := r.columns[origin], len(r.options.Fields)
-	row, rowKinds := make([][]byte, width+max(0, len(cells)-len(columns))), make([]source.Kind, width+len(cells))
-	row[0], row[1] = []byte(r.origins[origin].Name), strconv.AppendInt(nil, line, 10)
-	row[2], rowKinds[1] = []byte(strings.Join(reasons, "; ")), source.Canonical
+	row := make([][]byte, width+max(0, len(cells)-len(columns)))
+	rowKinds := make([]source.Kind, len(row))
+	row[0] = []byte(r.origins[origin].Name)
+	row[1], rowKinds[1] = strconv.AppendInt(nil, line, 10), source.Canonical
+	row[2] = []byte(strings.Join(reasons, "; "))
+	var absent []string
 	for i, cell := range cells {
 		at := width + i - len(columns)
 		if i < len(columns) {
 			at = columns[i]
 		}
-		if row[at] = cell; i < len(kinds) {
+		row[at] = cell
+		if i < len(kinds) {
 			rowKinds[at] = source.Kind(kinds[i])
 		}
+		if rowKinds[at] == source.Absent && at < width {
+			absent = append(absent, r.options.Fields[at].Name)
+		}
+	}
+	if r.listsAbsent && absent != nil {
+		row[3], _ = json.Marshal(absent) // Strings always marshal.
 	}
 	// A short record stays short, so that it is rejected again until someone completes it.
 	if short := len(columns) - len(cells); short > 0 && slices.IsSorted(columns) {

@@ -82,7 +82,8 @@ func (f *File) start(ctx context.Context) (err error) {
 	o := &f.options
 	seen := map[string]bool{}
 	for _, field := range o.Fields {
-		if seen[spelling.Fold(field.Name)] {
+		// A reject file may have a field of the source that is named like one of its own.
+		if seen[spelling.Fold(field.Name)] && !o.forPeople {
 			return fault.New(fault.InvalidSpec, "two columns are named %q, or nearly: give one another name with AS", field.Name)
 		}
 		seen[spelling.Fold(field.Name)] = true

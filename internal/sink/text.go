@@ -84,10 +84,14 @@ func (e *jsonlEncoder) row(cells [][]byte, types []Type) error {
 	}
 	line := append(e.out.AvailableBuffer(), '{')
 	for i, cell := range cells {
-		if i > 0 {
+		if types[i] == absentValue {
+			continue
+		}
+		if len(line) > 1 {
 			line = append(line, ',')
 		}
-		switch line = append(line, e.keys[i]...); {
+		line = append(line, e.keys[i]...)
+		switch {
 		case cell == nil:
 			line = append(line, "null"...)
 		case types[i] == Boolean:

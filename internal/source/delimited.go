@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/csv"
 	"longshore.dev/longshore/internal/source/record"
@@ -21,74 +22,118 @@ var (
 	delimiters = []string{",", ";", "\t", "|"}
 	// delimiterHint is the first line by which a file tells Excel its delimiter.
 	delimiterHint = regexp.MustCompile(`^"?sep=([^\r\n"])"?[\r\n]`)
-	rejectHeader  = regexp.MustCompile(`^\x{feff}?"?` + AddedPrefix + `(file|line|reasons)`)
+	// controls reads a line break or a tab as a command line spells it.
+	controls = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t")
 )
 
-func (r *Reader) openCSV(c content, expected names) error {
-	dialect, err := r.dialect()
+func (o *opener) openCSV(c content) error {
+	dialect, err := dialectOf(o.spec)
 	if err != nil {
 		return err
 	}
-	in, err := r.openText(c)
+	in, err := o.openText(c)
 	if err != nil {
 		return err
 	}
-	start, _ := in.Peek(64) // an error comes again on the next read
-	if r.corrected = rejectHeader.Match(start); r.corrected {
-		dialect.Quote, dialect.Escape = '"', 0
+	start, _ := in.Peek(512) // an error comes again on the next read
+	if err := refuseMarkup(start); err != nil && o.spec.Format == "" {
+		return err
 	}
-	skip := r.skipped()
+	o.corrected = o.known.startsRejects(start)
+	if o.corrected {
+		dialect = csv.Dialect{Delimiter: dialect.Delimiter, Quote: '"', Spreadsheet: true}
+	}
+	skip := o.skipped()
 	if hint := delimiterHint.FindSubmatch(start); hint != nil {
-		dialect.Delimiter, skip = cmp.Or(dialect.Delimiter, string(hint[1])), max(skip, 1)
+		dialect.Delimiter = cmp.Or(dialect.Delimiter, string(hint[1]))
+		skip = max(skip, 1)
 	}
-	if bytes.Count(start, []byte{0}) > 1 {
+	// bcp writes a NUL for an empty text, but not that many.
+	if nuls := bytes.Count(start, []byte{0}); nuls > 1 && nuls*5 > len(start) {
 		return record.Refuse(1, "this is not UTF-8 text: set source.format, or source.encoding if it is UTF-16 with no byte-order mark")
 	}
-	if err := skipLines(in, skip); err != nil {
+	h := head{opener: o, line: skip + 1, skip: skip}
+	if dialect.Terminator != "" {
+		h.line = 1 // The file may have no line breaks, so the scanner counts.
+	} else if err := skipLines(in, skip); err != nil {
 		return err
 	}
-	head, err := io.ReadAll(io.LimitReader(in, headBytes))
+	if h.text, err = io.ReadAll(io.LimitReader(in, headBytes)); err != nil {
+		return err
+	}
+	guessed := dialect.Delimiter == ""
+	dialect, rows, err := h.chooseDialect(dialect)
 	if err != nil {
 		return err
 	}
-	dialect, rows, err := r.chooseDialect(head, dialect, skip+1, expected)
-	if err != nil {
+	if guessed && dialect.Delimiter != "," {
+		o.note("took %q for the delimiter", dialect.Delimiter)
+	}
+	o.layout.Format, o.layout.Delimiter = CSV, dialect.Delimiter
+	o.layout.Quote, o.layout.Escape = character(dialect.Quote), character(dialect.Escape)
+	if dialect.Copy {
+		o.layout.Format = COPY
+		o.keepsEmptyRows = true
+	}
+	if err := o.findHeader(rows); err != nil {
 		return err
 	}
-	r.layout.Format, r.layout.Delimiter = CSV, dialect.Delimiter
-	r.layout.Quote, r.layout.Escape = character(dialect.Quote), character(dialect.Escape)
-	r.scanner = csv.NewScanner(io.MultiReader(bytes.NewReader(head), in), dialect, skip+1)
-	return r.findHeader(rows)
+	scanner := csv.NewScanner(io.MultiReader(bytes.NewReader(h.text), in), dialect, h.line)
+	if isSet(o.spec.Multiline) && !o.corrected {
+		scanner.JoinLines(o.named, o.layout.HeaderLine+1)
+	}
+	o.scanner = scanner
+	return nil
 }
 
 func character(c byte) string { return strings.Trim(string(rune(c)), "\x00") }
 
-// dialect returns what the manifest says of the file.
-func (r *Reader) dialect() (csv.Dialect, error) {
-	d := csv.Dialect{Delimiter: r.spec.Delimiter}
+// dialectOf returns what the manifest says of the file.
+func dialectOf(spec *v1alpha1.Reading) (csv.Dialect, error) {
+	d := csv.Dialect{Delimiter: spec.Delimiter, Terminator: controls.Replace(spec.RecordTerminator), Spreadsheet: true}
 	if d.Delimiter == `\t` || strings.EqualFold(d.Delimiter, "tab") {
 		d.Delimiter = "\t"
 	}
-	quote, escape := `"`, r.spec.Escape
-	if r.spec.Quote != nil {
-		quote = *r.spec.Quote
+	if d.Terminator == "\n" {
+		d.Terminator = ""
+	}
+	quote, escape := `"`, spec.Escape
+	if spec.Quote != nil {
+		quote = *spec.Quote
+	}
+	if spec.Format == COPY {
+		quote, escape = "", `\`
+		d = csv.Dialect{Delimiter: cmp.Or(d.Delimiter, "\t"), Copy: true}
 	}
 	if escape == quote {
 		escape = ""
 	}
-	if len(quote) > 1 || len(escape) > 1 || strings.ContainsAny(d.Delimiter, "\r\n"+quote+escape) || strings.ContainsAny(quote+escape, "\r\n") {
-		return d, fault.New(fault.InvalidSpec, "source.quote and source.escape must be one ASCII character each, and source.delimiter may hold neither, nor a line break")
+	special := "\r\n" + quote + escape
+	if len(quote) > 1 || len(escape) > 1 || strings.ContainsAny(d.Delimiter, special) || strings.ContainsAny(quote+escape, "\r\n") {
+		return d, fault.New(fault.InvalidSpec, "source.quote and source.escape must be one ASCII character each, "+
+			"and source.delimiter may hold neither, nor a line break")
+	}
+	if d.Terminator != "" && (strings.HasPrefix(d.Delimiter, d.Terminator) || strings.ContainsAny(d.Terminator, quote+escape)) {
+		return d, fault.New(fault.InvalidSpec, "source.recordTerminator must differ from the delimiter, and hold no quote or escape")
 	}
 	d.Quote, d.Escape = (quote + "\x00")[0], (escape + "\x00")[0]
 	return d, nil
 }
 
-// chooseDialect tries each delimiter on the start of a file.
-func (r *Reader) chooseDialect(head []byte, given csv.Dialect, line int64, expected names) (csv.Dialect, sample, error) {
+// head is the start of a delimited file.
+type head struct {
+	*opener
+	text []byte
+	// line is the number of the text's first line. Those up to skip are not looked at.
+	line, skip int64
+}
+
+// chooseDialect tries each delimiter.
+func (h head) chooseDialect(given csv.Dialect) (csv.Dialect, sample, error) {
 	candidates := delimiters
 	if given.Delimiter != "" {
-		// A spreadsheet saves a corrected reject file with a delimiter of its own choosing.
-		if candidates = []string{given.Delimiter}; r.corrected {
+		candidates = []string{given.Delimiter}
+		if h.corrected { // A spreadsheet saves a reject file with a delimiter of its own choosing.
 			candidates = append(candidates, delimiters...)
 		}
 	}
@@ -99,17 +144,17 @@ func (r *Reader) chooseDialect(head []byte, given csv.Dialect, line int64, expec
 		bestErr   error
 	)
 	for i, delimiter := range candidates {
-		if i > 0 && !bytes.Contains(head, []byte(delimiter)) {
+		if i > 0 && !bytes.Contains(h.text, []byte(delimiter)) {
 			continue
 		}
 		d := given
 		d.Delimiter = delimiter
-		rows, err := sampleCSV(head, d, line, expected)
-		if r.padded(head, d, rows) {
+		rows, err := h.sample(d)
+		if h.padded(d, rows) {
 			d.Padded = true
-			rows, err = sampleCSV(head, d, line, expected)
+			rows, err = h.sample(d)
 		}
-		if score := r.score(rows); i == 0 || slices.Compare(score, bestScore) > 0 {
+		if score := h.score(rows); i == 0 || slices.Compare(score, bestScore) > 0 {
 			best, bestRows, bestScore, bestErr = d, rows, score, err
 		}
 	}
@@ -120,20 +165,20 @@ func (r *Reader) chooseDialect(head []byte, given csv.Dialect, line int64, expec
 }
 
 // padded reports whether the header has a space after every delimiter, as in "id, name".
-func (r *Reader) padded(head []byte, d csv.Dialect, rows sample) bool {
-	if r.spec.Trim != nil && *r.spec.Trim {
+func (h head) padded(d csv.Dialect, rows sample) bool {
+	if isSet(h.spec.Trim) {
 		return d.Delimiter != " "
 	}
-	if len(rows) == 0 || len(r.spec.FieldNames) > 0 {
+	if _, noHeader := h.givenNames(); len(rows) == 0 || noHeader {
 		return false
 	}
 	cells := rows[rows.headerRow()].cells
-	return len(cells) > 1 && bytes.Contains(head, []byte(d.Delimiter+" ")) &&
+	return len(cells) > 1 && bytes.Contains(h.text, []byte(d.Delimiter+" ")) &&
 		!slices.ContainsFunc(cells[1:], func(cell string) bool { return !strings.HasPrefix(cell, " ") })
 }
 
 // score ranks a delimiter: by the names it finds, then by how evenly it splits the rows.
-func (r *Reader) score(rows sample) []int {
+func (h head) score(rows sample) []int {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -141,11 +186,11 @@ func (r *Reader) score(rows sample) []int {
 	if rows.corrected() {
 		return []int{record.MaxFields + 1}
 	}
-	if n := len(r.spec.FieldNames); n > 0 {
-		if width == n || width == n+1 && !rows.fills(n) {
-			return []int{1, even}
+	if given, noHeader := h.givenNames(); noHeader {
+		if n := len(given); width == n || width == n+1 && !rows.fills(n) {
+			return []int{2, even}
 		}
-		return []int{0}
+		return []int{min(width-1, 1), even, width}
 	}
 	header := rows[rows.headerRow()]
 	if len(header.cells) == 1 {
@@ -154,22 +199,27 @@ func (r *Reader) score(rows sample) []int {
 	return []int{header.known, even, len(header.cells)}
 }
 
-// sampleCSV returns the first rows, and the error that cut them short, if any.
-func sampleCSV(head []byte, d csv.Dialect, line int64, expected names) (rows sample, err error) {
-	if len(head) == headBytes {
-		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
-		if len(head) == 0 {
-			return nil, record.Refuse(line, "the first line is longer than the limit of %d KiB", headBytes>>10)
+// sample returns the first rows, and the error that cut them short, if any.
+func (h head) sample(d csv.Dialect) (rows sample, err error) {
+	text := h.text
+	if len(text) == headBytes {
+		end := bytes.LastIndexAny(text, "\r\n") + 1
+		if d.Terminator != "" {
+			end = bytes.LastIndex(text, []byte(d.Mark()))
 		}
+		if end <= 0 {
+			return nil, record.Refuse(h.line, "the first line is longer than the limit of %d KiB", headBytes>>10)
+		}
+		text = text[:end]
 	}
-	scanner := csv.NewScanner(bytes.NewReader(head), d, line)
+	scanner := csv.NewScanner(bytes.NewReader(text), d, h.line)
 	for b := new(Block); ; b.Reset() {
 		if err := scanner.Scan(b); errors.Is(err, io.EOF) {
 			return rows, nil
 		} else if err != nil {
 			return rows, err
 		}
-		if !rows.take(b, 0, expected) {
+		if !rows.take(b, h.skip, h.known) {
 			return rows, nil
 		}
 	}

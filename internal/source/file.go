@@ -17,6 +17,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/place"
 	"longshore.dev/longshore/internal/source/record"
+	"longshore.dev/longshore/internal/source/xlsx"
 	"longshore.dev/longshore/internal/source/xml"
 )
 
@@ -31,10 +32,13 @@ type File struct {
 	identity  fs.FileInfo
 	temporary bool
 	database  *DatabaseLayout
+	// sheet is set where a glob has made a File of each sheet of a workbook.
+	sheet string
 
 	sum        memo[string]
 	allQuoted  memo[bool]
 	lastLine   memo[int64]
+	sheetMarks memo[xlsx.Marks]
 	jsonFields memo[[]record.Field]
 	xmlRecords memo[*xml.Records]
 }
@@ -82,7 +86,7 @@ func (f *File) confine(dir string) error {
 	return fault.New(fault.SourceUnreadable, "%s leads out of its volume: replace the link with the file, or with a relative link", f.Name)
 }
 
-// SHA256 hashes the file as it is stored.
+// SHA256 hashes the file as it is stored, followed by the name of its sheet if a glob chose that.
 func (f *File) SHA256(ctx context.Context) (string, error) {
 	return f.sum.get(func() (string, error) {
 		in, err := f.open(ctx)
@@ -95,6 +99,7 @@ func (f *File) SHA256(ctx context.Context) (string, error) {
 		if err := errors.Join(in.unchanged(), err); err != nil {
 			return "", f.describe(err)
 		}
+		hash.Write([]byte(f.sheet))
 		return hex.EncodeToString(hash.Sum(nil)), nil
 	})
 }
@@ -118,6 +123,11 @@ func (f *File) open(ctx context.Context) (*handle, error) {
 		return nil, err
 	}
 	return h, nil
+}
+
+// input takes over the handle.
+func (h *handle) input() input {
+	return input{file: h.of, spec: &h.of.options.Spec.Reading, in: h, closers: []func(){func() { h.file.Close() }}}
 }
 
 func (h *handle) ReadAt(p []byte, offset int64) (int, error) {

@@ -10,230 +10,131 @@ import (
 	"longshore.dev/longshore/internal/spelling"
 )
 
-// names is a set of folded names.
-type names map[string]bool
-
-func newNames(list []string) names {
-	set := names{}
-	for _, name := range list {
-		set[spelling.Fold(name)] = true
+// skipped is how many lines the manifest says to pass over.
+func (o *opener) skipped() int64 {
+	if o.spec.SkipLines == nil || o.corrected {
+		return 0
 	}
-	return set
+	return int64(*o.spec.SkipLines)
 }
 
-// header says which of a row's cells are fields.
-type header struct {
-	fields, folded []string
-	columns        []uint32
-	// partial marks, by column, the fields that some record lacks.
-	partial []bool
-	// width counts every column, and named those up to the last that has a name. unnamed lists those that must stay empty.
-	width, named int
-	unnamed      []int
-	// grid is set for formats of rows and columns; ragged if their rows leave out trailing empty cells.
-	grid, ragged bool
-	// corrected is set for a reject file.
-	corrected bool
-	headless  bool
-}
-
-// Headless reports whether the cells taken for the header may be a record's: none is an
-// expected name, or no more than half are and the row looks like those below it.
-func (r *Reader) Headless() bool { return r.headless }
-
-// Partial reports whether a field is Absent from some record.
-func (r *Reader) Partial(field int) bool { return r.partial != nil && r.partial[r.columns[field]] }
-
-// sampleRows is how far down a header is looked for.
-const sampleRows = 100
-
-// sampleRow is one of a file's first rows that is not empty.
-type sampleRow struct {
-	line  int64
-	cells []string
-	// filled counts the cells that are not blank, and known the expected names among them.
-	filled, known int
-}
-
-type sample []sampleRow
-
-// take adds a block's rows after the given line, and reports whether the sample wants more.
-func (s *sample) take(b *Block, after int64, expected names) bool {
-	for _, row := range b.Rows {
-		if len(*s) == sampleRows {
-			break
-		}
-		taken, seen := sampleRow{line: row.Line}, names{}
-		for _, span := range b.Cells(row) {
-			cell := b.Of(span)
-			// No name is this long, and a sample of huge cells must stay small.
-			taken.cells = append(taken.cells, string(cell[:min(len(cell), 1024)]))
-			if b.Blank(span) {
-				continue
-			}
-			taken.filled++
-			if name := spelling.Fold(taken.cells[len(taken.cells)-1]); expected[name] && !seen[name] {
-				taken.known, seen[name] = taken.known+1, true
-			}
-		}
-		if taken.filled > 0 && row.Line > after {
-			*s = append(*s, taken)
-		}
-	}
-	return len(*s) < sampleRows
-}
-
-func (s sample) corrected() bool {
-	return len(s) > 0 && slices.ContainsFunc(s[0].cells, added)
-}
-
-// usual returns the most common number of cells in a row, and how many rows have it.
-func (s sample) usual() (width, rows int) {
-	counts := map[int]int{}
-	for _, row := range s {
-		n := len(row.cells)
-		if counts[n]++; counts[n] > rows || counts[n] == rows && n > width {
-			width, rows = n, counts[n]
-		}
-	}
-	return width, rows
-}
-
-// headerRow finds the row that holds the most expected names, or else the
-// first that is more than a title.
-func (s sample) headerRow() int {
-	width, _ := s.usual()
-	best, fullest := 0, 0
-	for i, row := range s {
-		if row.known > s[best].known {
-			best = i
-		}
-		if len(row.cells) == width {
-			fullest = max(fullest, row.filled)
-		}
-	}
-	first := max(0, slices.IndexFunc(s, func(row sampleRow) bool { return 2*row.filled > fullest }))
+// givenNames returns the fields of a file that has no header. There may be none to give.
+func (o *opener) givenNames() (given []string, noHeader bool) {
 	switch {
-	case s[best].known == 0:
-		return first
-	case best > first && s[best].filled <= s[first].filled && 2*s[best].known <= s[best].filled:
-		// A value that happens to be a column's name does not make its row the header.
-		return first
+	case o.corrected:
+		return nil, false
+	case len(o.spec.FieldNames) > 0:
+		return o.spec.FieldNames, true
+	case o.spec.Header != nil && !*o.spec.Header, o.spec.Header == nil && o.spec.Format == COPY:
+		return o.expected.Columns, true
 	}
-	return best
-}
-
-// couldHold reports whether a row above the header, which is the sample's first, could be one of its
-// records. It must not then be passed over as a title, as when a file was sorted with its header.
-func (s sample) couldHold(row sampleRow) bool {
-	header, records := s[0], s[1:]
-	if width, _ := records.usual(); len(row.cells) != len(header.cells) && len(row.cells) != width || row.filled < min(2, header.filled) {
-		return false
-	}
-	if row.filled >= header.filled && slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && cell[0]-'0' <= 9 }) {
-		return true
-	}
-	// A title leaves empty what every record fills, and a row of labels has words where they have figures.
-	for column := range header.cells {
-		filled, figures := 0, 0
-		for _, other := range records {
-			if other.cell(column) != "" {
-				filled++
-			}
-			if hasDigit(other.cell(column)) {
-				figures++
-			}
-		}
-		cell := row.cell(column)
-		if cell == "" && filled == len(records) && header.cell(column) != "" || cell != "" && !hasDigit(cell) && filled > 0 && figures == filled {
-			return false
-		}
-	}
-	return true
-}
-
-func hasDigit(cell string) bool { return strings.ContainsAny(cell, "0123456789") }
-
-// cell is empty where the row has only white space, or nothing.
-func (row sampleRow) cell(column int) string {
-	if column >= len(row.cells) {
-		return ""
-	}
-	return strings.TrimSpace(row.cells[column])
+	return nil, false
 }
 
 // findHeader settles the fields from a grid's first rows.
-func (r *Reader) findHeader(rows sample) error {
-	r.grid, r.corrected = true, rows.corrected()
-	if len(r.spec.FieldNames) > 0 && !r.corrected {
-		return r.setFields(r.spec.FieldNames, rows)
+func (o *opener) findHeader(rows sample) error {
+	o.grid = true
+	o.corrected = rows.corrected()
+	o.ragged = o.ragged || isSet(o.spec.PadRecords) && !o.corrected
+	if given, noHeader := o.givenNames(); noHeader {
+		return o.nameColumns(given, rows)
 	}
 	if len(rows) == 0 {
 		return record.Refuse(0, "the file is empty: it needs at least a header, or source.fieldNames")
 	}
 	at := 0
-	if r.spec.SkipLines == nil && !r.corrected {
+	if o.spec.SkipLines == nil && !o.corrected {
 		at = rows.headerRow()
 	}
 	if i := slices.IndexFunc(rows[:at], rows[at:].couldHold); i >= 0 {
 		return record.Refuse(rows[i].line, "this looks like a record, but the header is below it, on line %d: "+
 			"move the header up, or set source.skipLines to %d", rows[at].line, rows[at].line-1)
 	}
+	if at > 0 {
+		o.lastTitle = rows[at-1].line
+	}
 	row := rows[at]
-	r.layout.HeaderLine, r.headless = row.line, row.known == 0 || 2*row.known <= row.filled && rows[at:].couldHold(row)
-	return r.setFields(rows[at].cells, rows[at+1:])
+	o.inFile = true
+	o.layout.HeaderLine = row.line
+	o.headless = row.known == 0 || 2*row.known <= row.filled && rows[at:].couldHold(row)
+	return o.setFields(row.cells, rows[at+1:])
+}
+
+// nameColumns sets the fields of a file that has no header.
+func (o *opener) nameColumns(given []string, rows sample) error {
+	width, _ := rows.usual()
+	if len(given) == 0 {
+		for column := range max(width, 1) {
+			given = append(given, unnamedField(column))
+		}
+	}
+	fits := func(row sampleRow) bool {
+		return len(row.cells) == len(given) || len(row.cells) == len(given)+1 && row.cell(len(given)) == ""
+	}
+	mayDiffer := o.ragged || isSet(o.spec.Multiline) || len(o.spec.FieldNames) > 0
+	if len(rows) > 0 && !mayDiffer && !slices.ContainsFunc(rows, fits) {
+		return record.Refuse(rows[0].line, "the records have %d fields, and the table has %d columns to fill: name the fields in source.fieldNames",
+			width, len(given))
+	}
+	return o.setFields(given, rows)
 }
 
 // setFields names the columns, given some of the rows below the header.
-func (r *Reader) setFields(cells []string, rows sample) error {
+func (o *opener) setFields(cells []string, rows sample) error {
 	cells = slices.Clone(cells)
-	last := -1
-	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
-			last = i
+	for column := range cells {
+		cells[column] = strings.TrimSpace(cells[column])
+		if cells[column] != "" {
+			o.named = column + 1
 		}
 	}
-	// One empty cell too many may be a value that an unquoted delimiter has
-	// pushed along. It is a trailing delimiter only if every row has it.
+	o.endsEmpty = slices.ContainsFunc(rows, func(row sampleRow) bool { return len(row.cells) == o.named && row.cell(o.named-1) == "" })
+	// An empty cell that every row has too many is a trailing delimiter.
 	if width, n := rows.usual(); n == len(rows) && width > len(cells) && !rows.fills(len(cells)) {
 		cells = append(cells, make([]string, width-len(cells))...)
 	}
-	r.width, r.named = len(cells), last+1
+	o.width = len(cells)
 	seen := map[string]int{}
-	for i, name := range cells {
-		if name == "" && i < last && rows.fills(i) {
-			name = unnamedField(i)
+	for column, name := range cells {
+		if name == "" && column < o.named && rows.fills(column) {
+			name = unnamedField(column)
 		}
-		if r.corrected && r.layout.Format == CSV && guarded([]byte(name)) {
+		if o.corrected && o.layout.Format == CSV && guarded([]byte(name)) {
 			name = name[1:]
 		}
-		if name == "" {
-			r.unnamed = append(r.unnamed, i)
-			continue
-		}
-		if added(name) {
-			continue
-		}
-		if other, twice := seen[spelling.Fold(name)]; twice {
-			if r.expected.ignores(name) {
-				continue
+		other, twice := seen[spelling.Fold(name)]
+		switch {
+		case name == "":
+			o.unnamed = append(o.unnamed, column)
+		case o.known.added(cells, column):
+			if o.corrected && strings.EqualFold(name, AddedAbsent) {
+				o.absentColumn = column + 1
+				o.partial = slices.Repeat([]bool{true}, o.width)
+				o.layout.Partial = true
 			}
-			return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: "+
-				"rename one, or list the name in ignoreFields",
-				r.file.Name, max(r.layout.HeaderLine, 1), other+1, i+1).WithDetail("They are %q and %q.", cells[other], name)
+		case twice && o.expected.ignores(name):
+		case twice:
+			return o.sameName(other, column).WithDetail("They are %q and %q.", cells[other], name)
+		default:
+			seen[spelling.Fold(name)] = column
+			o.fields = append(o.fields, name)
+			o.folded = append(o.folded, spelling.Fold(name))
+			o.columns = append(o.columns, uint32(column))
 		}
-		seen[spelling.Fold(name)] = i
-		r.fields, r.folded, r.columns = append(r.fields, name), append(r.folded, spelling.Fold(name)), append(r.columns, uint32(i))
 	}
-	if r.grid && len(r.fields) == 0 {
-		return record.Refuse(r.layout.HeaderLine, "the header names no field")
+	if o.grid && len(o.fields) == 0 {
+		return record.Refuse(o.layout.HeaderLine, "the header names no field")
 	}
 	return nil
 }
 
-func unnamedField(column int) string { return fmt.Sprintf("column_%d", column+1) }
-
-// fills reports whether any row has a value in a column.
-func (s sample) fills(column int) bool {
-	return slices.ContainsFunc(s, func(row sampleRow) bool { return row.cell(column) != "" })
+func (o *opener) sameName(first, second int) *fault.Error {
+	advice := "rename one, or list the name in ignoreFields"
+	if o.headless {
+		advice = "if the file has no header and is in the table's order, set source.header to false"
+	}
+	return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: %s",
+		o.file.Name, max(o.layout.HeaderLine, 1), first+1, second+1, advice)
 }
+
+func unnamedField(column int) string { return fmt.Sprintf("column_%d", column+1) }

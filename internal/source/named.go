@@ -16,21 +16,22 @@ import (
 )
 
 // nameFields sets the fields of a format whose cells come with their names.
-func (r *Reader) nameFields(format string, fields []record.Field) error {
-	if len(r.spec.FieldNames) > 0 {
-		return fault.New(fault.InvalidSpec, "%s: %s names its own fields, so source.fieldNames does not apply", r.file.Name, format)
+func (o *opener) nameFields(format string, fields []record.Field) error {
+	if len(o.spec.FieldNames) > 0 {
+		return fault.New(fault.InvalidSpec, "%s: %s names its own fields, so source.fieldNames does not apply", o.file.Name, format)
 	}
 	named := make([]string, len(fields))
 	for i, field := range fields {
 		named[i] = cmp.Or(strings.TrimSpace(field.Name), unnamedField(i))
-		r.partial = append(r.partial, field.Partial)
+		o.partial = append(o.partial, field.Partial)
+		o.layout.Partial = o.layout.Partial || field.Partial
 	}
-	r.layout.Format = format
-	return r.setFields(named, nil)
+	o.layout.Format = format
+	return o.setFields(named, nil)
 }
 
-func (r *Reader) openParquet(c content) error {
-	in, err := r.seekable(c)
+func (o *opener) openParquet(c content) error {
+	in, err := o.seekable(c)
 	if err != nil {
 		return err
 	}
@@ -38,12 +39,13 @@ func (r *Reader) openParquet(c content) error {
 	if err != nil {
 		return err
 	}
-	r.scanner, r.closers = byRows{scanner, r.in}, append(r.closers, scanner.Close)
+	o.scanner = byRows{scanner, o.in}
+	o.closers = append(o.closers, scanner.Close)
 	var fields []record.Field
 	for _, name := range scanner.Fields() {
 		fields = append(fields, record.Field{Name: name})
 	}
-	return r.nameFields(Parquet, fields)
+	return o.nameFields(Parquet, fields)
 }
 
 // byRows counts a Parquet file's progress by its rows, since its pages are read ahead, and some twice.
@@ -58,20 +60,20 @@ func (s byRows) Scan(b *Block) error {
 	return err
 }
 
-func (r *Reader) openJSONL(c content) error {
+func (o *opener) openJSONL(c content) error {
 	open := func() (io.Reader, error) {
-		in, err := r.openText(c)
+		in, err := o.openText(c)
 		if err != nil {
 			return nil, err
 		}
-		return in, skipLines(in, r.skipped())
+		return in, skipLines(in, o.skipped())
 	}
-	fields, err := r.file.jsonFields.get(func() ([]record.Field, error) {
+	fields, err := o.file.jsonFields.get(func() ([]record.Field, error) {
 		in, err := open()
 		if err != nil {
 			return nil, err
 		}
-		return jsonl.Fields(in, r.skipped()+1)
+		return jsonl.Fields(in, o.skipped()+1)
 	})
 	if err != nil {
 		return err
@@ -80,16 +82,16 @@ func (r *Reader) openJSONL(c content) error {
 	if err != nil {
 		return err
 	}
-	r.scanner = jsonl.NewScanner(in, r.skipped()+1, fields)
-	return r.nameFields(JSONL, fields)
+	o.scanner = jsonl.NewScanner(in, o.skipped()+1, fields)
+	return o.nameFields(JSONL, fields)
 }
 
-func (r *Reader) openXML(c content, expected names) error {
-	open := xml.Document(func() (io.Reader, error) { return r.openDocument(c) })
-	records, err := r.file.xmlRecords.get(func() (*xml.Records, error) {
+func (o *opener) openXML(c content) error {
+	open := xml.Document(func() (io.Reader, error) { return o.openDocument(c) })
+	records, err := o.file.xmlRecords.get(func() (*xml.Records, error) {
 		// A prefix is the document's own choice, so it means nothing here.
-		element := r.spec.RecordElement[strings.LastIndexByte(r.spec.RecordElement, ':')+1:]
-		return open.Survey(element, func(field string) bool { return expected[spelling.Fold(field)] })
+		element := o.spec.RecordElement[strings.LastIndexByte(o.spec.RecordElement, ':')+1:]
+		return open.Survey(element, func(field string) bool { return o.known[spelling.Fold(field)] })
 	})
 	if err != nil {
 		return err
@@ -98,22 +100,22 @@ func (r *Reader) openXML(c content, expected names) error {
 	if err != nil {
 		return err
 	}
-	r.scanner, r.layout.RecordElement = xml.NewScanner(in, records), records.Name()
-	return r.nameFields(XML, records.Fields())
+	o.scanner, o.layout.RecordElement = xml.NewScanner(in, records), records.Name()
+	return o.nameFields(XML, records.Fields())
 }
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)
 
 // openDocument follows an XML declaration, unless the manifest or a byte-order mark has had its say.
-func (r *Reader) openDocument(c content) (io.Reader, error) {
-	in, err := r.openText(c)
-	if err != nil || r.spec.Encoding != "" || r.marked {
+func (o *opener) openDocument(c content) (io.Reader, error) {
+	in, err := o.openText(c)
+	if err != nil || o.spec.Encoding != "" || o.marked {
 		return in, err
 	}
 	start, _ := in.Peek(256) // an error comes again on the next read
 	// Text in which the declaration can be read is not UTF-16, whatever it says.
 	if declared := declaredEncoding.FindSubmatch(start); declared != nil && !bytes.HasPrefix(bytes.ToLower(declared[1]), []byte("utf-16")) {
-		r.layout.Encoding = string(declared[1])
+		o.layout.Encoding = string(declared[1])
 	}
-	return decode(in, r.layout.Encoding)
+	return decode(in, o.layout.Encoding)
 }

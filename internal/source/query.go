@@ -32,12 +32,12 @@ func (o *Options) runQuery(ctx context.Context) (Files, error) {
 	return Files{f}, nil
 }
 
-func (r *Reader) openQuery() error {
-	scanner, fields, err := database.NewScanner(r.in.whole())
+func (o *opener) openQuery() error {
+	scanner, fields, err := database.NewScanner(o.in.whole())
 	if err != nil {
 		return err
 	}
-	r.scanner = scanner
-	r.layout = Layout{Format: CSV, Encoding: "utf-8", Delimiter: ",", Quote: `"`, Database: r.file.database}
-	return r.setFields(fields, nil)
+	o.scanner = scanner
+	o.layout = Layout{Format: CSV, Encoding: "utf-8", Delimiter: ",", Quote: `"`, Database: o.file.database}
+	return o.setFields(fields, nil)
 }

@@ -1,17 +1,12 @@
 package source
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
-	"slices"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/source/record"
-	"longshore.dev/longshore/internal/spelling"
 )
 
 // Layout is how a file turned out to be written, whether the manifest said so or not.
@@ -28,30 +23,37 @@ type Layout struct {
 	RecordElement string `json:"recordElement,omitempty"`
 	// HeaderLine is 0 if the file has no header.
 	HeaderLine int64 `json:"headerLine,omitempty"`
+	// Partial says that some record does not supply some field.
+	Partial bool `json:"partial,omitempty"`
+	// Place holds the values that the records take from the file's name, and so are a part of their content.
+	Place []string `json:"place,omitempty"`
+	// Notes say, for people, what was inferred or passed over. They hold no cell's value.
+	Notes []string `json:"notes,omitempty"`
 	// Database is set for the rows of a table or a query.
 	Database *DatabaseLayout `json:"database,omitempty"`
 }
 
 // Reader reads one file from start to end. It is not safe for concurrent use.
 type Reader struct {
-	file     *File
-	spec     *v1alpha1.Reading
+	input
+	header   header
 	expected Expected
-	in       *handle
-	closers  []func()
 	scanner  record.Scanner
-	layout   Layout
-	header
 
-	// marked says that the text starts with a byte-order mark.
-	marked bool
-	// Data lies from firstLine, below the header, to lastLine, above the footer.
-	firstLine, lastLine int64
-	// allQuoted, if set, says whether the file encloses every cell in quotes.
-	allQuoted func() (bool, error)
-	reported  int64
-	err       error
+	// fields are the header's, after any that the file's place supplies. columns locates them in a finished row.
+	fields  []string
+	columns []uint32
+	// steps turn a block of the file's rows into records, in this order.
+	steps []step
+	// atEnd, if set, has the last word once every record was read.
+	atEnd func() error
+
+	reported int64
+	err      error
 }
+
+// step changes a block that has at least one row.
+type step func(*Block) error
 
 // Read starts at the file's first record.
 func (f *File) Read(ctx context.Context, expected Expected) (*Reader, error) {
@@ -59,200 +61,127 @@ func (f *File) Read(ctx context.Context, expected Expected) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if footer := r.spec.SkipFooterLines; footer != nil && *footer > 0 && !r.corrected && r.byLines() {
-		last, err := f.lastLine.get(func() (int64, error) { return f.findLastLine(ctx, expected) })
-		if err != nil {
+	for _, prepare := range []func(*Reader) error{
+		leaveOutFooter, emptyQuotedCells, readCorrections, fillDown, addPlaceFields, cleanCells,
+	} {
+		if err := prepare(r); err != nil {
 			r.Close()
-			return nil, err
-		}
-		r.lastLine = last - int64(*footer)
-	}
-	if r.layout.Quote != "" && f.database == nil {
-		r.allQuoted = func() (bool, error) {
-			return f.allQuoted.get(func() (bool, error) { return f.findAllQuoted(ctx, expected, r.lastLine) })
+			return nil, f.describe(err)
 		}
 	}
 	return r, nil
 }
 
+// start returns a reader of the rows below the header, as the file has them.
 func (f *File) start(ctx context.Context, expected Expected) (*Reader, error) {
 	in, err := f.open(ctx)
 	if err != nil {
 		return nil, f.describe(err)
 	}
-	r := &Reader{file: f, spec: &f.options.Spec.Reading, expected: expected, in: in, lastLine: math.MaxInt64}
-	r.closers = append(r.closers, func() { in.file.Close() })
-	if err := r.openFormat(newNames(expected.Names)); err != nil {
+	r := &Reader{input: in.input(), expected: expected}
+	o := opener{input: &r.input, header: &r.header, expected: expected, known: newNames(expected.Names)}
+	if err := o.open(); err != nil {
 		defer r.Close()
 		return nil, f.describe(errors.Join(in.unchanged(), err))
 	}
-	if r.firstLine = r.layout.HeaderLine + 1; r.byLines() {
-		r.firstLine = max(r.firstLine, r.skipped()+1)
+	r.scanner = o.scanner
+	r.fields, r.columns = r.header.fields, r.header.columns
+	r.header.firstLine, r.header.lastLine = r.layout.HeaderLine+1, math.MaxInt64
+	if r.byLines() {
+		r.header.firstLine = max(r.header.firstLine, o.skipped()+1)
+		if above := max(o.skipped(), r.header.lastTitle); above > 0 {
+			r.note("passed over %s at the top", lineRange(1, above))
+		}
 	}
 	return r, nil
 }
 
-func (f *File) findLastLine(ctx context.Context, expected Expected) (line int64, err error) {
-	r, err := f.start(ctx, expected)
+// again shows visit the same rows from the start, as the file has them, for as long as it wants more.
+func (r *Reader) again(visit func(rows *Reader, b *Block) (more bool)) error {
+	rows, err := r.file.start(r.in.ctx, r.expected)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer r.Close()
-	var b Block
-	for {
-		if err := r.Next(&b); errors.Is(err, io.EOF) {
-			return line, nil
-		} else if err != nil {
-			return 0, err
+	defer rows.Close()
+	rows.header.lastLine = r.header.lastLine
+	for b := new(Block); ; {
+		err := rows.Next(b)
+		if errors.Is(err, io.EOF) {
+			return nil
 		}
-		line = b.Line(b.Len() - 1)
+		if err != nil || !visit(rows, b) {
+			return err
+		}
 	}
 }
 
 // byLines reports whether skipLines and skipFooterLines apply. They may come
 // from a run's defaults, and must not cost a query or a Parquet file its rows.
-func (r *Reader) byLines() bool { return r.grid || r.layout.Format == JSONL }
-
-// skipped is how many lines the manifest says to pass over.
-func (r *Reader) skipped() int64 {
-	if r.spec.SkipLines == nil || r.corrected {
-		return 0
-	}
-	return int64(*r.spec.SkipLines)
+func (r *Reader) byLines() bool {
+	return r.header.grid || r.layout.Format == JSONL || r.layout.Format == Fixed
 }
 
 // Fields returns the fields' names.
 func (r *Reader) Fields() []string { return r.fields }
 
+// Partial reports whether a field may be Absent from a record.
+func (r *Reader) Partial(field int) bool {
+	own := field - (len(r.fields) - len(r.header.fields))
+	return own >= 0 && r.header.partial != nil && r.header.partial[r.header.columns[own]]
+}
+
 // Layout returns how the file is written.
 func (r *Reader) Layout() Layout { return r.layout }
 
-// Close releases the file.
-func (r *Reader) Close() {
-	for _, release := range slices.Backward(r.closers) {
-		release()
-	}
-	r.closers = nil
-}
+// Headless reports whether the cells taken for the header may be a record's: none is an
+// expected name, or no more than half are and the row looks like those below it.
+func (r *Reader) Headless() bool { return r.header.headless }
+
+// Corrected reports whether the file is a reject file, and so only a part of its source.
+func (r *Reader) Corrected() bool { return r.header.corrected }
 
 // Next fills the block with at least one record, or returns io.EOF.
 func (r *Reader) Next(b *Block) error {
-	for b.Reset(); r.err == nil; b.Reset() {
-		err := r.scanner.Scan(b)
-		// A change explains any other error, so it comes first.
-		if changed := errors.Join(r.in.ctx.Err(), r.in.unchanged()); changed != nil {
-			err = changed
-		}
-		if errors.Is(err, io.EOF) {
-			r.err = io.EOF
-		} else if err != nil {
-			r.err = r.file.describe(err)
-		} else if r.sift(b); b.Len() > 0 {
-			if r.err = r.emptyQuoted(b); r.err != nil {
-				break
-			}
-			r.clean(b)
+	for r.err == nil {
+		b.Reset()
+		r.err = r.fill(b)
+		if r.err == nil && b.Len() > 0 {
 			b.Columns = r.columns
 			b.Bytes = min(r.in.read.Load(), r.file.Size) - r.reported
 			r.reported += b.Bytes
 			return nil
 		}
 	}
+	b.Reset()
 	return r.err
 }
 
-// sift drops the rows that are not data, and faults those that do not fit the header.
-func (r *Reader) sift(b *Block) {
-	kept := b.Rows[:0]
-	for _, row := range b.Rows {
-		if row.Line < r.firstLine || row.Line > r.lastLine || r.grid && r.blank(b, row) {
-			continue
-		}
-		if r.grid && row.Fault == "" && (int(row.Count) != r.width || len(r.unnamed) > 0) {
-			row.Fault = r.misfit(b, row)
-		}
-		if r.grid && row.Fault == "" && r.repeatsHeader(b, row) {
-			row.Fault = "repeats the header"
-		}
-		kept = append(kept, row)
+// fill scans one block, of which no row may be left.
+func (r *Reader) fill(b *Block) error {
+	err := r.scanner.Scan(b)
+	// A change explains any other error, so it comes first.
+	if changed := errors.Join(r.in.ctx.Err(), r.in.unchanged()); changed != nil {
+		err = changed
 	}
-	b.Rows = kept
-}
-
-// blank reports whether a row is empty. With one field, "" and " " are values.
-func (r *Reader) blank(b *Block, row record.Row) bool {
-	for _, span := range b.Cells(row) {
-		if !b.Blank(span) || r.width == 1 && span.Kind != Null {
-			return false
-		}
-	}
-	return true
-}
-
-// EmptyRow reports whether a reader of CSV or XLSX would pass over a row of these cells, where nil is NULL.
-func EmptyRow(cells [][]byte) bool {
-	return !slices.ContainsFunc(cells, func(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 || len(cells) == 1 && cell != nil })
-}
-
-// repeatsHeader catches files joined end to end, and a header under fieldNames,
-// which would otherwise load into text columns as a row.
-func (r *Reader) repeatsHeader(b *Block, row record.Row) bool {
-	// A lone cell may well be its field's name, unless it stands where a header would.
-	if len(r.fields) == 1 && (r.layout.HeaderLine > 0 || row.Line != r.firstLine) {
-		return false
-	}
-	cells := b.Cells(row)
-	for i, column := range slices.Backward(r.columns) {
-		if int(column) >= len(cells) || !spelling.FoldsTo(b.Of(cells[column]), r.folded[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-func (r *Reader) misfit(b *Block, row record.Row) string {
-	cells := b.Cells(row)
-	named := r.named
-	if !r.ragged && (len(cells) < named || len(cells) > r.width) {
-		return fmt.Sprintf("has %d fields, the header has %d", len(cells), named)
-	}
-	for i, span := range cells {
-		if _, unnamed := slices.BinarySearch(r.unnamed, i); (unnamed || i >= r.width) && !b.Blank(span) {
-			return fmt.Sprintf("has a value in column %d, which the header does not name", i+1)
-		}
-	}
-	return ""
-}
-
-// clean applies trim and nullValues.
-func (r *Reader) clean(b *Block) {
-	if r.corrected && r.layout.Format == CSV {
-		unguard(b)
-	}
-	trim := r.spec.Trim != nil && *r.spec.Trim
-	if !trim && len(r.spec.NullValues) == 0 {
-		return
-	}
-	spans := b.Edit()
-	for i := range spans {
-		span := &spans[i]
-		if span.Kind.Empty() {
-			continue
-		}
-		text := b.Of(*span)
-		if trim {
-			trimmed := bytes.TrimSpace(text)
-			if text = trimmed; len(text) == 0 {
-				*span = record.Span{}
-				continue
-			}
-			span.Start = uint32(cap(b.Text) - cap(text))
-			span.End = span.Start + uint32(len(text))
-		}
-		for _, word := range r.spec.NullValues {
-			if word == string(text) {
-				*span = record.Span{}
+	if errors.Is(err, io.EOF) {
+		if r.atEnd != nil {
+			if err := r.atEnd(); err != nil {
+				return r.file.describe(err)
 			}
 		}
+		return io.EOF
 	}
+	if err != nil {
+		return r.file.describe(err)
+	}
+	r.header.sift(b)
+	if b.Len() == 0 {
+		return nil
+	}
+	for _, step := range r.steps {
+		if err := step(b); err != nil {
+			return r.file.describe(err)
+		}
+	}
+	return nil
 }

@@ -70,11 +70,15 @@ func Open(ctx context.Context, options Options) (Files, error) {
 	if err == nil {
 		err = files.check(ctx, options.Spec.Expect)
 	}
+	var sheets Files
+	if err == nil {
+		sheets, err = files.bySheet(ctx, options.Spec.Sheet)
+	}
 	if err != nil {
 		files.Close()
 		return nil, err
 	}
-	return files, nil
+	return sheets, nil
 }
 
 func (o *Options) find(ctx context.Context) (Files, error) {

@@ -26,30 +26,50 @@ func charset(name string) (encoding.Encoding, error) {
 	if known, err := ianaindex.IANA.Encoding(name); err == nil && known != nil {
 		return known, nil
 	}
-	return nil, fault.New(fault.InvalidSpec, "source.encoding %q is not a known character set: use a name such as windows-1252, iso-8859-2 or shift_jis", name)
+	return nil, fault.New(fault.InvalidSpec, "source.encoding %q is not a known character set: "+
+		"use a name such as windows-1252, iso-8859-2, shift_jis or, for EBCDIC, IBM037", name)
 }
 
 // byteOrderMarks is by the name of the encoding that each announces.
 var byteOrderMarks = map[string]string{"utf-8": "\xef\xbb\xbf", "utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff"}
 
 // openText starts a pass over a file as UTF-8. Progress counts from the latest pass.
-func (r *Reader) openText(c content) (*bufio.Reader, error) {
-	r.in.read.Store(0)
+func (i *input) openText(c content) (*bufio.Reader, error) {
+	i.in.read.Store(0)
 	raw, err := c.open()
 	if err != nil {
 		return nil, err
 	}
 	in := bufio.NewReader(raw)
-	r.layout.Encoding = cmp.Or(r.spec.Encoding, "utf-8")
+	i.layout.Encoding = cmp.Or(i.spec.Encoding, "utf-8")
 	start, _ := in.Peek(3) // an error comes again on the next read
 	for name, mark := range byteOrderMarks {
 		if bytes.HasPrefix(start, []byte(mark)) {
-			r.layout.Encoding, r.marked = name, true
+			i.layout.Encoding, i.marked = name, true
 			_, _ = in.Discard(len(mark))
 		}
 	}
-	text, err := decode(in, r.layout.Encoding)
-	return bufio.NewReader(text), err
+	text, err := decode(in, i.layout.Encoding)
+	return bufio.NewReader(withoutEndMark{bufio.NewReader(text)}), err
+}
+
+// withoutEndMark drops the Ctrl-Z with which DOS and mainframe programs end a text.
+type withoutEndMark struct{ in *bufio.Reader }
+
+func (w withoutEndMark) Read(p []byte) (int, error) {
+	const mark = "\x1a"
+	n, err := w.in.Read(p)
+	if !bytes.HasSuffix(p[:n], []byte(mark)) {
+		return n, err
+	}
+	rest, end := w.in.Peek(w.in.Size())
+	if errors.Is(end, io.EOF) && len(bytes.TrimLeft(rest, mark)) == 0 {
+		return len(bytes.TrimRight(p[:n], mark)), io.EOF
+	}
+	if end != nil && !errors.Is(end, io.EOF) {
+		return n, end
+	}
+	return n, err
 }
 
 // decode turns text into UTF-8. That is passed through as it is, because a
@@ -62,8 +82,12 @@ func decode(in io.Reader, name string) (io.Reader, error) {
 	if _, oneByte := from.(*charmap.Charmap); oneByte {
 		in = transform.NewReader(in, &notUTF8{declared: name})
 	}
+	return transform.NewReader(in, strictDecoder(from)), nil
+}
+
+func strictDecoder(from encoding.Encoding) transform.Transformer {
 	own, _ := from.NewEncoder().Bytes(replacement)
-	return transform.NewReader(in, strict{Transformer: from.NewDecoder(), own: own}), nil
+	return strict{Transformer: from.NewDecoder(), own: own}
 }
 
 // notUTF8 passes text on, and fails at its end if all of it was UTF-8 and some was not ASCII.
@@ -77,7 +101,8 @@ type notUTF8 struct {
 func (n *notUTF8) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	if !n.proven {
 		nDst, nSrc, err = encoding.UTF8Validator.Transform(dst, src, atEOF)
-		n.proven, n.wide = errors.Is(err, encoding.ErrInvalidUTF8), n.wide || utf8.RuneCount(src[:nSrc]) < nSrc
+		n.proven = errors.Is(err, encoding.ErrInvalidUTF8)
+		n.wide = n.wide || utf8.RuneCount(src[:nSrc]) < nSrc
 	}
 	switch {
 	case n.proven:

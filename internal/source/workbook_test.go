@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // workbookOf has another library write a workbook, whose first sheet is Sheet1.
@@ -46,6 +47,8 @@ func TestWorkbookNumbers(t *testing.T) {
 		{false, 12.5, `.00 USD`, "12.5"},
 		{false, 420, `00000;@`, "00420"},
 		{false, 420, `[$-409]00000_)`, "00420"},
+		{false, 20351234, `00000\-0000`, "020351234"},
+		{false, 5, `0 "kg"`, "5"},
 		{false, 0.15, "0%", "0.15"},
 		{false, 420, "00000", "00420"},
 	} {
@@ -121,4 +124,53 @@ func TestWorkbookCells(t *testing.T) {
 		{name: "rows that never end", content: handWritten(t, header, ""), wantErr: "damaged"},
 		{name: "no such string", content: handWritten(t, header+`<row><c t="s"><v>0</v></c></row>`+end, ""), wantErr: "a.xlsx:2: the workbook is damaged"},
 	})
+}
+
+func TestWorkbooksAsPeopleLayThemOut(t *testing.T) {
+	rows := func(f *excelize.File, sheet string, rows ...[]any) (errs []error) {
+		_, err := f.NewSheet(sheet)
+		for i, row := range rows {
+			errs = append(errs, f.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))
+		}
+		return append(errs, err)
+	}
+	merged := workbookOf(t, func(f *excelize.File) []error {
+		return append(rows(f, "Sheet1", []any{"name", "id", "price"}, []any{"Fasteners", 1, 5}, []any{nil, 2}, []any{nil, 3}, []any{nil, 4}),
+			f.MergeCell("Sheet1", "A2", "A4"), f.MergeCell("Sheet1", "B5", "C5"))
+	})
+	twoRows := workbookOf(t, func(f *excelize.File) []error {
+		return append(rows(f, "Sheet1", []any{"List"}, []any{"id", "Cost"}, []any{nil, "Net", "Gross"}, []any{1, 2, 3}),
+			f.MergeCell("Sheet1", "A1", "C1"), f.MergeCell("Sheet1", "A2", "A3"), f.MergeCell("Sheet1", "B2", "C2"))
+	})
+	grouped := workbookOf(t, func(f *excelize.File) []error {
+		return append(rows(f, "Sheet1", []any{"id", "Item"}, []any{nil, "name", "price"}, []any{1, "a", 3}),
+			f.MergeCell("Sheet1", "A1", "A2"), f.MergeCell("Sheet1", "B1", "C1"))
+	})
+	months := workbookOf(t, func(f *excelize.File) []error {
+		return append(rows(f, "Jan", []any{"id", "name"}, []any{1, "a"}), rows(f, "Feb", []any{"id", "name", "price"}, []any{2, "b", 3})...)
+	})
+	cell := func(text string) string { return `<row><c t="inlineStr"><is><t>` + text + `</t></is></c></row>` }
+	sheet := `<sheetData>` + cell("id") + cell("é") + cell("Sum") + `</sheetData>`
+	parts := []string{
+		"[Content_Types].xml", "", "_rels/.rels", "", "xl/workbook.xml", `<sheet name="a" r:id="s"/>`,
+		"xl/_rels/workbook.xml.rels", `<Relationship Id="s" Type="x/worksheet" Target="s.xml"/>`, "xl/s.xml", sheet,
+		"xl/_rels/s.xml.rels", `<Relationship Id="t" Type="x/table" Target="t.xml"/>`, "xl/t.xml", `<table ref="A1:A3" totalsRowCount="1"/>`,
+	}
+	totals := zipOf(t, parts...)
+	for i := 1; i < len(parts); i += 2 {
+		parts[i], _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(parts[i])
+	}
+	runCases(t, "a.xlsx", []fileCase{
+		{name: "merged cells", content: merged,
+			want: []string{"name|id|price", "2:Fasteners|=1|=5", "3:Fasteners|=2|∅", "4:Fasteners|=3|∅", "5:∅|=4|∅"}},
+		{name: "a header of two rows", content: twoRows, want: []string{"id|Cost Net|Cost Gross", "4:=1|=2|=3"}},
+		{name: "a heading over known names", content: grouped, want: []string{"id|name|price", "3:=1|a|=3"}},
+		{name: "a sheet for each month", content: months, wantErr: "set source.sheet to one of Jan, Feb, or to a glob"},
+		{name: "a glob for sheets", content: months, reading: reading{Sheet: "*"}, want: []string{"id|name", "2:=1|a", "id|name|price", "2:=2|b|=3"}},
+		{name: "a glob for no sheet", content: months, reading: reading{Sheet: "20*"}, wantErr: "no visible sheet with cells matches"},
+		{name: "declared totals", content: totals, want: []string{"id", "2:é"}},
+		{name: "declared totals as a footer", content: totals, reading: reading{SkipFooterLines: new(int32(1))}, want: []string{"id", "2:é"}},
+		{name: "UTF-16", content: zipOf(t, parts...), want: []string{"id", "2:é"}},
+	})
+	check(t, notesOf(t, "a.xlsx", totals, reading{}), nil, []string{"passed over line 3, a table's row of totals"}, "")
 }

@@ -68,7 +68,7 @@ func fieldOf(work v1alpha1.ImportWork, column *catalog.Column) string {
 
 // namedFields lists the fields that the manifest names outside its SQL.
 func namedFields(work v1alpha1.ImportWork) []string {
-	names := []string{work.OperationField}
+	names := append([]string{work.OperationField}, work.Source.FillDown...)
 	matched := func(match map[string]string) { names = slices.AppendSeq(names, maps.Values(match)) }
 	for _, column := range work.Columns {
 		names = append(names, column.From)

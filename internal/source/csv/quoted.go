@@ -13,7 +13,9 @@ const strayQuote = "has a stray quote: double each quote inside a quoted field, 
 
 // scanRecord adds the record at the given offset, whatever it holds, and returns its end.
 func (s *Scanner) scanRecord(b *record.Block, at int) (int, error) {
-	text, line, first, fault := s.window.Text, s.line, len(b.Spans), ""
+	text, line, first := s.window.Text, s.line, len(b.Spans)
+	var fault string
+	var joined bool
 	s.openQuote = 0
 	for {
 		for s.Padded && len(b.Spans) > first && at < len(text) && text[at] == ' ' {
@@ -21,23 +23,28 @@ func (s *Scanner) scanRecord(b *record.Block, at int) (int, error) {
 		}
 		start := at
 		var span record.Span
-		var quoted, escaped bool
-		if quoted = s.Quote != 0 && at < len(text) && text[at] == s.Quote; quoted {
-			if at, escaped = s.closingQuote(at + 1); at == incomplete {
+		var escaped bool
+		quoted := s.Quote != 0 && at < len(text) && text[at] == s.Quote
+		if quoted {
+			at, escaped = s.closingQuote(at + 1)
+			if at == incomplete {
 				s.openQuote = line
 				return incomplete, nil
 			}
 			span = record.Span{Start: uint32(start + 1), End: uint32(at), Kind: record.Text}
 			at++
 		}
-		end, bareEscaped := s.fieldEnd(at)
+		emptyLine := len(b.Spans) == first && at < len(text) && isBreak(text[at])
+		joins := len(b.Spans)-first < s.joinFields-1 && s.line >= s.joinFrom && !quoted && !emptyLine
+		end, bareEscaped := s.fieldEnd(at, joins)
 		if end == len(text) && !s.window.AtEOF {
 			return incomplete, nil
 		}
 		var breaks int64
-		if quoted || bareEscaped {
+		if quoted || bareEscaped || joins || s.mark != nil {
 			breaks = record.LineBreaks(text[start:end])
 		}
+		joined = joined || joins && breaks > 0
 		switch {
 		case !quoted:
 			span, escaped = bare(start, end), bareEscaped
@@ -52,20 +59,56 @@ func (s *Scanner) scanRecord(b *record.Block, at int) (int, error) {
 		if escaped {
 			s.escaped = append(s.escaped, escapedCell{len(b.Spans), quoted})
 		}
-		if b.Spans = append(b.Spans, span); len(b.Spans)-first > record.MaxFields {
+		b.Spans = append(b.Spans, span)
+		if len(b.Spans)-first > record.MaxFields {
 			return 0, record.TooWide(s.line)
 		}
-		at, line = end, line+breaks
-		if at < len(text) && text[at] != '\n' && text[at] != '\r' {
-			at += len(s.Delimiter)
+		line += breaks
+		if end < len(text) && !s.endsRecord(end) {
+			at = end + len(s.Delimiter)
 			continue
 		}
-		if at = s.lineEnd(at); at != incomplete {
+		if joined && len(b.Spans)-first > s.joinFields {
+			return 0, record.Refuse(s.line, "this record lacks a field, so with source.multiline it runs into the next: complete it")
+		}
+		at = s.recordEnd(end)
+		if at != incomplete {
 			b.Close(s.line, fault)
 			s.line = line + 1
 		}
 		return at, nil
 	}
+}
+
+func isBreak(c byte) bool { return c == '\n' || c == '\r' }
+
+// endsRecord reports whether a line break, or else the terminator, starts at an offset.
+func (s *Scanner) endsRecord(at int) bool {
+	text := s.window.Text
+	if s.mark == nil {
+		return isBreak(text[at])
+	}
+	rest, found := bytes.CutPrefix(text[at:], s.mark)
+	if !found || len(s.mark) == len(s.Terminator) {
+		return found
+	}
+	return len(rest) == 0 || isBreak(rest[0])
+}
+
+// recordEnd steps over what ends a record. A line break after a terminator belongs to it.
+func (s *Scanner) recordEnd(at int) int {
+	text := s.window.Text
+	if s.mark == nil || at == len(text) {
+		return s.lineEnd(at)
+	}
+	at += len(s.mark)
+	switch {
+	case at == len(text) && !s.window.AtEOF:
+		return incomplete
+	case at < len(text) && isBreak(text[at]) && !isBreak(s.mark[0]):
+		return s.lineEnd(at)
+	}
+	return at
 }
 
 // lineEnd steps over the line break at the given offset.
@@ -85,7 +128,8 @@ func (s *Scanner) lineEnd(at int) int {
 func (s *Scanner) closingQuote(at int) (end int, escaped bool) {
 	text, quote := s.window.Text, -1
 	for at < len(text) {
-		if quote = seek(text, quote, at, s.Quote); quote == len(text) {
+		quote = seek(text, quote, at, s.Quote)
+		if quote == len(text) {
 			break
 		}
 		if s.Escape != 0 {
@@ -102,37 +146,19 @@ func (s *Scanner) closingQuote(at int) (end int, escaped bool) {
 	return incomplete, false
 }
 
-// fieldEnd finds the next delimiter or line break, or else the window's end.
-func (s *Scanner) fieldEnd(at int) (end int, escaped bool) {
+// fieldEnd finds the next delimiter or the record's end, or else the window's. A field that joins lines has no record's end.
+func (s *Scanner) fieldEnd(at int, joins bool) (end int, escaped bool) {
 	text := s.window.Text
 	for ; at < len(text); at++ {
 		c := text[at]
 		switch {
 		case !s.stops[c]:
-		case c == '\n' || c == '\r':
-			return at, escaped
 		case c == s.Escape && c != 0:
-			at, escaped = at+1, true
-		case len(s.Delimiter) == 1 || bytes.HasPrefix(text[at:], []byte(s.Delimiter)):
+			escaped = true
+			at++
+		case !joins && s.endsRecord(at), bytes.HasPrefix(text[at:], []byte(s.Delimiter)):
 			return at, escaped
 		}
 	}
 	return len(text), escaped
-}
-
-// unescape rewrites a cell in place. An escape before an ordinary character
-// is kept, as in C:\temp or the null word \N.
-func (s *Scanner) unescape(b *record.Block, cell escapedCell) {
-	span := &b.Spans[cell.index]
-	text, n := b.Of(*span), 0
-	for i := 0; i < len(text); i, n = i+1, n+1 {
-		if c := text[i]; i+1 < len(text) {
-			next := text[i+1]
-			if cell.quoted && c == s.Quote || c == s.Escape && c != 0 && (s.stops[next] || next == s.Quote) {
-				i++
-			}
-		}
-		text[n] = text[i]
-	}
-	span.End = span.Start + uint32(n)
 }

@@ -5,9 +5,11 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
 	"math/bits"
+	"strings"
 
 	"longshore.dev/longshore/internal/source/record"
 )
@@ -19,7 +21,16 @@ type Dialect struct {
 	Quote, Escape byte
 	// Padded says that spaces after a delimiter are not data.
 	Padded bool
+	// Terminator, if set, ends a record in place of a line break. An LF at its end stands for any line break.
+	Terminator string
+	// Copy is PostgreSQL's text format: Escape works as in C, and \N is NULL.
+	Copy bool
+	// Spreadsheet reads what programs write for the sake of spreadsheets and bcp: ="007", and a NUL for an empty text.
+	Spreadsheet bool
 }
+
+// Mark is the Terminator without the line break that ends it.
+func (d Dialect) Mark() string { return cmp.Or(strings.TrimRight(d.Terminator, "\r\n"), d.Terminator) }
 
 // Scanner reads records from UTF-8 text.
 type Scanner struct {
@@ -32,6 +43,11 @@ type Scanner struct {
 	escaped []escapedCell
 	// openQuote is the line of the quote that the window ended in, or 0.
 	openQuote int64
+	// mark is the dialect's Mark.
+	mark []byte
+	// From the line joinFrom on, a line break is data until a record has so many fields.
+	joinFields int
+	joinFrom   int64
 }
 
 type escapedCell struct {
@@ -46,8 +62,15 @@ func NewScanner(in io.Reader, dialect Dialect, line int64) *Scanner {
 	if dialect.Escape != 0 {
 		s.stops[dialect.Escape] = true
 	}
+	if dialect.Terminator != "" {
+		s.mark = []byte(dialect.Mark())
+		s.stops[s.mark[0]] = true
+	}
 	return s
 }
+
+// JoinLines makes the records from a line on run over line breaks, until they have so many fields.
+func (s *Scanner) JoinLines(fields int, from int64) { s.joinFields, s.joinFrom = fields, from }
 
 // Scan implements record.Scanner. An empty line is a record of one empty cell.
 func (s *Scanner) Scan(b *record.Block) error {
@@ -65,9 +88,7 @@ func (s *Scanner) Scan(b *record.Block) error {
 			}
 			b.Text = append(b.Text, s.window.Text[:used]...)
 			s.window.Text = s.window.Text[used:]
-			for _, cell := range s.escaped {
-				s.unescape(b, cell)
-			}
+			s.decode(b)
 			return nil
 		}
 		if err := s.fill(); err != nil {
@@ -94,16 +115,19 @@ func (s *Scanner) fill() error {
 // scanWindow adds the window's complete records to b, and returns their length.
 func (s *Scanner) scanWindow(b *record.Block) (int, error) {
 	text, at := s.window.Text, 0
-	simple := len(s.Delimiter) == 1 && s.Escape == 0 && !s.Padded
+	simple := len(s.Delimiter) == 1 && s.Escape == 0 && !s.Padded && s.mark == nil && s.joinFields == 0
 	quote, cr, lf := -1, -1, -1
 	for at < len(text) && at < record.BlockBytes && !b.Full() {
 		if simple {
-			quote, cr, lf = seek(text, quote, at, s.Quote), seek(text, cr, at, '\r'), seek(text, lf, at, '\n')
+			quote = seek(text, quote, at, s.Quote)
+			cr = seek(text, cr, at, '\r')
+			lf = seek(text, lf, at, '\n')
 			// The cap on length bounds the cells that one line can add before they are counted.
 			if lf < quote && cr >= lf-1 && lf-at < record.MaxFields {
 				b.Spans = split(b.Spans, text, at, min(cr, lf), s.Delimiter[0])
 				b.Close(s.line, "")
-				at, s.line = lf+1, s.line+1
+				at = lf + 1
+				s.line++
 				continue
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -102,8 +103,11 @@ func glob(dir, pattern string) (paths []string, err error) {
 	return paths, nil
 }
 
+var sparkMarker = regexp.MustCompile(`^_(SUCCESS|temporary|(common_)?metadata|(started|committed)_\w+)$`)
+
 // Hidden reports whether a wildcard passes over the name of a file or a folder: dot names, as in a
-// shell, the lock files that Excel leaves beside an open workbook, and a volume's lost+found.
+// shell, the lock files that Excel leaves beside an open workbook, a volume's lost+found, and Spark's markers.
 func Hidden(name, pattern string) bool {
-	return strings.HasPrefix(name, ".") && !strings.HasPrefix(pattern, ".") || strings.HasPrefix(name, "~$") || name == "lost+found"
+	return sparkMarker.MatchString(name) && !strings.HasPrefix(pattern, "_") ||
+		strings.HasPrefix(name, ".") && !strings.HasPrefix(pattern, ".") || strings.HasPrefix(name, "~$") || name == "lost+found"
 }

@@ -76,6 +76,8 @@ type Block struct {
 
 	// stored is Spans as the format gave them, once Edit has been called.
 	stored []Span
+	// spare is the memory that Widen moves the cells to.
+	spare  []Span
 	closed uint32
 }
 
@@ -102,7 +104,7 @@ func (b *Block) Cell(record, field int) ([]byte, Kind) {
 // fields, followed by any that a malformed record has too many. A cell with
 // nothing in it is nil.
 func (b *Block) Original(record int) [][]byte {
-	spans := b.OriginalSpans(record)
+	spans := b.original(record)
 	cells := make([][]byte, len(spans))
 	for i, span := range spans {
 		if !span.Kind.Empty() {
@@ -114,7 +116,7 @@ func (b *Block) Original(record int) [][]byte {
 
 // OriginalKinds returns the kind of each cell of Original.
 func (b *Block) OriginalKinds(record int) []Kind {
-	spans := b.OriginalSpans(record)
+	spans := b.original(record)
 	kinds := make([]Kind, len(spans))
 	for i, span := range spans {
 		kinds[i] = span.Kind
@@ -122,8 +124,7 @@ func (b *Block) OriginalKinds(record int) []Kind {
 	return kinds
 }
 
-// OriginalSpans locates the cells of Original.
-func (b *Block) OriginalSpans(record int) []Span {
+func (b *Block) original(record int) []Span {
 	row, all := b.Rows[record], b.Spans
 	if len(b.stored) > 0 {
 		all = b.stored
@@ -163,7 +164,7 @@ func (b *Block) Blank(span Span) bool {
 
 // Reset empties the block and keeps its memory.
 func (b *Block) Reset() {
-	*b = Block{Text: b.Text[:0], Spans: b.Spans[:0], Rows: b.Rows[:0], stored: b.stored[:0]}
+	*b = Block{Text: b.Text[:0], Spans: b.Spans[:0], Rows: b.Rows[:0], stored: b.stored[:0], spare: b.spare}
 }
 
 // Full reports whether a format should stop adding records.
@@ -205,4 +206,27 @@ func (b *Block) Close(line int64, fault string) {
 func (b *Block) Edit() []Span {
 	b.stored = append(b.stored[:0], b.Spans...)
 	return b.Spans
+}
+
+// Widen makes each well-formed row at least width cells long, and then puts so many empty cells in front of every row.
+func (b *Block) Widen(front, width int) {
+	spans := b.spare[:0]
+	for i, row := range b.Rows {
+		first := len(spans)
+		spans = append(spans, make([]Span, front)...)
+		spans = append(spans, b.Cells(row)...)
+		if row.Fault == "" {
+			spans = append(spans, make([]Span, max(0, width-int(row.Count)))...)
+		}
+		b.Rows[i].First = uint32(first)
+		b.Rows[i].Count = uint32(len(spans) - first)
+	}
+	b.Spans, b.spare = spans, b.Spans
+}
+
+// Add appends a cell's text, and returns its span.
+func (b *Block) Add(text []byte, kind Kind) Span {
+	start := len(b.Text)
+	b.Text = append(b.Text, text...)
+	return b.Since(start, kind)
 }

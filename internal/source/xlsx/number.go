@@ -33,7 +33,8 @@ func (w *Workbook) loadStyles(part string) error {
 	return w.each(part, func(t *tags) {
 		switch name := string(t.Name); {
 		case name == "numFmts" || name == "cellXfs":
-			if section = name; t.End {
+			section = name
+			if t.End {
 				section = ""
 			}
 		case section == "numFmts" && t.Opens("numFmt"):
@@ -67,20 +68,22 @@ var (
 	elapsedUnit = regexp.MustCompile(`\[(h+|m+|s+)\]`)
 	notAUnit    = regexp.MustCompile(`\[[^\]]*\]|general|standard|am/pm`)
 	placeholder = regexp.MustCompile(`[#?]|(^|[^.,0])0|(^|[^s])[.,]0`)
-	zeroPadded  = regexp.MustCompile(`^(?:\[\$-[\w-]+\])?(00+)(?:_.)?(?:;@)?$`)
+	// zeroPadded matches, once its literal texts are gone, the format of a code such as a postcode or a telephone number.
+	zeroPadded = regexp.MustCompile(`^(?:\[\$-[\w-]+\])?([-() ]*0[-() ]*0[-() 0]*)(?:;@)?$`)
 	// otherYear is a year alone, of a Japanese or Taiwanese era or of the Buddhist calendar.
 	otherYear = regexp.MustCompile(`^\W*(g*e+|bb+)\W*$`)
 )
 
 func customStyle(code string) style {
-	if zeros := zeroPadded.FindStringSubmatch(code); zeros != nil {
-		return style{digits: len(zeros[1])}
+	if zeros := zeroPadded.FindStringSubmatch(literalText.ReplaceAllString(code, "")); zeros != nil {
+		return style{digits: strings.Count(zeros[1], "0")}
 	}
 	code, _, _ = strings.Cut(literalText.ReplaceAllString(strings.ToLower(code), ""), ";")
 	if elapsedUnit.MatchString(code) {
 		return style{meaning: duration}
 	}
-	switch code = notAUnit.ReplaceAllString(code, ""); {
+	code = notAUnit.ReplaceAllString(code, "")
+	switch {
 	case placeholder.MatchString(code):
 		return style{} // the letters of "0.00 USD" are not a date's
 	case strings.ContainsAny(code, "yd"), otherYear.MatchString(code):

@@ -20,12 +20,13 @@ type Scanner struct {
 	stored []byte
 	// complete is set once the end of the rows has been seen.
 	complete bool
+	merger   merger
 }
 
 // Scanner starts at a sheet's first row.
-func (w *Workbook) Scanner(sheet Sheet) (*Scanner, error) {
+func (w *Workbook) Scanner(sheet Sheet, merged []Range) (*Scanner, error) {
 	t, err := w.open(sheet.part)
-	return &Scanner{book: w, tags: t}, err
+	return &Scanner{book: w, tags: t, merger: merger{ahead: merged, open: map[int32]openRange{}}}, err
 }
 
 // Scan implements record.Scanner. It reads past the rows, since the checksum comes last.
@@ -70,7 +71,8 @@ func (s *Scanner) scanRow(b *record.Block) error {
 			continue
 		}
 		c := s.describe(column + 1)
-		if column = c.column; column > record.MaxFields {
+		column = c.column
+		if column > record.MaxFields {
 			return record.TooWide(0)
 		}
 		span, err := s.scanCell(b, c)
@@ -93,6 +95,12 @@ func (s *Scanner) scanRow(b *record.Block) error {
 		return errDamaged
 	}
 	if len(b.Open(0)) > 0 {
+		if len(s.merger.ahead)+len(s.merger.open) > 0 {
+			s.merger.fill(b, s.row)
+		}
+		if len(b.Text)-start > record.MaxBytes {
+			return record.TooLong(0)
+		}
 		b.Close(s.row, "")
 	}
 	return nil
@@ -118,11 +126,7 @@ func (s *Scanner) describe(column int) cell {
 		}
 		switch name[0] {
 		case 'r':
-			n := 0
-			for i := 0; i < len(value) && value[i]|0x20-'a' < 26 && n <= record.MaxFields; i++ {
-				n = n*26 + int(value[i]|0x20-'a') + 1
-			}
-			if n > 0 {
+			if n, _ := columnNumber(value); n > 0 {
 				c.column = n
 			}
 		case 's':
@@ -130,7 +134,8 @@ func (s *Scanner) describe(column int) cell {
 				c.style = s.book.styles[n]
 			}
 		case 't':
-			if c.kind = value[0]; string(value) == "str" {
+			c.kind = value[0]
+			if string(value) == "str" {
 				c.kind = 'f'
 			}
 		}
@@ -147,7 +152,8 @@ func (s *Scanner) scanCell(b *record.Block, c cell) (_ record.Span, err error) {
 		}
 		switch {
 		case t.Closes("v"):
-			if hasValue = true; !t.Start {
+			hasValue = true
+			if !t.Start {
 				s.stored = appendText(s.stored[:0], t.Before)
 			}
 		case t.Opens("f"):

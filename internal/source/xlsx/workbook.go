@@ -12,6 +12,9 @@ import (
 	"path"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"longshore.dev/longshore/internal/source/markup"
 	"longshore.dev/longshore/internal/source/record"
 )
@@ -69,9 +72,9 @@ type relation struct{ kind, part string }
 
 // relations returns what a part refers to, by id.
 func (w *Workbook) relations(of string) (map[string]relation, error) {
-	dir, name := path.Split(of)
+	dir, _ := path.Split(of)
 	found := map[string]relation{}
-	return found, w.each(dir+"_rels/"+name+".rels", func(t *tags) {
+	return found, w.each(relationsPart(of), func(t *tags) {
 		if t.Opens("Relationship") {
 			target := t.text("Target")
 			if !strings.HasPrefix(target, "/") {
@@ -80,6 +83,11 @@ func (w *Workbook) relations(of string) (map[string]relation, error) {
 			found[t.text("Id")] = relation{path.Base(t.text("Type")), partName(target)}
 		}
 	})
+}
+
+func relationsPart(of string) string {
+	dir, name := path.Split(of)
+	return dir + "_rels/" + name + ".rels"
 }
 
 func partOf(relations map[string]relation, kind string) (part string) {
@@ -133,7 +141,9 @@ func (w *Workbook) open(part string) (*tags, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tags{markup.Tags{Window: record.Window{In: in}}}, nil
+	// A part is in UTF-8, or in UTF-16 with a byte-order mark.
+	text := transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	return &tags{markup.Tags{Window: record.Window{In: text}}}, nil
 }
 
 // maxTags bounds what the small parts can make a reader keep.
@@ -147,7 +157,8 @@ func (w *Workbook) each(part string, visit func(*tags)) error {
 			return fmt.Errorf("%s has more than the limit of %d tags", part, maxTags)
 		}
 		// An mc:Choice is for programs that know some extension. The mc:Fallback after it says the same.
-		if err = t.Next(); err == nil && string(t.Name) == "Choice" {
+		err = t.Next()
+		if err == nil && string(t.Name) == "Choice" {
 			choice = !t.End
 		} else if err == nil && !choice {
 			visit(t)
