@@ -141,7 +141,8 @@ func (q *Query) join(ctx context.Context, db *postgres.DB, probes []*Probe) erro
 		probe.Result = nil
 	}
 	arrays, values := q.arrays(probes)
-	sql := fmt.Sprintf("SELECT %s FROM %s JOIN %s ON %s", q.selecting("_i"), arrays.From(), q.relation(), q.matching(values, probes[0]))
+	sql := fmt.Sprintf("SELECT %s FROM %s JOIN %s ON %s",
+		q.selecting("_i"), arrays.From(), q.relation(), q.matching(values, probes[0]))
 	return arrays.Query(ctx, db, sql, func(i int, selection [][]byte) error {
 		probes[i].Result = probes[i].Result.With(selection)
 		return nil
@@ -177,6 +178,7 @@ func (q *Query) failure(err error) error {
 		return err
 	}
 	server := postgres.ServerError(err)
-	return fault.New("LookupFailed", "the lookup in %s failed on one of its rows (%s): correct that row, or the view or the where that reads it",
+	return fault.New("LookupFailed", "the lookup in %s failed on one of its rows (%s): "+
+		"correct that row, or the view or the where that reads it",
 		q.Table.Name, postgres.RowCause(server)).WithDetail("%s", postgres.RowMessage(server))
 }

@@ -29,18 +29,21 @@ func BinDir() (string, error) {
 			return filepath.Abs(filepath.Dir(program))
 		}
 	}
-	newest, newestVersion := "", -1
+	var newest string
+	newestVersion := -1
 	for _, pattern := range installations {
 		dirs, _ := filepath.Glob(pattern) // The patterns are well formed.
 		for _, dir := range dirs {
 			version, _ := strconv.Atoi(majorVersion.FindString(dir)) // A path with no version comes last.
 			if _, err := exec.LookPath(filepath.Join(dir, "postgres")); err == nil && version > newestVersion {
-				newest, newestVersion = dir, version
+				newest = dir
+				newestVersion = version
 			}
 		}
 	}
 	if newest == "" {
-		return "", errors.New("no PostgreSQL server programs found: install PostgreSQL 15 or later, or put the directory that holds `postgres` and `initdb` on PATH")
+		return "", errors.New("no PostgreSQL server programs found: " +
+			"install PostgreSQL 15 or later, or put the directory that holds `postgres` and `initdb` on PATH")
 	}
 	return newest, nil
 }

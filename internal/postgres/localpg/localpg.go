@@ -64,7 +64,8 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, err
 	}
 	if options.Listen == "" && runtime.GOOS == "windows" {
-		options.Listen, options.Password = "127.0.0.1", rand.Text()
+		options.Listen = "127.0.0.1"
+		options.Password = rand.Text()
 	}
 	dir, err := os.MkdirTemp("", "longshore-pg-")
 	if err != nil {

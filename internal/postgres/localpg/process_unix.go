@@ -84,7 +84,8 @@ rm -rf "$2"`
 
 // tieToThisProcess stops the server and removes dir if this process ends before it calls release.
 func tieToThisProcess(server *os.Process, dir string) (release func(), err error) {
-	cmd := exec.Command("/bin/sh", "-c", watchdog, "longshore-pg-watchdog", strconv.Itoa(server.Pid), dir) //nolint:noctx // It must outlive every context.
+	//nolint:noctx // It must outlive every context.
+	cmd := exec.Command("/bin/sh", "-c", watchdog, "longshore-pg-watchdog", strconv.Itoa(server.Pid), dir)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := cmd.StdinPipe()
 	if err != nil {

@@ -79,7 +79,8 @@ func (s *sequence) advance(ctx context.Context) error {
 	case !s.usable:
 		return s.denied()
 	case behind > mostDraws:
-		return fault.New(fault.PermissionDenied, "it is too far behind for a role that does not own it: have its owner run ALTER SEQUENCE with RESTART")
+		return fault.New(fault.PermissionDenied,
+			"it is too far behind for a role that does not own it: have its owner run ALTER SEQUENCE with RESTART")
 	case s.trial:
 		return nil
 	}
@@ -97,7 +98,9 @@ func (s *sequence) position(ctx context.Context) (past int64, behind uint64, err
 	if s.readable {
 		err = s.tx.QueryRow(ctx, "SELECT last_value, is_called FROM "+s.name).Scan(&last, &drawn)
 	} else {
-		err = s.tx.QueryRow(ctx, `SELECT coalesce(CASE WHEN has_sequence_privilege($1::oid, 'USAGE') THEN pg_sequence_last_value($1) END, nextval($1))`, s.oid).Scan(&last)
+		err = s.tx.QueryRow(ctx, `
+			SELECT coalesce(CASE WHEN has_sequence_privilege($1::oid, 'USAGE') THEN pg_sequence_last_value($1) END, nextval($1))`,
+			s.oid).Scan(&last)
 	}
 	if err != nil || last > s.highest {
 		return 0, 0, err
@@ -110,7 +113,8 @@ func (s *sequence) position(ctx context.Context) (past int64, behind uint64, err
 		behind--
 	}
 	if behind > 0 && steps > uint64(s.max-last)/uint64(s.increment) {
-		return 0, 0, fault.New("SequenceExhausted", "it would have no value left: raise its MAXVALUE of %d, or correct the highest value in the source", s.max)
+		return 0, 0, fault.New("SequenceExhausted",
+			"it would have no value left: raise its MAXVALUE of %d, or correct the highest value in the source", s.max)
 	}
 	return last + int64(steps)*s.increment, behind, nil
 }

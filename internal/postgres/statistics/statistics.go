@@ -70,7 +70,8 @@ func checkRight(ctx context.Context, tx pgx.Tx, version int, table *catalog.Tabl
 		return fault.New(fault.InvalidSpec, "%s is a view, which has no statistics: analyze its tables", table.Name)
 	case !allowed:
 		return fault.New(fault.PermissionDenied,
-			"this role may not analyze %s: it must own the table or the database or, from PostgreSQL 17, have MAINTAIN on the table", table.Name)
+			"this role may not analyze %s: it must own the table or the database or, from PostgreSQL 17, have MAINTAIN on the table",
+			table.Name)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ type balance struct {
 	newLine selectList
 }
 
-func (e *entry) resolveBalance(spec v1alpha1.Balance) (err error) {
+func (e resolver) resolveBalance(spec v1alpha1.Balance) (err error) {
 	b := &balance{Balance: spec, credit: -1}
 	e.balance = b
 	if b.debit, err = e.balancedAmount(spec.Column); err != nil {
@@ -37,13 +37,14 @@ func (e *entry) resolveBalance(spec v1alpha1.Balance) (err error) {
 	if b.groupBy, err = columnsNamed(e.table, spec.GroupBy); err != nil {
 		return err
 	}
-	if e.AddsLines = spec.Adjust == v1alpha1.AdjustNewLine; e.AddsLines {
+	e.AddsLines = spec.Adjust == v1alpha1.AdjustNewLine
+	if e.AddsLines {
 		return e.resolveNewLine()
 	}
 	return nil
 }
 
-func (e *entry) balancedAmount(name string) (int, error) {
+func (e resolver) balancedAmount(name string) (int, error) {
 	column, err := e.table.Column(name)
 	if err != nil {
 		return 0, err

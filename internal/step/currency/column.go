@@ -53,7 +53,8 @@ func dateColumn(table *catalog.Table, name string) (*catalog.Column, error) {
 		return nil, err
 	}
 	if oid := column.Type.OID; oid != pgtype.DateOID && oid != pgtype.TimestampOID && oid != pgtype.TimestamptzOID {
-		return nil, fault.New(fault.InvalidSpec, "dateColumn %s of %s is %s, not a date or timestamp", column.Name, table.Name, column.Declared)
+		return nil, fault.New(fault.InvalidSpec, "dateColumn %s of %s is %s, not a date or timestamp",
+			column.Name, table.Name, column.Declared)
 	}
 	return column, nil
 }

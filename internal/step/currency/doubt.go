@@ -81,7 +81,9 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 	}
 	var fed *time.Time
 	if len(past.earlier) > 0 {
-		feed := ledger.Feed{Relation: e.Relation, Since: past.since, Fingerprint: j.work.Fingerprint, Follows: j.Follows, Precedes: j.Precedes}
+		feed := ledger.Feed{
+			Relation: e.Relation, Since: past.since, Fingerprint: j.work.Fingerprint, Follows: j.Follows, Precedes: j.Precedes,
+		}
 		if fed, err = j.Claim.LastFed(ctx, tx, feed); err != nil {
 			return nil, err
 		}
@@ -95,7 +97,8 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 	}
 	if counted.reverted > 0 {
 		found.reverts = append(found.reverts, fmt.Sprintf("%s: the old values are back in %s that had been converted from %s to %s; "+
-			"`longshore rerun` converts those values again, and no others. Reload the table through a truncate step to convert all of it",
+			"`longshore rerun` converts those values again, "+
+			"and no others. Reload the table through a truncate step to convert all of it",
 			e.Table, humanize.Of(counted.reverted, "row"), e.from, e.to))
 	}
 	// The same work, met again after the application has added rows, has nothing to do.
@@ -112,7 +115,8 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 			e.Table, e.from, e.to, humanize.Of(counted.overwritten, "row"))
 	}
 	if e.Earlier == 0 && past.repeated == nil && j.movedEarlier(e.Table) {
-		found.doubt("%s: triggers updated it while other tables were converted from %s to %s, so its amounts may be converted already; "+
+		found.doubt("%s: triggers updated it while other tables were converted from %s to %s, "+
+			"so its amounts may be converted already; "+
 			"`longshore undo` that and list the tables in one step or, if they are still in %[2]s, use `longshore rerun`",
 			e.Table, e.from, e.to)
 	}
@@ -153,7 +157,9 @@ func (j *judge) sameCurrencies(conversion *ledger.Conversion) bool {
 }
 
 func (j *judge) movedEarlier(table string) bool {
-	return slices.ContainsFunc(j.earlier, func(c *ledger.Conversion) bool { return j.sameCurrencies(c) && slices.Contains(c.Moved, table) })
+	return slices.ContainsFunc(j.earlier, func(c *ledger.Conversion) bool {
+		return j.sameCurrencies(c) && slices.Contains(c.Moved, table)
+	})
 }
 
 // watching runs write, and asks the server's counters which other tables its triggers updated.
@@ -199,7 +205,8 @@ func (j *judge) refuseMoved(ctx context.Context, moved []string) error {
 			if !j.sameCurrencies(earlier) || stored.Rows == 0 || !slices.ContainsFunc(moved, stored.Of) {
 				continue
 			}
-			doubt := fault.New(reasonInDoubt, "%s: %s converted it, and this step's triggers update it, which may convert its amounts twice; "+
+			doubt := fault.New(reasonInDoubt, "%s: "+
+				"%s converted it, and this step's triggers update it, which may convert its amounts twice; "+
 				"`longshore undo` that and list the tables in one step or, if the triggers do no harm, use `longshore rerun`",
 				stored.Table, earlier.By)
 			if err := j.Claim.Refuse(ctx, j.work, doubt); err != nil {

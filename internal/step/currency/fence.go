@@ -30,7 +30,8 @@ func raiseFence(ctx context.Context, db *postgres.DB, tx pgx.Tx, conversion *led
 		oids = append(oids, record.Relation)
 	}
 	rows, _ := tx.Query(ctx, `
-		SELECT `+catalog.QualifiedName("c.oid")+`, pg_has_role(c.relowner, 'USAGE'), c.relkind = 'p' AND NOT c.relispartition FROM pg_class c
+		SELECT `+catalog.QualifiedName("c.oid")+`, pg_has_role(c.relowner, 'USAGE'), c.relkind = 'p' AND NOT c.relispartition
+		FROM pg_class c
 		WHERE c.oid IN (SELECT tree.oid FROM unnest($1::oid[]) root, LATERAL `+catalog.Tree("root")+` tree)`, oids)
 	why := fmt.Sprintf("from %s to %s by %s", conversion.From, conversion.To, conversion.By)
 	var script strings.Builder
@@ -38,7 +39,8 @@ func raiseFence(ctx context.Context, db *postgres.DB, tx pgx.Tx, conversion *led
 	var owned, partitioned bool
 	_, err := pgx.ForEachRow(rows, []any{&table, &owned, &partitioned}, func() error {
 		if !owned {
-			return fault.New(fault.PermissionDenied, "a Chunked conversion fences %s with a trigger, which only its owner can; connect as the owner, or use writeMode: Exclusive", table)
+			return fault.New(fault.PermissionDenied, "a Chunked conversion fences %s with a trigger, which only its owner can; "+
+				"connect as the owner, or use writeMode: Exclusive", table)
 		}
 		fmt.Fprintf(&script, `
 			CREATE TRIGGER %[1]s BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %[2]s
@@ -81,7 +83,8 @@ func (e *entry) refuseLatecomers(ctx context.Context, tx pgx.Tx) error {
 			return err
 		}
 		if unconverted {
-			return fault.New(fault.Refused, "%s became a partition of %s after the conversion began, and its rows are not converted; detach it until the conversion has ended", partition, e.table.Name)
+			return fault.New(fault.Refused, "%s became a partition of %s after the conversion began, "+
+				"and its rows are not converted; detach it until the conversion has ended", partition, e.table.Name)
 		}
 	}
 	return nil
@@ -91,7 +94,8 @@ func (e *entry) refuseLatecomers(ctx context.Context, tx pgx.Tx) error {
 func dropFence(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) error {
 	rows, _ := tx.Query(ctx, `
 		SELECT tgname, tgrelid, `+catalog.QualifiedName("tgrelid")+` FROM pg_trigger
-		WHERE tgname IN ($1, $2) AND tgparentid = 0 AND starts_with(encode(tgargs, 'escape'), $3 || '\000')`, fenceName, rowFenceName, fmt.Sprint(conversion.ID))
+		WHERE tgname IN ($1, $2) AND tgparentid = 0 AND starts_with(encode(tgargs, 'escape'), $3 || '\000')`,
+		fenceName, rowFenceName, fmt.Sprint(conversion.ID))
 	var script strings.Builder
 	var oids []uint32
 	var oid uint32

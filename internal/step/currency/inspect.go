@@ -42,7 +42,8 @@ func (e *entry) checks() []check {
 	var checks []check
 	var sources []string
 	for i, a := range e.amounts {
-		value, name := newSide.of(i), strings.ReplaceAll(a.column.Name, "%", "%%")
+		value := newSide.of(i)
+		name := strings.ReplaceAll(a.column.Name, "%", "%%")
 		add := func(kind string, fatal bool, condition, message string) {
 			shown := e.source(i)
 			if kind == wouldBeLost {
@@ -52,7 +53,8 @@ func (e *entry) checks() []check {
 			checks = append(checks, check{kind, fatal, condition, example, "column " + name + " " + message, "row"})
 		}
 		if a.limit != "" {
-			add("Overflow", true, "abs("+value+") >= "+a.limit, "cannot hold its new value in %s; widen it, or correct a value that is not finite")
+			add("Overflow", true, "abs("+value+") >= "+a.limit,
+				"cannot hold its new value in %s; widen it, or correct a value that is not finite")
 		}
 		if a.TakesRate() {
 			sources = append(sources, e.source(i))
@@ -62,10 +64,12 @@ func (e *entry) checks() []check {
 			add(becomesZero, false, value+" = 0 AND "+oldSide.of(i)+" <> 0", "becomes zero in %s")
 		}
 		if b := e.balance; b != nil && !e.AddsLines && (i == b.debit || i == b.credit) {
-			add(changesSign, false, "difference <> 0 AND "+value+" * "+e.source(i)+" < 0", "changes its sign by taking the rounding difference in %s; adjust: NewLine would not")
+			add(changesSign, false, "difference <> 0 AND "+value+" * "+e.source(i)+" < 0",
+				"changes its sign by taking the rounding difference in %s; adjust: NewLine would not")
 		}
 		if a.Scale == nil && a.keeps != nil {
-			add("WouldRound", true, fmt.Sprintf("%s <> round(%[1]s, %d)", value, *a.keeps), "would have to round its new value in %s; set its scale")
+			add("WouldRound", true, fmt.Sprintf("%s <> round(%[1]s, %d)", value, *a.keeps),
+				"would have to round its new value in %s; set its scale")
 		}
 		if empty := value + " IS NULL"; a.column.NotNull && (!a.TakesRate() || a.Basis != "") {
 			if a.TakesRate() {
@@ -107,13 +111,26 @@ func losesValue(e *entry, i int) string {
 func (e *entry) balanceChecks() []check {
 	group := func(rest ...string) string { return spelled("group", e.balance.groupBy, rest...) }
 	difference := group("': '", "difference")
-	checks := []check{
-		{"SeveralRates", true, "several_rates", group(), "lines take different rates within %s, so the difference would not be one of rounding; add dateColumn to balance.groupBy", "group"},
-		{outOfBalance, false, "total_before <> 0", group("': '", "total_before", "' becomes '", "total_after"), "%s did not add up to zero before the conversion", "group"},
-		{roundingDifference, false, "difference <> 0", difference, "a rounding difference in %s", "group"},
-	}
+	checks := []check{{
+		kind: "SeveralRates", fatal: true, noun: "group",
+		condition: "several_rates", example: group(),
+		message: "lines take different rates within %s, so the difference would not be one of rounding; " +
+			"add dateColumn to balance.groupBy",
+	}, {
+		kind: outOfBalance, noun: "group",
+		condition: "total_before <> 0", example: group("': '", "total_before", "' becomes '", "total_after"),
+		message: "%s did not add up to zero before the conversion",
+	}, {
+		kind: roundingDifference, noun: "group",
+		condition: "difference <> 0", example: difference,
+		message: "a rounding difference in %s",
+	}}
 	if limit := string(e.balance.MaxDifference); limit != "" {
-		checks = append(checks, check{"DifferenceTooLarge", true, "abs(difference) > " + number(limit), difference, "the rounding difference is over balance.maxDifference in %s", "group"})
+		checks = append(checks, check{
+			kind: "DifferenceTooLarge", fatal: true, noun: "group",
+			condition: "abs(difference) > " + number(limit), example: difference,
+			message: "the rounding difference is over balance.maxDifference in %s",
+		})
 	}
 	return checks
 }
@@ -157,8 +174,9 @@ func (e *entry) inspect(ctx context.Context, tx pgx.Tx, report *ledger.Conversio
 	}
 	var counts []int64
 	var before, after []string
-	if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT ARRAY[%s]::bigint[], %s, %s FROM %s r WHERE %s",
-		strings.Join(tallies, ", "), e.sums(oldSide.of), e.sums(newSide.of), e.Values(), e.original())).Scan(&counts, &before, &after); err != nil {
+	query := fmt.Sprintf("SELECT ARRAY[%s]::bigint[], %s, %s FROM %s r WHERE %s",
+		strings.Join(tallies, ", "), e.sums(oldSide.of), e.sums(newSide.of), e.Values(), e.original())
+	if err := tx.QueryRow(ctx, query).Scan(&counts, &before, &after); err != nil {
 		return nil, err
 	}
 	if e.Where == "" && !e.Partial && e.Earlier+e.Late == 0 && e.placed {
@@ -166,14 +184,16 @@ func (e *entry) inspect(ctx context.Context, tx pgx.Tx, report *ledger.Conversio
 	}
 	for i, sum := range before {
 		if sum != "" {
-			report.Totals = append(report.Totals, ledger.Total{Table: e.Table, Where: e.Where, Column: e.Columns[i], Rows: e.Rows, Before: sum})
+			total := ledger.Total{Table: e.Table, Where: e.Where, Column: e.Columns[i], Rows: e.Rows, Before: sum}
+			report.Totals = append(report.Totals, total)
 		}
 	}
 	for i, check := range checks {
 		if counts[i] == 0 {
 			continue
 		}
-		finding := ledger.Finding{Table: e.Table, Kind: check.kind, Count: counts[i], Message: fmt.Sprintf(check.message, humanize.Of(counts[i], check.noun))}
+		message := fmt.Sprintf(check.message, humanize.Of(counts[i], check.noun))
+		finding := ledger.Finding{Table: e.Table, Kind: check.kind, Count: counts[i], Message: message}
 		rows, _ := tx.Query(ctx, fmt.Sprintf("SELECT %s FROM %s r WHERE %s AND %s ORDER BY %s LIMIT %d",
 			check.example, e.Values(), e.original(), check.condition, strings.Join(numbered("key", len(e.key)), ", "), examplesKept))
 		if finding.Examples, err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {

@@ -137,8 +137,9 @@ func undisturbed(records []*record) bool {
 // hasSideEffects reports whether writing the record runs a trigger, a rule or the action of a foreign key.
 func (r *record) hasSideEffects() bool {
 	written := func(name string) bool { return slices.Contains(r.Columns, name) }
+	refersToWritten := func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) }
 	return r.table.HasRules ||
-		slices.ContainsFunc(r.table.ReferencedBy, func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) }) ||
+		slices.ContainsFunc(r.table.ReferencedBy, refersToWritten) ||
 		slices.ContainsFunc(r.table.Triggers, func(trigger catalog.Trigger) bool {
 			return trigger.OnUpdate && trigger.Firing != catalog.FiresNever
 		})

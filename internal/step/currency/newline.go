@@ -15,7 +15,7 @@ import (
 
 // resolveNewLine decides each column of a rounding line. In its SQL, t is the
 // group's largest line, converted, and r that line's row in the record.
-func (e *entry) resolveNewLine() error {
+func (e resolver) resolveNewLine() error {
 	b := e.balance
 	values := map[*catalog.Column]string{}
 	// distinct holds the columns in which a rounding line differs from the group's other lines.
@@ -39,7 +39,8 @@ func (e *entry) resolveNewLine() error {
 	if b.credit >= 0 {
 		credit := e.columns[b.credit]
 		// Ledgers leave the other side NULL or 0; the largest line shows which.
-		blank := fmt.Sprintf("CASE WHEN num_nulls(t.%s, t.%s) = 0 THEN round(0, %d) END", quoted(debit), quoted(credit), *e.amounts[b.debit].Scale)
+		blank := fmt.Sprintf("CASE WHEN num_nulls(t.%s, t.%s) = 0 THEN round(0, %d) END",
+			quoted(debit), quoted(credit), *e.amounts[b.debit].Scale)
 		values[debit] = asColumn(debit, "CASE WHEN r.difference > 0 THEN r.difference ELSE "+blank+" END")
 		values[credit] = asColumn(credit, "CASE WHEN r.difference < 0 THEN -r.difference ELSE "+blank+" END")
 	}
@@ -48,10 +49,12 @@ func (e *entry) resolveNewLine() error {
 		if err != nil {
 			return err
 		}
-		if column == debit || b.credit >= 0 && column == e.columns[b.credit] || column == e.label() || slices.Contains(b.groupBy, column) {
+		isBalanced := column == debit || b.credit >= 0 && column == e.columns[b.credit]
+		if isBalanced || column == e.label() || slices.Contains(b.groupBy, column) {
 			return e.invalid("balance.set cannot set %s: a rounding line takes it from its group", column.Name)
 		}
-		values[column], distinct[column] = asColumn(column, postgres.Literal(value)), true
+		values[column] = asColumn(column, postgres.Literal(value))
+		distinct[column] = true
 	}
 	if err := e.numberNewLine(values, distinct); err != nil {
 		return err
@@ -65,7 +68,7 @@ func (e *entry) resolveNewLine() error {
 }
 
 // isQuantity reports whether copying the column to a new line would count something twice.
-func (e *entry) isQuantity(column *catalog.Column) bool {
+func (e resolver) isQuantity(column *catalog.Column) bool {
 	return isExact(column) && (slices.Contains(e.columns, column) || slices.Contains(e.ignored, column)) &&
 		!slices.Contains(e.key, column) && !inAny(e.table.ForeignKeys, column)
 }
@@ -75,28 +78,33 @@ func inAny(keys []catalog.ForeignKey, column *catalog.Column) bool {
 }
 
 // numberNewLine gives a rounding line the next line number in each unique key where it would repeat the largest line.
-func (e *entry) numberNewLine(values map[*catalog.Column]string, distinct map[*catalog.Column]bool) error {
+func (e resolver) numberNewLine(values map[*catalog.Column]string, distinct map[*catalog.Column]bool) error {
 	for _, unique := range e.table.Uniques {
 		key, err := columnsNamed(e.table, unique.Columns)
 		if err != nil {
 			return err
 		}
-		if len(key) == 0 || unique.Predicate != "" || slices.ContainsFunc(key, func(column *catalog.Column) bool { return distinct[column] }) {
+		differs := slices.ContainsFunc(key, func(column *catalog.Column) bool { return distinct[column] })
+		if len(key) == 0 || unique.Predicate != "" || differs {
 			continue
 		}
 		var counter *catalog.Column
 		for _, column := range key {
-			if isExact(column) && !slices.Contains(e.balance.groupBy, column) && !slices.Contains(e.columns, column) && !inAny(e.table.ForeignKeys, column) {
+			spokenFor := slices.Contains(e.balance.groupBy, column) || slices.Contains(e.columns, column)
+			if isExact(column) && !spokenFor && !inAny(e.table.ForeignKeys, column) {
 				counter = column
 			}
 		}
 		if counter == nil {
-			return e.invalid("a rounding line would repeat key %s of another line; give one of its columns a value in balance.set", unique.Name)
+			return e.invalid("a rounding line would repeat key %s of another line; give one of its columns a value in balance.set",
+				unique.Name)
 		}
-		within, siblings := []string{"true::bool"}, []string{"true"}
+		within := []string{"true::bool"}
+		siblings := []string{"true"}
 		for _, column := range key {
 			if column != counter {
-				within, siblings = append(within, "t."+quoted(column)), append(siblings, "o."+quoted(column)+" = t."+quoted(column))
+				within = append(within, "t."+quoted(column))
+				siblings = append(siblings, "o."+quoted(column)+" = t."+quoted(column))
 			}
 		}
 		values[counter] = fmt.Sprintf("(SELECT max(o.%s) FROM %s o WHERE %s) + row_number() OVER (PARTITION BY %s ORDER BY t.%[1]s)",
@@ -133,7 +141,8 @@ func (e *entry) addLines(ctx context.Context, tx pgx.Tx, within string) error {
 		SELECT (SELECT trim_scale(coalesce(sum(abs(difference)), 0))::text FROM %[4]s r WHERE %[6]s),
 		       (SELECT trim_scale(coalesce(sum(abs(%[10]s)), 0))::text FROM added)`,
 		e.table.Name, strings.Join(line.names, ", "), strings.Join(line.values, ", "), e.Values(), e.match(newSide), within,
-		"r."+strings.Join(numbered("key", len(e.key)), ", r."), &recorded, strings.Join(recorded.names, ", "), e.balance.net(newSide.of)),
+		"r."+strings.Join(numbered("key", len(e.key)), ", r."), &recorded,
+		strings.Join(recorded.names, ", "), e.balance.net(newSide.of)),
 	).Scan(&due, &posted)
 	if err != nil {
 		return fmt.Errorf("adding rounding lines to %s: %w", e.table.Name, err)

@@ -86,7 +86,8 @@ func holdsConverted(ctx context.Context, tx pgx.Tx, stored *ledger.Record, table
 			return "", err
 		}
 		if isExact(column) && isExact(recorded) {
-			holds = append(holds, fmt.Sprintf("t.%s::numeric = r.%s AND r.%[2]s IS DISTINCT FROM r.%s", quoted(column), newSide.of(i), oldSide.of(i)))
+			holds = append(holds, fmt.Sprintf("t.%s::numeric = r.%s AND r.%[2]s IS DISTINCT FROM r.%s",
+				quoted(column), newSide.of(i), oldSide.of(i)))
 		}
 	}
 	return strings.Join(holds, " OR "), nil

@@ -55,7 +55,8 @@ func findRate(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork) (rate, 
 	triangular := work.Rate == nil && work.RateTable == nil && from != "" && to != ""
 	switch {
 	case work.IntermediateScale != nil && !triangular:
-		return rate{}, fault.New(fault.InvalidSpec, "intermediateScale applies only at the legal rates, between two currencies that the euro replaced")
+		return rate{}, fault.New(fault.InvalidSpec,
+			"intermediateScale applies only at the legal rates, between two currencies that the euro replaced")
 	case work.RateTable != nil:
 		return readRateTable(ctx, tx, work)
 	case work.Rate != nil:
@@ -72,14 +73,16 @@ func findRate(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork) (rate, 
 	}
 	for _, table := range work.Tables {
 		if slices.ContainsFunc(table.Amounts, v1alpha1.Amount.TakesRate) {
-			return rate{}, fault.New(fault.InvalidSpec, "there is no legal rate from %s to %s: set rate or rateTable", work.From, work.To)
+			return rate{}, fault.New(fault.InvalidSpec, "there is no legal rate from %s to %s: set rate or rateTable",
+				work.From, work.To)
 		}
 	}
 	return rate{words: "with no rate"}, nil
 }
 
 func quotedRate(work v1alpha1.ConvertWork) (rate, error) {
-	value, factor := string(work.Rate.Value), "1"
+	value := string(work.Rate.Value)
+	factor := "1"
 	if work.Rate.Factor != nil {
 		factor = work.Rate.Factor.String()
 	}
@@ -106,7 +109,8 @@ func unit(scale int32) string { return number(fmt.Sprintf("1e%d", -scale)) }
 func (r rate) apply(amount string, scale int32, rounding v1alpha1.Rounding) string {
 	over := r.over
 	if r.intermediate != nil {
-		amount, over = quotient(amount, over, *r.intermediate, v1alpha1.RoundingHalfUp), ""
+		amount = quotient(amount, over, *r.intermediate, v1alpha1.RoundingHalfUp)
+		over = ""
 	}
 	if r.times != "" {
 		amount = "(" + amount + " * " + r.times + ")"

@@ -53,7 +53,8 @@ func readRateTable(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork) (r
 		return rate{}, err
 	}
 	if bad != nil {
-		return rate{}, fault.New(reasonBadRate, "%s has a date with several rates, or with one that is not above zero; correct it, or name a view of the rates to use", table.Name).
+		return rate{}, fault.New(reasonBadRate, "%s has a date with several rates, or with one that is not above zero; "+
+			"correct it, or name a view of the rates to use", table.Name).
 			WithDetail("the first such date is %s", *bad)
 	}
 
@@ -62,9 +63,11 @@ func readRateTable(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork) (r
 		SELECT day + generate_series(0, least(next - day - 1, %d)) AS day, rate
 		FROM (SELECT *, lead(day) OVER (ORDER BY day) AS next FROM (%s) series) series`, spec.MaxAgeDays, series)}
 	if divides(spec.ExpressInBase) {
-		found.over, found.words = "rate", "divided by "+words+" in "+table.Name
+		found.over = "rate"
+		found.words = "divided by " + words + " in " + table.Name
 	} else {
-		found.times, found.words = "rate", "multiplied by "+words+" in "+table.Name
+		found.times = "rate"
+		found.words = "multiplied by " + words + " in " + table.Name
 	}
 	return found, nil
 }
@@ -83,9 +86,11 @@ func quotedCurrency(ctx context.Context, tx pgx.Tx, work v1alpha1.ConvertWork, q
 	case to == nil || *to == 0:
 		return work.From, nil
 	case from != nil && *from == 1:
-		return "", fault.New(reasonBadRate, "%s has rates for both %s and %s, so they are against a third currency; name a view of the rates between the two", table, work.From, work.To)
+		return "", fault.New(reasonBadRate, "%s has rates for both %s and %s, so they are against a third currency; "+
+			"name a view of the rates between the two", table, work.From, work.To)
 	case work.RateTable.ExpressInBase == nil:
-		return "", fault.New(reasonBadRate, "%s has rates for %s and none for %s; to use them, set rateTable.expressInBase: false to multiply by them, or true to divide", table, work.To, work.From)
+		return "", fault.New(reasonBadRate, "%s has rates for %s and none for %s; to use them, set rateTable.expressInBase: "+
+			"false to multiply by them, or true to divide", table, work.To, work.From)
 	}
 	return work.To, nil
 }

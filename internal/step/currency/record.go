@@ -54,7 +54,8 @@ func openRecord(stored *ledger.Record, table *catalog.Table) (r record, err erro
 		r.columns, err = columnsNamed(table, stored.Columns)
 	}
 	if err != nil {
-		return r, fault.New(fault.Refused, "%s has lost a column that an earlier conversion recorded (%s), so the ledger cannot tell what is converted; give the column its name back",
+		return r, fault.New(fault.Refused, "%s has lost a column that an earlier conversion recorded (%s), "+
+			"so the ledger cannot tell what is converted; give the column its name back",
 			table.Name, strings.Join(slices.Concat(stored.Key, stored.Columns), ", "))
 	}
 	return r, nil

@@ -21,7 +21,8 @@ func resume(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, descr
 	for _, record := range conversion.Records {
 		i := slices.IndexFunc(described, func(e *entry) bool { return e.Fingerprint == record.Fingerprint && record.Of(e.Table) })
 		if i < 0 || !slices.Equal(described[i].Key, record.Key) {
-			return nil, fault.New(fault.Refused, "%s or its key was replaced while it was half converted; %s", record.Table, undoAndRepeat)
+			return nil, fault.New(fault.Refused, "%s or its key was replaced while it was half converted; %s",
+				record.Table, undoAndRepeat)
 		}
 		e := *described[i]
 		e.Record = record
@@ -70,5 +71,6 @@ func refuseRewritten(ctx context.Context, tx pgx.Tx, r *record) error {
 		return err
 	}
 	return fault.New(fault.Refused, "%s was altered while it was half converted, and %s changed or went; "+
-		"put the values back and run the step again, or restore the other rows with `longshore undo`", r.table.Name, humanize.Of(rows, "row"))
+		"put the values back and run the step again, or restore the other rows with `longshore undo`",
+		r.table.Name, humanize.Of(rows, "row"))
 }

@@ -27,7 +27,9 @@ func (s *step) gatherStatistics(ctx context.Context, tx pgx.Tx) error {
 
 // gather analyzes the tables whose records changed enough to matter. db is within the transaction that ends the writing, so
 // no crash leaves the old amounts' statistics in force. A lasting failure is no error: it would keep a fence up for good.
-func gather(ctx context.Context, db *postgres.DB, records []*record) (gathered []v1alpha1.TableStatistics, failures []string, err error) {
+func gather(ctx context.Context, db *postgres.DB, records []*record) (
+	gathered []v1alpha1.TableStatistics, failures []string, err error,
+) {
 	if db.IsTrial() {
 		return nil, nil, nil
 	}

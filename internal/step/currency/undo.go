@@ -38,7 +38,8 @@ func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []R
 			return !slices.ContainsFunc(c.Records, func(r *ledger.Record) bool { return !r.Newcomers })
 		})
 		if len(conversions) == 0 {
-			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: it has converted nothing, was undone, or a truncate step has emptied its tables", name)
+			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: "+
+				"it has converted nothing, was undone, or a truncate step has emptied its tables", name)
 		}
 		u := undoing{db: db.Within(tx)}
 		for _, conversion := range slices.Backward(conversions) {
@@ -108,7 +109,8 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 		}
 	}
 	setAside, err := massUpdate(ctx, tx, records, func(r *record) (err error) {
-		reversals[slices.Index(records, r)].Restored, err = r.write(ctx, tx, oldSide, r.match(newSide)+" AND NOT "+r.holdsExactly(oldSide))
+		converted := r.match(newSide) + " AND NOT " + r.holdsExactly(oldSide)
+		reversals[slices.Index(records, r)].Restored, err = r.write(ctx, tx, oldSide, converted)
 		return err
 	})
 	if err != nil {
@@ -153,45 +155,6 @@ func keepSetAside(ctx context.Context, tx pgx.Tx, r *record) error {
 		return err
 	}
 	return r.Forget(ctx, tx)
-}
-
-// noteNewcomers records the rows that came after the conversion. With no currencyColumn they
-// may be in either currency, and once the record is gone, nothing else would set them apart.
-func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record) error {
-	if r.Labelled {
-		return nil
-	}
-	conversions, err := ledger.Conversions(ctx, tx)
-	if err != nil {
-		return err
-	}
-	var key selectList
-	for i, column := range r.key {
-		key.add(fmt.Sprintf("key_%d", i+1), asKey(column, "t."+quoted(column)))
-	}
-	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE true",
-		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where))
-	for _, other := range conversions {
-		for _, stored := range other.Records {
-			if other.From == conversion.From && stored.Of(r.table.Name) && slices.Equal(stored.Key, r.Key) {
-				query += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM %s r WHERE %s)", stored.Values(), r.sameKey())
-			}
-		}
-	}
-	var found bool
-	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
-		return err
-	}
-	newcomers := &ledger.Record{Table: r.table.Name, Relation: r.table.OID}
-	newcomers.RecordLayout = ledger.RecordLayout{Key: r.Key, Columns: r.Columns, Newcomers: true}
-	if err := conversion.Add(ctx, tx, newcomers); err != nil {
-		return err
-	}
-	if _, err := tx.Exec(ctx, "CREATE TABLE "+newcomers.Values()+" AS "+query); err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, "ALTER TABLE "+newcomers.Values()+" REPLICA IDENTITY FULL")
-	return err
 }
 
 // convertedTable finds a record's table under its name or, if it was renamed, its new one. It is nil if the table was dropped.

@@ -65,7 +65,8 @@ func writeInOrder(ctx context.Context, tx pgx.Tx, r *record, values side, update
 	return written, err
 }
 
-// freeingFirst is an order in which few rows have to wait: amounts that shrink from the smallest up, and those that grow from the largest down.
+// freeingFirst is an order in which few rows have to wait: amounts that shrink from the smallest
+// up, and those that grow from the largest down.
 func freeingFirst(r *record, values side) string {
 	order := ""
 	for i, column := range r.columns {

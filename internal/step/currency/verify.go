@@ -29,7 +29,8 @@ type reading struct {
 func (r *record) sums(value func(i int) string) string {
 	sums := make([]string, len(r.columns))
 	for i, column := range r.columns {
-		if sums[i] = "''"; isExact(column) {
+		sums[i] = "''"
+		if isExact(column) {
 			sums[i] = "coalesce(sum(" + value(i) + "), 0)::text"
 		}
 	}
@@ -89,7 +90,8 @@ func verify(ctx context.Context, tx pgx.Tx, records []*record, values side) ([]r
 					return nil, err
 				}
 				if found.corrected == 0 || pass == len(records) {
-					return nil, fault.New(reasonUnverified, "%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
+					return nil, fault.New(reasonUnverified,
+						"%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
 						r.table.Name, humanize.Of(found.wrong, "row"))
 				}
 			}

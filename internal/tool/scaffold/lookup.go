@@ -65,7 +65,9 @@ func (s *Schema) findLookups(ctx context.Context, target *step) error {
 			if claims[strings.Join(found.fields, "\x00")] == 1 && target.supplies[found.key.Columns[0]] == nil {
 				target.lookups = append(target.lookups, found)
 				target.supplies[found.key.Columns[0]] = found.fields
-				target.ignored = slices.DeleteFunc(target.ignored, func(field string) bool { return slices.Contains(found.fields, field) })
+				target.ignored = slices.DeleteFunc(target.ignored, func(field string) bool {
+					return slices.Contains(found.fields, field)
+				})
 			}
 		}
 	}

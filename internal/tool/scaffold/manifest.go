@@ -85,7 +85,8 @@ func (l lookup) yaml() string {
 	for i, column := range l.by.Columns {
 		pairs[i] = scalar(column) + ": " + scalar(l.fields[i])
 	}
-	text := fmt.Sprintf("table: %s, match: {%s}, select: %s", scalar(l.key.Parent), strings.Join(pairs, ", "), scalar(l.key.ParentColumns[0]))
+	text := fmt.Sprintf("table: %s, match: {%s}, select: %s",
+		scalar(l.key.Parent), strings.Join(pairs, ", "), scalar(l.key.ParentColumns[0]))
 	if l.by.Predicate != "" {
 		text += ", where: " + scalar(l.by.Predicate)
 	}

@@ -101,7 +101,9 @@ func standIn(t *catalog.Table, name string) []string {
 	}
 	for _, key := range naturalKeys(t, name) {
 		// A key that holds another id is no more natural than this one.
-		holdsID := slices.ContainsFunc(t.ForeignKeys, func(k catalog.ForeignKey) bool { return slices.Contains(key.Columns, k.Columns[0]) })
+		holdsID := slices.ContainsFunc(t.ForeignKeys, func(k catalog.ForeignKey) bool {
+			return slices.Contains(key.Columns, k.Columns[0])
+		})
 		if !holdsID && coversNewRows(key) {
 			return key.Columns
 		}

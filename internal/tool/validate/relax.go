@@ -40,9 +40,9 @@ var (
 )
 
 // isReadBy says whether SQL names such a table or function, or builds a statement that might.
-func (b *absentData) isReadBy(sql string) bool {
+func (a *absentData) isReadBy(sql string) bool {
 	sql = sqltoken.Blanked(sql, sqltoken.Comment)
-	if len(b.tables) > 0 && dynamic.MatchString(sqltoken.Blanked(sql, sqltoken.Text)) {
+	if len(a.tables) > 0 && dynamic.MatchString(sqltoken.Blanked(sql, sqltoken.Text)) {
 		return true
 	}
 	names := func(pattern *regexp.Regexp, text string, among map[string]bool) bool {
@@ -50,25 +50,26 @@ func (b *absentData) isReadBy(sql string) bool {
 			return among[strings.ToLower(strings.Trim(m[1], `"`))]
 		})
 	}
-	return names(called, sql, b.functions) ||
-		slices.ContainsFunc(fromList.FindAllStringSubmatch(sql, -1), func(m []string) bool { return names(listed, m[1], b.tables) })
+	return names(called, sql, a.functions) ||
+		slices.ContainsFunc(fromList.FindAllStringSubmatch(sql, -1), func(m []string) bool { return names(listed, m[1], a.tables) })
 }
 
-func (b *absentData) learn(ctx context.Context, tx pgx.Tx, tables []string) error {
-	b.tables, b.functions = map[string]bool{}, map[string]bool{}
+func (a *absentData) learn(ctx context.Context, tx pgx.Tx, tables []string) error {
+	a.tables = map[string]bool{}
+	a.functions = map[string]bool{}
 	for _, table := range tables {
-		b.tables[strings.ToLower(table)] = true
+		a.tables[strings.ToLower(table)] = true
 	}
 	type function struct{ Name, Body string }
 	rows, _ := tx.Query(ctx, `
 		SELECT lower(proname), coalesce(pg_get_function_sqlbody(oid), prosrc) FROM pg_proc
 		WHERE pronamespace::regnamespace::text !~ '^(pg_|information_schema$)'`) // CollectRows returns its error.
 	functions, err := pgx.CollectRows(rows, pgx.RowToStructByPos[function])
-	for known := -1; known < len(b.functions); {
-		known = len(b.functions)
+	for known := -1; known < len(a.functions); {
+		known = len(a.functions)
 		for _, f := range functions {
-			if !b.functions[f.Name] && b.isReadBy(f.Body) {
-				b.functions[f.Name] = true
+			if !a.functions[f.Name] && a.isReadBy(f.Body) {
+				a.functions[f.Name] = true
 			}
 		}
 	}

@@ -70,7 +70,8 @@ func read(path string) (string, error) {
 	case err != nil:
 		return "", err
 	case strings.Contains(script, "\x00"):
-		return "", fmt.Errorf("%s is not a plain SQL dump: %s, or from an archive with `pg_restore --schema-only --file`", path, remedy)
+		return "", fmt.Errorf("%s is not a plain SQL dump: %s, or from an archive with `pg_restore --schema-only --file`",
+			path, remedy)
 	case len(script) > maxBytes:
 		return "", fmt.Errorf("%s is larger than %d MiB: %s", path, maxBytes>>20, remedy)
 	}
@@ -81,7 +82,8 @@ const identifier = `(?:"(?:[^"]|"")+"|[\pL\w$]+)`
 
 var (
 	// needless statements are about rights, storage, replication or the server, and decide no row's fate.
-	needless = regexp.MustCompile(`(?is)^(GRANT|REVOKE|COMMENT|SECURITY\s+LABEL|BEGIN|START|COMMIT|END|ALTER\s+(DEFAULT\s+PRIVILEGES|SYSTEM)` +
+	needless = regexp.MustCompile(`(?is)^(GRANT|REVOKE|COMMENT|SECURITY\s+LABEL|BEGIN|START|COMMIT|END` +
+		`|ALTER\s+(DEFAULT\s+PRIVILEGES|SYSTEM)` +
 		`|(CREATE|ALTER|DROP)\s+(DATABASE|ROLE|USER|GROUP|TABLESPACE|PUBLICATION|SUBSCRIPTION|POLICY|EVENT\s+TRIGGER)` +
 		`|SET\s+(ROLE|SESSION\s+AUTHORIZATION|default_tablespace|default_table_access_method))\b` +
 		`|^ALTER\s[^,]*\sOWNER\s+TO\s+` + identifier + `$`)
@@ -89,8 +91,9 @@ var (
 	remote = regexp.MustCompile(`(?is)^CREATE\s+(SERVER|EXTENSION\s+(IF\s+NOT\s+EXISTS\s+)?"?(dblink|http|pg_net))\b`)
 	// harmless statements may fail: a setting of another version, or the DROP of a dump made with --clean.
 	harmless        = regexp.MustCompile(`(?is)^(SET|DROP|ALTER\s+TABLE\s[^,(]*\sDROP)\s`)
-	databaseSetting = regexp.MustCompile(`(?is)^ALTER\s+DATABASE\s+` + identifier + `(\s+SET\s+"?(search_path|timezone|datestyle)\b.*)`)
-	rowSecurity     = regexp.MustCompile(`(?is)^ALTER\s+TABLE\s+(?:ONLY\s+)?(.*)\sENABLE\s+ROW\s+LEVEL\s+SECURITY$`)
+	databaseSetting = regexp.MustCompile(`(?is)^ALTER\s+DATABASE\s+` + identifier +
+		`(\s+SET\s+"?(search_path|timezone|datestyle)\b.*)`)
+	rowSecurity = regexp.MustCompile(`(?is)^ALTER\s+TABLE\s+(?:ONLY\s+)?(.*)\sENABLE\s+ROW\s+LEVEL\s+SECURITY$`)
 
 	missingRole = regexp.MustCompile(`^role "(.*)" does not exist$`)
 	typeName    = regexp.MustCompile(`^` + identifier + `(\.` + identifier + `)?(\([^()]*\))?`)

@@ -25,23 +25,32 @@ var (
 // backslash commands: they could run programs, or connect to another server.
 func statements(script string) iter.Seq[statement] {
 	return func(yield func(statement) bool) {
-		line, counted := 1, 0
+		line := 1
+		counted := 0
 		for at := skipFiller(script, 0); at < len(script); at = skipFiller(script, at) {
-			line, counted = line+strings.Count(script[counted:at], "\n"), at
+			line += strings.Count(script[counted:at], "\n")
+			counted = at
 			end := statementEnd(script, at)
 			s := statement{line: line, sql: script[at:end]}
-			if at = min(end+1, len(script)); copyIn.MatchString(s.sql) {
-				s.rows = script[past(script, at, "\n"):]
-				if at = len(script); endOfCopy.MatchString(s.rows) {
-					length := endOfCopy.FindStringIndex(s.rows)[0]
-					at, s.rows = len(script)-len(s.rows)+length, s.rows[:length]
-				}
+			at = min(end+1, len(script))
+			if copyIn.MatchString(s.sql) {
+				start := past(script, at, "\n")
+				s.rows = copyRows(script[start:])
+				at = start + len(s.rows)
 			}
 			if !yield(s) {
 				return
 			}
 		}
 	}
+}
+
+// copyRows returns the text up to the line that ends a COPY.
+func copyRows(text string) string {
+	if end := endOfCopy.FindStringIndex(text); end != nil {
+		return text[:end[0]]
+	}
+	return text
 }
 
 // past returns the position after the next mark, or the end.
@@ -71,7 +80,8 @@ func skipFiller(script string, at int) int {
 
 // statementEnd finds the semicolon that is in no quote, comment, bracket or BEGIN ATOMIC body.
 func statementEnd(script string, at int) int {
-	brackets, blocks, previous := 0, 0, ""
+	var brackets, blocks int
+	var previous string
 	for at < len(script) {
 		end := sqltoken.At(script, at).End()
 		switch token := script[at:end]; {
@@ -81,7 +91,9 @@ func statementEnd(script string, at int) int {
 			brackets++
 		case token == ")":
 			brackets--
-		case strings.EqualFold(token, "atomic") && strings.EqualFold(previous, "begin"), blocks > 0 && strings.EqualFold(token, "case"):
+		case strings.EqualFold(token, "atomic") && strings.EqualFold(previous, "begin"):
+			blocks++
+		case blocks > 0 && strings.EqualFold(token, "case"):
 			blocks++
 		case blocks > 0 && strings.EqualFold(token, "end"):
 			blocks--

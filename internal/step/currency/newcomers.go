@@ -1,0 +1,65 @@
+package currency
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/ledger"
+)
+
+// noteNewcomers records the rows that came after the conversion. With no currencyColumn they
+// may be in either currency, and once the record is gone, nothing else would set them apart.
+func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record) error {
+	if r.Labelled {
+		return nil
+	}
+	conversions, err := ledger.Conversions(ctx, tx)
+	if err != nil {
+		return err
+	}
+	var key selectList
+	for i, column := range r.key {
+		key.add(fmt.Sprintf("key_%d", i+1), asKey(column, "t."+quoted(column)))
+	}
+	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE true",
+		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where))
+	for _, other := range conversions {
+		for _, stored := range other.Records {
+			if other.From == conversion.From && stored.Of(r.table.Name) && slices.Equal(stored.Key, r.Key) {
+				query += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM %s r WHERE %s)", stored.Values(), r.sameKey())
+			}
+		}
+	}
+	var found bool
+	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
+		return err
+	}
+	newcomers := &ledger.Record{Table: r.table.Name, Relation: r.table.OID}
+	newcomers.RecordLayout = ledger.RecordLayout{Key: r.Key, Columns: r.Columns, Newcomers: true}
+	if err := conversion.Add(ctx, tx, newcomers); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, "CREATE TABLE "+newcomers.Values()+" AS "+query); err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, "ALTER TABLE "+newcomers.Values()+" REPLICA IDENTITY FULL")
+	return err
+}
+
+// isNewcomer is whether the row is among those that an undo found added since its conversion.
+func (h *history) isNewcomer(stored *ledger.Record) (string, error) {
+	e := h.scan.entry
+	if !stored.Of(e.Table) || !e.sharesUnlabelledAmount(stored) {
+		return "false", nil
+	}
+	r, err := openRecord(stored, e.table)
+	if err != nil {
+		return "", err
+	}
+	alias := fmt.Sprintf("newcomers_%d", r.ID)
+	h.scan.joins = append(h.scan.joins, fmt.Sprintf("LEFT JOIN %s %s ON %s", r.Values(), alias, h.sameKey(r, alias)))
+	return alias + ".key_1 IS NOT NULL", nil
+}
