@@ -42,10 +42,15 @@ func TestADetachedPartitionIsStillConverted(t *testing.T) {
 }
 
 func TestATableThatOnlyLooksLikeAPartitionIsConverted(t *testing.T) {
-	b := newBooks(t, sales+"; CREATE TABLE refund (LIKE sale INCLUDING ALL); INSERT INTO refund VALUES (2021, 1, 100.00)")
-	b.convert(kuna("sale"))
-	b.succeed(call{name: "refunds", spec: kuna("refund")})
-	b.expect("SELECT amount FROM refund", "13.27")
+	const restore = `ALTER TABLE sale RENAME TO lost; CREATE TABLE sale (LIKE lost) PARTITION BY LIST (year);
+		CREATE TABLE all_sales PARTITION OF sale DEFAULT; INSERT INTO sale TABLE lost; DROP TABLE lost`
+	for _, meanwhile := range []string{"", restore} {
+		b := newBooks(t, sales+"; CREATE TABLE refund (LIKE sale INCLUDING ALL); INSERT INTO refund VALUES (2021, 1, 100.00)")
+		b.convert(kuna("sale"))
+		b.Exec(meanwhile)
+		b.succeed(call{name: "refunds", spec: kuna("refund")})
+		b.expect("SELECT amount FROM refund", "13.27")
+	}
 }
 
 func TestAnAttachedPartitionIsStillConverted(t *testing.T) {
@@ -193,6 +198,17 @@ func TestAChunkedConversionNoticesWhatADBADoes(t *testing.T) {
 			b.expect(amounts, inEuros)
 		})
 	}
+}
+
+func TestAfterARestoreTheRoundingLinesAreMadeAgain(t *testing.T) {
+	clean := newBooks(t, generalLedger(300))
+	clean.convert(toEuro(""))
+	b, _, _ := halfConverted(t)
+	b.Exec("DROP TABLE line, header;" + generalLedger(300))
+	b.refuse(call{spec: toEuro(inChunks)}, fault.Refused, undoAndRepeat)
+	b.undo("")
+	b.convert(toEuro(inChunks))
+	equal(t, "tables", b.contents(), clean.contents())
 }
 
 func TestForeseeFailsOnTheSchemaAndWritesNothing(t *testing.T) {

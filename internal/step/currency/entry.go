@@ -27,6 +27,8 @@ type entry struct {
 	ignored []*catalog.Column
 	date    *catalog.Column
 	balance *balance
+	// covered says that a standing record has all of the table, so that a row which has come since counts as late.
+	covered bool
 }
 
 // An entryList is all the entries of one step.

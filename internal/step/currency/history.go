@@ -48,6 +48,10 @@ type earlier struct {
 
 func newHistory(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.Conversion, revision string) (*history, error) {
 	h := &history{scan: &scan{entry: e}}
+	e.covered = slices.ContainsFunc(conversions, func(c *ledger.Conversion) bool {
+		isWhole := func(r *ledger.Record) bool { return r.Of(e.Table) && r.Where == "" && e.sharesUnlabelledAmount(r) }
+		return c.From == e.from && c.To == e.to && c.State != ledger.Undone && slices.ContainsFunc(c.Records, isWhole)
+	})
 	// expected holds a condition for each way in which a row could be late.
 	var expected []string
 	for _, conversion := range conversions {

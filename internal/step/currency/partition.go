@@ -2,6 +2,7 @@ package currency
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,24 +21,34 @@ func reachOf(ctx context.Context, tx pgx.Tx, stored *ledger.Record, e *entry) (r
 	if stored.Of(e.Table) {
 		return "true", "", nil
 	}
-	var attached, mayHaveLost bool
+	have := names(e.table.Columns)
+	lacks := func(name string) bool { return !slices.Contains(have, name) }
+	if slices.ContainsFunc(stored.Key, lacks) || slices.ContainsFunc(stored.Columns, lacks) {
+		return "", "", nil
+	}
+	// The record's table may have been renamed, made again under its name, or dropped.
+	var oid uint32
+	var name string
+	var attached, partitioned bool
 	err = tx.QueryRow(ctx, `
-		SELECT $1::oid IN `+catalog.Tree("$2::oid")+`, NOT EXISTS (SELECT FROM pg_class WHERE oid = $1 AND relkind <> 'p')`,
-		stored.Relation, e.table.OID).Scan(&attached, &mayHaveLost)
+		SELECT c.oid, `+catalog.QualifiedName("c.oid")+`, c.oid IN `+catalog.Tree("$3::oid")+`, c.relkind = 'p'
+		FROM pg_class c WHERE c.oid = $1 OR format('%s.%I', c.relnamespace::regnamespace, c.relname) = $2
+		ORDER BY c.oid <> $1 LIMIT 1`, stored.Relation, stored.Table, e.table.OID).Scan(&oid, &name, &attached, &partitioned)
+	dropped := errors.Is(err, pgx.ErrNoRows)
 	switch {
-	case err != nil:
+	case err != nil && !dropped:
 		return "", "", err
 	case attached:
-		return "(old.tableoid IN " + catalog.Tree(fmt.Sprint(stored.Relation)) + ")", "", nil
-	case mayHaveLost:
-		return reachOfDetached(ctx, tx, stored, e)
+		return "(old.tableoid IN " + catalog.Tree(fmt.Sprint(oid)) + ")", "", nil
+	case (partitioned || dropped) && !e.covered:
+		return reachOfDetached(ctx, tx, stored, name, e)
 	}
 	return "", "", nil
 }
 
-// reachOfDetached is for the record of a table that is partitioned, or is gone. The catalog does not remember
-// what was a partition, so the rows must show it: they have left that table, and hold the amounts that it was given.
-func reachOfDetached(ctx context.Context, tx pgx.Tx, stored *ledger.Record, e *entry) (reach, doubt string, err error) {
+// reachOfDetached is for the record of a partitioned table, which is now called former, or "" if it is gone. The catalog does not
+// remember what was a partition, so the rows must show it: they have left that table, and hold the amounts that it was given.
+func reachOfDetached(ctx context.Context, tx pgx.Tx, stored *ledger.Record, former string, e *entry) (reach, doubt string, err error) {
 	converted, err := holdsConverted(ctx, tx, stored, e.table)
 	if err != nil || converted == "" {
 		return "", "", err
@@ -48,8 +59,8 @@ func reachOfDetached(ctx context.Context, tx pgx.Tx, stored *ledger.Record, e *e
 	}
 	pairing := strings.Join(sameKey, " AND ")
 	left := "true"
-	if stored.Renamed != "" {
-		left = "NOT EXISTS (SELECT FROM " + stored.Renamed + " t WHERE " + pairing + ")"
+	if former != "" {
+		left = "NOT EXISTS (SELECT FROM " + former + " t WHERE " + pairing + ")"
 	}
 	var shared, moved, convertedRows int64
 	err = tx.QueryRow(ctx, fmt.Sprintf(`
@@ -68,12 +79,9 @@ func reachOfDetached(ctx context.Context, tx pgx.Tx, stored *ledger.Record, e *e
 }
 
 // holdsConverted is SQL for whether row t of a table holds an amount that the record's row r changed.
-// It is "" if the table does not have the record's columns.
+// It is "" if the table has none of the record's amounts as a number.
 func holdsConverted(ctx context.Context, tx pgx.Tx, stored *ledger.Record, table *catalog.Table) (string, error) {
 	have := names(table.Columns)
-	if slices.ContainsFunc(slices.Concat(stored.Key, stored.Columns), func(name string) bool { return !slices.Contains(have, name) }) {
-		return "", nil
-	}
 	values, err := catalog.Describe(ctx, tx, stored.Values())
 	if err != nil {
 		return "", err
