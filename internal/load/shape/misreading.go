@@ -17,7 +17,7 @@ import (
 	"longshore.dev/longshore/internal/source"
 )
 
-// The server's casts know nothing of source.dateFormat or source.decimalSeparator.
+// The server's casts know nothing of source.dateFormat, source.decimalSeparator or source.timeZone.
 // A cell that one of them would read as another value, with no error, fails the import.
 
 // hazard is a spelling that one kind of cast gets wrong.
@@ -40,6 +40,7 @@ var (
 	yearFirst         = regexp.MustCompile(`^\d{4}[-/. ]+\d\d?[-/. ]+\d`)
 	eitherFirst       = regexp.MustCompile(`^(0?[1-9]|1[0-2])[-/. ]+(0?[1-9]|1[0-2])[-/. ]+\d\d`)
 	noSeparators      = regexp.MustCompile(`^\d{6}(\d\d)?\b`)
+	withNoZone        = regexp.MustCompile(`^\d+[-/.]\d+[-/.]\d+([ T][\d:.]+)?$`)
 	withPoint         = regexp.MustCompile(`^[-+]?\d*\.\d+$`)
 	unseparatedFormat = regexp.MustCompile(`^[DMY]{6,8}($|[^-/.DMY])`)
 )
@@ -51,8 +52,8 @@ func orderOf(format string) string {
 	return strings.Join(letters, "")
 }
 
-// hazardsOf lists the spellings in which the source and a server with that DateStyle differ.
-func hazardsOf(spec v1alpha1.Source, dateStyle string) (hazards []hazard) {
+// hazardsOf lists the spellings in which the source and a server with these settings differ.
+func hazardsOf(spec v1alpha1.Source, dateStyle, timeZone string) (hazards []hazard) {
 	dates := func(cells *regexp.Regexp) {
 		hazards = append(hazards, hazard{sqltext.ToDate, cells, fmt.Sprintf(
 			"dates that a cast does not read as source.dateFormat says: use to_date or to_timestamp with '%s'", spec.DateFormat)})
@@ -71,6 +72,10 @@ func hazardsOf(spec v1alpha1.Source, dateStyle string) (hazards []hazard) {
 	if order != "YMD" && unseparatedFormat.MatchString(format) {
 		dates(noSeparators)
 	}
+	if spec.TimeZone != "" && !strings.EqualFold(spec.TimeZone, timeZone) {
+		hazards = append(hazards, hazard{sqltext.ToMoment, withNoZone, fmt.Sprintf(
+			"times that a cast reads in the server's zone, not in source.timeZone: use ::timestamp AT TIME ZONE '%s'", spec.TimeZone)})
+	}
 	if spec.DecimalSeparator == "," {
 		hazards = append(hazards, hazard{sqltext.ToNumber, withPoint,
 			"numbers whose point a cast takes for decimal, against source.decimalSeparator: cast translate(..., ',.', '.') instead"})
@@ -80,11 +85,12 @@ func hazardsOf(spec v1alpha1.Source, dateStyle string) (hazards []hazard) {
 
 // findMisreadings covers all the manifest's SQL, since the later stages no longer know how a cell was stored in its file.
 func (s *Shaper) findMisreadings(ctx context.Context, tx pgx.Tx, work v1alpha1.ImportWork) error {
-	var dateStyle string
-	if err := tx.QueryRow(ctx, "SHOW DateStyle").Scan(&dateStyle); err != nil {
+	var dateStyle, timeZone string
+	err := tx.QueryRow(ctx, "SELECT current_setting('DateStyle'), current_setting('TimeZone')").Scan(&dateStyle, &timeZone)
+	if err != nil {
 		return err
 	}
-	hazards := hazardsOf(work.Source, dateStyle)
+	hazards := hazardsOf(work.Source, dateStyle, timeZone)
 	add := func(label, sql string, fields sqltext.Fields) {
 		for _, h := range hazards {
 			for _, field := range fields.Reaching(h.cast, sql) {
@@ -105,13 +111,16 @@ func (s *Shaper) findMisreadings(ctx context.Context, tx pgx.Tx, work v1alpha1.I
 	return nil
 }
 
-// refuseMisreadings checks the cells of the fields from first on. A typed cell is spelled as the server expects.
+// refuseMisreadings checks the cells of the fields from first on.
 func (s *Shaper) refuseMisreadings(cells []row.Cell, first int) error {
 	for _, m := range s.misreadings {
 		if m.field < first || m.field >= first+len(cells) {
 			continue
 		}
-		if cell := cells[m.field-first]; cell.Kind == source.Text && m.cells.Match(bytes.TrimSpace(cell.Text)) {
+		cell := cells[m.field-first]
+		// A typed cell is spelled as the server expects, though it too may lack a zone.
+		exposed := cell.Kind == source.Text || m.cells == withNoZone
+		if exposed && m.cells.Match(bytes.TrimSpace(cell.Text)) {
 			return fault.New("SourceAmbiguous", "%s: field %q has %s", m.label, s.Fields[m.field], m.problem).
 				WithDetail("One is %s.", row.Quote(string(cell.Text)))
 		}

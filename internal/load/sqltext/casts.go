@@ -16,6 +16,7 @@ var (
 		types:    []string{"date", "timestamp", "timestamptz", "daterange", "tsrange", "tstzrange"},
 		explicit: []string{"to_date", "to_timestamp", "make_date", "make_timestamp", "make_timestamptz", "regexp_replace", "now"},
 	}
+	ToMoment = Cast{types: []string{"timestamptz", "tstzrange"}, explicit: []string{"timezone", "to_timestamp", "now"}}
 	ToNumber = Cast{
 		types:    []string{"numeric", "decimal", "dec", "real", "double", "float", "float4", "float8", "money", "numrange"},
 		explicit: []string{"to_number", "replace", "translate", "regexp_replace"},
@@ -45,6 +46,9 @@ func (c Cast) isExplicit(function string) bool { return slices.Contains(c.explic
 
 // isAt reports whether the mention is the type of such a cast: x::date, CAST(x AS date) or date(x).
 func (c Cast) isAt(m Mention) bool {
+	if m.Name == "with" && m.after == "timestamp" {
+		return slices.Contains(c.types, "timestamptz")
+	}
 	inCast := len(m.inside) > 0 && m.inside[len(m.inside)-1] == "cast"
 	casts := m.after == "::" || m.after == "as" && inCast || m.Call
 	return casts && slices.Contains(c.types, m.Name) && !c.isExplicit(m.follows)
