@@ -46,13 +46,15 @@ func (s *Shaper) query(parts []part, records []row.Record) (*bulk.Arrays, string
 		})
 	}
 	var joins strings.Builder
-	wanted, expanded := sound, "true"
+	wanted := sound
+	expanded := "true"
 	for n, p := range parts {
 		src := sqltext.Select(p.src, field)
 		sql := postgres.Expression(p.sql)
 		alias := fmt.Sprint("_p", n)
 		if p.kind != expansion {
-			fmt.Fprintf(&joins, "\nCROSS JOIN LATERAL (SELECT CASE WHEN %s THEN %s END AS _v FROM %s AS src) AS %s", sound, sql, src, alias)
+			fmt.Fprintf(&joins, "\nCROSS JOIN LATERAL (SELECT CASE WHEN %s THEN %s END AS _v FROM %s AS src) AS %s",
+				sound, sql, src, alias)
 			if p.kind == filter {
 				wanted = alias + "._v"
 			} else {

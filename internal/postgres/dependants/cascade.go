@@ -91,18 +91,21 @@ func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, si
 	if err != nil || len(victims) == 0 {
 		return c, err
 	}
-	if c.victims, c.seen = addresses(victims), (set{}); !singly {
+	c.victims = addresses(victims)
+	c.seen = set{}
+	if !singly {
 		maps.Copy(c.seen, c.victims)
 	}
-	// A wave joins whole sets, but goes one level. A long chain is left to the server.
-	const wavesPerDive = 8
-	for n, wave := 1, (map[string]set{table.Name: c.victims}); len(wave) > 0; n++ {
-		if n%wavesPerDive == 0 {
-			if err := c.dive(ctx, wave); err != nil {
+	// A level is found by joining whole sets. Now and then a recursive query follows long chains to their end.
+	const levelsPerRecursion = 8
+	level := map[string]set{table.Name: c.victims}
+	for n := 1; len(level) > 0; n++ {
+		if n%levelsPerRecursion == 0 {
+			if err := c.followChains(ctx, level); err != nil {
 				return nil, err
 			}
 		}
-		if wave, err = c.spread(ctx, wave); err != nil {
+		if level, err = c.nextLevel(ctx, level); err != nil {
 			return nil, err
 		}
 	}
@@ -143,18 +146,19 @@ func refersToOneOf(key catalog.ForeignKey, list string) string {
 	return "EXISTS (SELECT FROM " + key.ParentFrom() + " parent WHERE " + refers(key) + " AND " + among("parent", list) + ")"
 }
 
-// spread locks and returns the rows that refer to those of the wave, and have not been seen before.
-func (c *cascade) spread(ctx context.Context, wave map[string]set) (map[string]set, error) {
+// nextLevel locks and returns the rows that refer to those of the level, and have not been seen before.
+func (c *cascade) nextLevel(ctx context.Context, level map[string]set) (map[string]set, error) {
 	next := map[string]set{}
-	for _, name := range slices.Sorted(maps.Keys(wave)) {
+	for _, name := range slices.Sorted(maps.Keys(level)) {
 		b, err := c.branch(ctx, name)
 		if err != nil {
 			return nil, err
 		}
 		for _, key := range b.links {
 			var s statement
-			sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(wave[name])) + " FOR UPDATE"
-			if err := s.each(ctx, c.tx, sql, func(at address) { c.doom(next, key.Table, at) }); err != nil {
+			sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " +
+				refersToOneOf(key, s.list(level[name])) + " FOR UPDATE"
+			if err := s.each(ctx, c.tx, sql, func(at address) { c.markDoomed(next, key.Table, at) }); err != nil {
 				return nil, err
 			}
 		}
@@ -162,15 +166,16 @@ func (c *cascade) spread(ctx context.Context, wave map[string]set) (map[string]s
 	return next, nil
 }
 
-// dive adds to the wave all that refers to it, to any depth, by the links met so far.
-func (c *cascade) dive(ctx context.Context, wave map[string]set) error {
+// followChains adds to the level all that refers to it, to any depth, by the links met so far.
+func (c *cascade) followChains(ctx context.Context, level map[string]set) error {
 	var s statement
 	starts := map[string]string{}
-	for name, rows := range wave {
+	for name, rows := range level {
 		starts[name] = s.list(rows)
 	}
 	var table string
-	return s.each(ctx, c.tx, "WITH RECURSIVE "+c.reach(starts)+" SELECT rel, tid, name FROM reached", func(at address) { c.doom(wave, table, at) }, &table)
+	sql := "WITH RECURSIVE " + c.reach(starts) + " SELECT rel, tid, name FROM reached"
+	return s.each(ctx, c.tx, sql, func(at address) { c.markDoomed(level, table, at) }, &table)
 }
 
 // reach defines reached(name, rel, tid): the rows listed for each table, and all that the links lead to from there.
@@ -196,7 +201,7 @@ func (c *cascade) reach(starts map[string]string) string {
 	return "reached(name, rel, tid) AS (" + sql + ")"
 }
 
-func (c *cascade) doom(wave map[string]set, table string, at address) {
+func (c *cascade) markDoomed(level map[string]set, table string, at address) {
 	if c.victims.has(at) {
 		c.cycle = true
 	}
@@ -204,7 +209,7 @@ func (c *cascade) doom(wave map[string]set, table string, at address) {
 		return
 	}
 	c.seen[at] = struct{}{}
-	for _, sets := range []map[string]set{wave, c.doomed} {
+	for _, sets := range []map[string]set{level, c.doomed} {
 		if sets[table] == nil {
 			sets[table] = set{}
 		}

@@ -83,7 +83,8 @@ func (c *child) update(pairs, moving string) string {
 	return fmt.Sprintf(`
 		UPDATE %s child SET (%s) = ROW(%s) FROM (%s) moved WHERE child.tableoid = moved.tableoid AND child.ctid = moved.ctid
 		RETURNING ROW(%s)::text <> moved.`+was+` AS changed`,
-		c.table.Only(), postgres.Idents("", columns), postgres.Idents("moved.", columns), c.moved(columns, pairs, moving), postgres.Idents("child.", columns))
+		c.table.Only(), postgres.Idents("", columns), postgres.Idents("moved.", columns),
+		c.moved(columns, pairs, moving), postgres.Idents("child.", columns))
 }
 
 // unmoved is the check of the update that is write number n. A row that it had left would be lost with the victim.
@@ -95,27 +96,34 @@ func (c *child) unmoved(n int, moving string) string {
 // moved is a query for the moving rows: their addresses, turn and was, and then the columns as they will be.
 func (c *child) moved(columns []string, pairs, moving string) string {
 	var joins strings.Builder
-	replacements, turns := map[string]string{}, "0"
+	replacements := map[string]string{}
+	turns := []string{"0"}
 	for k, key := range c.used {
-		turns += fmt.Sprintf(", mapping%d.turn", k)
+		turns = append(turns, fmt.Sprintf("mapping%d.turn", k))
 		query, matches := mapping(key, pairs, fmt.Sprint("mapping", k))
 		fmt.Fprintf(&joins, " LEFT JOIN %s ON %s", query, matches)
 		for n, column := range key.Columns {
 			replacements[column] += fmt.Sprintf("mapping%d.new%d, ", k, n)
 		}
 	}
-	values := []string{"child.tableoid", "child.ctid", "greatest(" + turns + ") AS " + turn, "ROW(" + postgres.Idents("child.", columns) + ")::text AS " + was}
+	values := []string{
+		"child.tableoid", "child.ctid",
+		"greatest(" + strings.Join(turns, ", ") + ") AS " + turn,
+		"ROW(" + postgres.Idents("child.", columns) + ")::text AS " + was,
+	}
 	for _, column := range columns {
 		values = append(values, fmt.Sprintf("coalesce(%schild.%[2]s) AS %[2]s", replacements[column], postgres.Ident(column)))
 	}
-	return "SELECT " + strings.Join(values, ", ") + " FROM " + c.table.Only() + " child" + joins.String() + " WHERE " + among("child", moving)
+	return "SELECT " + strings.Join(values, ", ") + " FROM " + c.table.Only() + " child" + joins.String() + " WHERE " +
+		among("child", moving)
 }
 
 // contested returns the unique keys in which collisions must be sought.
 func (c *child) contested(deleteCollisions bool) []catalog.Unique {
 	changing := c.columns()
+	changes := func(column string) bool { return slices.Contains(changing, column) }
 	return slices.DeleteFunc(slices.Clone(c.table.Uniques), func(unique catalog.Unique) bool {
-		return !deleteCollisions || !slices.ContainsFunc(unique.Reads, func(column string) bool { return slices.Contains(changing, column) })
+		return !deleteCollisions || !slices.ContainsFunc(unique.Reads, changes)
 	})
 }
 
@@ -125,7 +133,8 @@ func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 	var parts, names, equal []string
 	for n, expression := range unique.Expressions {
 		name := fmt.Sprint("part", n)
-		parts, names = append(parts, expression+" AS "+name), append(names, name)
+		parts = append(parts, expression+" AS "+name)
+		names = append(names, name)
 		same := unique.Equality.Of(n, "stored."+name, "coming."+name)
 		if unique.NullsNotDistinct {
 			same = fmt.Sprintf("(%s OR num_nulls(stored.%[2]s, coming.%[2]s) = 2)", same, name)
@@ -145,8 +154,10 @@ func (c *child) collisions(unique catalog.Unique, pairs, moving string) string {
 			WHERE %[3]t OR num_nulls(%[1]s) = 0) coming
 		LEFT JOIN (%[4]s) stored ON %[5]s
 		WHERE CASE WHEN stored.ctid IS NULL THEN coming.repeats
-		      ELSE (stored.tableoid, stored.ctid) <> (coming.tableoid, coming.ctid) AND (stored.tableoid, stored.ctid) NOT IN (%[6]s) END
+		      ELSE (stored.tableoid, stored.ctid) <> (coming.tableoid, coming.ctid)
+		           AND (stored.tableoid, stored.ctid) NOT IN (%[6]s) END
 		EXCEPT %[7]s`,
-		strings.Join(names, ", "), keysOf("tableoid, ctid, "+turn, "("+c.moved(unique.Reads, pairs, moving)+") moved"), unique.NullsNotDistinct,
-		keysOf("tableoid, ctid", c.table.Only()), strings.Join(equal, " AND "), victimsOf(pairs), survivorsOf(pairs))
+		strings.Join(names, ", "), keysOf("tableoid, ctid, "+turn, "("+c.moved(unique.Reads, pairs, moving)+") moved"),
+		unique.NullsNotDistinct, keysOf("tableoid, ctid", c.table.Only()), strings.Join(equal, " AND "),
+		victimsOf(pairs), survivorsOf(pairs))
 }

@@ -60,7 +60,10 @@ type finder struct {
 }
 
 func newFinder(table *catalog.Table, victims []victim) *finder {
-	return &finder{table: table.Name, victims: addresses(victims), referrers: map[address][]string{}, refersTo: map[address][]address{}}
+	return &finder{
+		table: table.Name, victims: addresses(victims),
+		referrers: map[address][]string{}, refersTo: map[address][]address{},
+	}
 }
 
 // within reports whether one row of a table may refer to another by a key that leads to it.

@@ -53,7 +53,8 @@ func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, de
 		}
 		if len(c.moving) > 0 {
 			moving := s.list(c.moving)
-			writes, checks = append(writes, c.update(m.pairs(&s), moving)), append(checks, c.unmoved(len(writes), moving))
+			checks = append(checks, c.unmoved(len(writes), moving))
+			writes = append(writes, c.update(m.pairs(&s), moving))
 		}
 	}
 	if slices.ContainsFunc(m.affected(), func(c *child) bool { return c.holdsUp(table) }) {
@@ -125,9 +126,13 @@ type merge struct {
 
 // survey finds and locks all that refers to the victims.
 func survey(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims []victim, singly bool) (*merge, error) {
-	m := &merge{tx: tx, schema: schema{table.Name: table}, leaving: addresses(victims), children: map[string]*child{}, lacking: map[address]error{}, singly: singly}
+	m := &merge{
+		tx: tx, schema: schema{table.Name: table}, leaving: addresses(victims),
+		children: map[string]*child{}, lacking: map[address]error{}, singly: singly,
+	}
 	for _, v := range victims {
-		m.victims, m.survivors = append(m.victims, v.at), append(m.survivors, v.survivor)
+		m.victims = append(m.victims, v.at)
+		m.survivors = append(m.survivors, v.survivor)
 	}
 	if err := m.checkInPlace(ctx, table); err != nil {
 		return nil, err
@@ -227,7 +232,9 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 				used = used || m.singly
 				return
 			}
-			if c.moving[at], used = struct{}{}, true; lacking && m.lacking[of] == nil {
+			c.moving[at] = struct{}{}
+			used = true
+			if lacking && m.lacking[of] == nil {
 				m.lacking[of] = lack
 			}
 		}, &of.table, &of.tid, &lacking)
@@ -237,7 +244,9 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 	c.used = append(c.used, key)
 	for _, further := range table.ReferencedBy {
 		carried := key
-		carried.Table, carried.TableOnly, carried.Columns = further.Table, further.TableOnly, nil
+		carried.Table = further.Table
+		carried.TableOnly = further.TableOnly
+		carried.Columns = nil
 		for _, column := range key.Columns {
 			if n := slices.Index(further.ParentColumns, column); n >= 0 {
 				carried.Columns = append(carried.Columns, further.Columns[n])

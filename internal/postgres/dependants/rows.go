@@ -73,7 +73,8 @@ func (s *statement) arrays(rows iter.Seq[address]) string {
 	var tables []uint32
 	var tids []pgtype.TID
 	for at := range rows {
-		tables, tids = append(tables, at.table), append(tids, at.tid)
+		tables = append(tables, at.table)
+		tids = append(tids, at.tid)
 	}
 	s.args = append(s.args, tables, tids)
 	return fmt.Sprintf("$%d::oid[], $%d::tid[]", len(s.args)-1, len(s.args))
@@ -87,7 +88,8 @@ func (s *statement) list(rows set) string {
 // among is a condition: the row called alias is one of a list. Its negation is
 // for Go or EXCEPT to work out: the server may read the whole list again for each row.
 func among(alias, list string) string {
-	return fmt.Sprintf("EXISTS (SELECT FROM (%s) listed(rel, tid) WHERE listed.rel = %[2]s.tableoid AND listed.tid = %[2]s.ctid)", list, alias)
+	return fmt.Sprintf("EXISTS (SELECT FROM (%s) listed(rel, tid) WHERE listed.rel = %[2]s.tableoid AND listed.tid = %[2]s.ctid)",
+		list, alias)
 }
 
 // each runs a query that yields a row's tableoid and ctid, and then whatever more points to.
@@ -119,7 +121,8 @@ func together(queries, writes []string, checks ...string) string {
 	for n, write := range writes {
 		queries = append(queries, fmt.Sprintf("write%d AS (%s)", n, write))
 	}
-	return "WITH RECURSIVE " + strings.Join(queries, ",\n") + " " + strings.Join(append([]string{"SELECT '' WHERE false"}, checks...), " UNION ALL ")
+	objections := append([]string{"SELECT '' WHERE false"}, checks...)
+	return "WITH RECURSIVE " + strings.Join(queries, ",\n") + " " + strings.Join(objections, " UNION ALL ")
 }
 
 // refusal is a fault of the rows that the server would not notice, in the form that it would give it.
@@ -147,7 +150,8 @@ func followable(key catalog.ForeignKey) bool { return key.TableReadable && !key.
 func cannotFollow(key catalog.ForeignKey) error {
 	if key.TableReadable {
 		return fault.New(fault.Refused,
-			"deleting from %s could orphan rows of %s, since its foreign key %s has a PERIOD and is NOT ENFORCED: enforce the key first",
+			"deleting from %s could orphan rows of %s, since its foreign key %s has a PERIOD and is NOT ENFORCED: "+
+				"enforce the key first",
 			key.Parent, key.Table, key.Name)
 	}
 	return fault.New(fault.PermissionDenied,

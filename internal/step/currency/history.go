@@ -56,42 +56,12 @@ func newHistory(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.
 	var expected []string
 	for _, conversion := range conversions {
 		for _, stored := range conversion.Records {
-			if conversion.From != e.from {
-				continue
-			}
-			if stored.Newcomers {
-				newcomer, err := h.isNewcomer(stored)
-				if err != nil {
-					return nil, err
-				}
-				expected = append(expected, newcomer)
-				continue
-			}
-			if conversion.To != e.to {
-				continue
-			}
-			reach, doubt, err := reachOf(ctx, tx, stored, e)
+			condition, err := h.add(ctx, tx, conversion, stored, revision)
 			if err != nil {
 				return nil, err
 			}
-			if doubt != "" {
-				h.doubts = append(h.doubts, doubt)
-			}
-			if reach == "" {
-				continue
-			}
-			r, err := openRecord(stored, e.table)
-			if err != nil {
-				return nil, err
-			}
-			h.join(r, reach)
-			h.since = cmp.Or(h.since, conversion.Started)
-			if conversion.State == ledger.Undone {
-				continue
-			}
-			h.compareSettings(stored, conversion.Revision == revision)
-			if e.sharesUnlabelledAmount(stored) {
-				expected = append(expected, h.scan.field(reach+" AND "+stillValid(ctx, tx, e.table, stored.Where))+" IS TRUE")
+			if condition != "" {
+				expected = append(expected, condition)
 			}
 		}
 	}
@@ -107,6 +77,41 @@ func newHistory(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.
 	h.changed = anyOf(changed)
 	h.late = "(" + anyOf(expected) + " AND NOT " + anyOf(converted) + ")"
 	return h, nil
+}
+
+// add takes in a record, if it bears on the entry. It returns SQL for whether a
+// row which no record has would be late on its account, or "" if none would be.
+func (h *history) add(ctx context.Context, tx pgx.Tx, c *ledger.Conversion, stored *ledger.Record, revision string) (string, error) {
+	e := h.scan.entry
+	switch {
+	case c.From != e.from:
+		return "", nil
+	case stored.Newcomers:
+		return h.isNewcomer(stored)
+	case c.To != e.to:
+		return "", nil
+	}
+	reach, doubt, err := reachOf(ctx, tx, stored, e)
+	if doubt != "" {
+		h.doubts = append(h.doubts, doubt)
+	}
+	if err != nil || reach == "" {
+		return "", err
+	}
+	r, err := openRecord(stored, e.table)
+	if err != nil {
+		return "", err
+	}
+	h.join(r, reach)
+	h.since = cmp.Or(h.since, c.Started)
+	if c.State == ledger.Undone {
+		return "", nil
+	}
+	h.compareSettings(stored, c.Revision == revision)
+	if !e.sharesUnlabelledAmount(stored) {
+		return "", nil
+	}
+	return h.scan.field(reach+" AND "+stillValid(ctx, tx, e.table, stored.Where)) + " IS TRUE", nil
 }
 
 // compareSettings notes how far a standing record is of the same work as the entry.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,15 +25,16 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 	for i, column := range r.key {
 		key.add(fmt.Sprintf("key_%d", i+1), asKey(column, "t."+quoted(column)))
 	}
-	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE true",
-		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where))
+	unrecorded := []string{"true"}
 	for _, other := range conversions {
 		for _, stored := range other.Records {
 			if other.From == conversion.From && stored.Of(r.table.Name) && slices.Equal(stored.Key, r.Key) {
-				query += fmt.Sprintf(" AND NOT EXISTS (SELECT FROM %s r WHERE %s)", stored.Values(), r.sameKey())
+				unrecorded = append(unrecorded, fmt.Sprintf("NOT EXISTS (SELECT FROM %s r WHERE %s)", stored.Values(), r.sameKey()))
 			}
 		}
 	}
+	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE %s",
+		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where), strings.Join(unrecorded, " AND "))
 	var found bool
 	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
 		return err
@@ -53,7 +55,7 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 func (h *history) isNewcomer(stored *ledger.Record) (string, error) {
 	e := h.scan.entry
 	if !stored.Of(e.Table) || !e.sharesUnlabelledAmount(stored) {
-		return "false", nil
+		return "", nil
 	}
 	r, err := openRecord(stored, e.table)
 	if err != nil {

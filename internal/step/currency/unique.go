@@ -3,6 +3,7 @@ package currency
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -68,11 +69,11 @@ func writeInOrder(ctx context.Context, tx pgx.Tx, r *record, values side, update
 // freeingFirst is an order in which few rows have to wait: amounts that shrink from the smallest
 // up, and those that grow from the largest down.
 func freeingFirst(r *record, values side) string {
-	order := ""
+	var order []string
 	for i, column := range r.columns {
 		if isExact(column) {
-			order += fmt.Sprintf("abs(r.%[1]s) * sign(abs(r.%[1]s) - abs(r.%[2]s)), ", values.other().of(i), values.of(i))
+			order = append(order, fmt.Sprintf("abs(r.%[1]s) * sign(abs(r.%[1]s) - abs(r.%[2]s))", values.other().of(i), values.of(i)))
 		}
 	}
-	return order + "r.ctid"
+	return strings.Join(append(order, "r.ctid"), ", ")
 }
