@@ -106,9 +106,16 @@ type Reading struct {
 	// The name of a workbook's sheet, or a glob for several. Default: the visible one whose header best fits the table.
 	// +optional
 	Sheet string `json:"sheet,omitempty"`
-	// The name of the XML element that holds one record. Default: the one whose children best fit the table.
+	// The name of the XML element that holds one record, or a path that ends in it, such as Order/Line. Default: the one whose children best fit the table.
 	// +optional
 	RecordElement string `json:"recordElement,omitempty"`
+	// The keys that lead to a JSON file's records, such as data.items, or "." for the top. A last key
+	// that ends in *, as in items.children*, holds more records inside each. Default: where the table's columns are.
+	// +optional
+	RecordPath string `json:"recordPath,omitempty"`
+	// XML elements that are always a JSON array, even in a record that has only one.
+	// +optional
+	Lists []string `json:"lists,omitzero"`
 	// What separates the fields of a CSV file. Default: whichever of comma,
 	// semicolon, tab and pipe gives the table's column names.
 	// +kubebuilder:validation:MaxLength=8

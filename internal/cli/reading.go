@@ -26,6 +26,7 @@ func bindReading(flags *pflag.FlagSet, reading *v1alpha1.Reading) {
 	flags.StringVar(&reading.Member, "member", "", "the file to read in a zip archive that holds several")
 	flags.StringVar(&reading.Sheet, "sheet", "", "the sheet of a workbook, or a glob for several (default: told from the headers)")
 	flags.StringVar(&reading.RecordElement, "record-element", "", "the XML element that holds one record (default: told from its children)")
+	flags.StringVar(&reading.RecordPath, "record-path", "", "the keys that lead to a JSON file's records, such as data.items")
 	flags.StringVar(&reading.Delimiter, "delimiter", "", "the separator of a CSV file (default: told from the header)")
 	flags.Func("quote", `the character that encloses a field, or nothing (default ")`, func(quote string) error {
 		reading.Quote = &quote

@@ -55,3 +55,12 @@ func TestAPointIsInDoubtAmongSemicolons(t *testing.T) {
 	w.csv("id;amount", "1;-1.200", "2;2.500")
 	w.load("{}").fails("set source.decimalSeparator")
 }
+
+func TestXMLLinesSeeTheirInvoiceAndListsKeepTheirShape(t *testing.T) {
+	w := newWorld(t, "create table t (order_no text, sku text primary key, colour text, tag text[])")
+	w.file("in.xml", `<Invoice><OrderNo>A1</OrderNo>
+		<Line><sku>a</sku><colour>red</colour><tag>x</tag></Line>
+		<Line><sku>b</sku><colour>red</colour><colour>blue</colour></Line></Invoice>`)
+	w.load("source: {path: in.xml}")
+	w.has("select * from t order by sku", "A1|a|red|{x}", `A1|b|["red","blue"]|NULL`)
+}

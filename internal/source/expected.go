@@ -1,5 +1,12 @@
 package source
 
+import (
+	"slices"
+
+	"longshore.dev/longshore/internal/source/record"
+	"longshore.dev/longshore/internal/spelling"
+)
+
 // Expected is what the table and the manifest say of a file's fields. The zero value says nothing.
 type Expected struct {
 	// Names are those that the fields may have. They settle the delimiter, the header, the sheet and the records.
@@ -13,3 +20,17 @@ type Expected struct {
 }
 
 func (e *Expected) ignores(field string) bool { return e.Ignores != nil && e.Ignores(field) }
+
+// hints is what a reader of nested records needs to know of the expected names.
+func (o *opener) hints() record.Hints {
+	asJSON := newNames(slices.Concat(o.expected.JSON, o.spec.Lists))
+	arrays := newNames(o.expected.Arrays)
+	return record.Hints{
+		Expected: o.expected.Names,
+		Known:    func(field string) bool { return o.known[spelling.Fold(field)] },
+		Ignored:  o.expected.ignores,
+		Listed: func(field string, nested bool) bool {
+			return asJSON[spelling.Fold(field)] || !nested && arrays[spelling.Fold(field)]
+		},
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/source/jsonl"
 	"longshore.dev/longshore/internal/source/place"
 	"longshore.dev/longshore/internal/source/record"
 	"longshore.dev/longshore/internal/source/xlsx"
@@ -35,12 +36,12 @@ type File struct {
 	// sheet is set where a glob has made a File of each sheet of a workbook.
 	sheet string
 
-	sum        memo[string]
-	allQuoted  memo[bool]
-	lastLine   memo[int64]
-	sheetMarks memo[xlsx.Marks]
-	jsonFields memo[[]record.Field]
-	xmlRecords memo[*xml.Records]
+	sum         memo[string]
+	allQuoted   memo[bool]
+	lastLine    memo[int64]
+	sheetMarks  memo[xlsx.Marks]
+	jsonRecords memo[*jsonl.Records]
+	xmlRecords  memo[*xml.Records]
 }
 
 // memo keeps the first result that is not an error.

@@ -3,6 +3,7 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"regexp"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"longshore.dev/longshore/internal/source/parquet"
 	"longshore.dev/longshore/internal/source/record"
 	"longshore.dev/longshore/internal/source/xml"
-	"longshore.dev/longshore/internal/spelling"
 )
 
 // nameFields sets the fields of a format whose cells come with their names.
@@ -61,38 +61,40 @@ func (s byRows) Scan(b *Block) error {
 }
 
 func (o *opener) openJSONL(c content) error {
-	open := func() (io.Reader, error) {
+	text := jsonl.Text{FirstLine: o.skipped() + 1, Open: func() (io.Reader, error) {
 		in, err := o.openText(c)
 		if err != nil {
 			return nil, err
 		}
 		return in, skipLines(in, o.skipped())
-	}
-	fields, err := o.file.jsonFields.get(func() ([]record.Field, error) {
-		in, err := open()
-		if err != nil {
-			return nil, err
-		}
-		return jsonl.Fields(in, o.skipped()+1)
-	})
+	}}
+	records, err := o.file.jsonRecords.get(func() (*jsonl.Records, error) { return text.Survey(o.spec.RecordPath, o.hints()) })
 	if err != nil {
 		return err
 	}
-	in, err := open()
-	if err != nil {
+	if records.Continues && strings.HasPrefix(o.file.options.Spec.URL, "https:") {
+		return errors.New("this is one page of an API's answer, and it names another: save every page to a file, and load those")
+	}
+	scanner := text.Scanner(records)
+	o.scanner = scanner
+	o.closers = append(o.closers, scanner.Close)
+	o.layout.RecordPath = records.Path()
+	if o.spec.RecordPath == "" && records.Path() != "" {
+		o.note("read the records at %s", records.Path())
+	}
+	o.noteEnclosing(records.Enclosing())
+	if _, err := text.Open(); err != nil { // It settles the encoding, for Layout.
 		return err
 	}
-	o.scanner = jsonl.NewScanner(in, o.skipped()+1, fields)
-	return o.nameFields(JSONL, fields)
+	return o.nameFields(JSONL, records.Fields())
 }
 
 func (o *opener) openXML(c content) error {
+	if o.spec.RecordElement == "" && spreadsheetXML.Match(c.start) {
+		return errSpreadsheetXML
+	}
 	open := xml.Document(func() (io.Reader, error) { return o.openDocument(c) })
-	records, err := o.file.xmlRecords.get(func() (*xml.Records, error) {
-		// A prefix is the document's own choice, so it means nothing here.
-		element := o.spec.RecordElement[strings.LastIndexByte(o.spec.RecordElement, ':')+1:]
-		return open.Survey(element, func(field string) bool { return o.known[spelling.Fold(field)] })
-	})
+	records, err := o.file.xmlRecords.get(func() (*xml.Records, error) { return open.Survey(o.spec.RecordElement, o.hints()) })
 	if err != nil {
 		return err
 	}
@@ -100,8 +102,23 @@ func (o *opener) openXML(c content) error {
 	if err != nil {
 		return err
 	}
-	o.scanner, o.layout.RecordElement = xml.NewScanner(in, records), records.Name()
+	o.scanner = xml.NewScanner(in, records)
+	o.layout.RecordElement = records.Name()
+	if o.spec.RecordElement == "" {
+		o.note("read each <%s> as a record", records.Name())
+	}
+	o.noteEnclosing(records.Enclosing())
 	return o.nameFields(XML, records.Fields())
+}
+
+func (i *input) noteEnclosing(fields []record.Field) {
+	var names []string
+	for _, field := range fields {
+		names = append(names, field.Name)
+	}
+	if len(names) > 0 {
+		i.note("took %s from around the records", someOf(names))
+	}
 }
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']+)`)

@@ -21,6 +21,7 @@ type Layout struct {
 	Escape        string `json:"escape,omitempty"`
 	Sheet         string `json:"sheet,omitempty"`
 	RecordElement string `json:"recordElement,omitempty"`
+	RecordPath    string `json:"recordPath,omitempty"`
 	// HeaderLine is 0 if the file has no header.
 	HeaderLine int64 `json:"headerLine,omitempty"`
 	// Partial says that some record does not supply some field.
@@ -118,7 +119,7 @@ func (r *Reader) again(visit func(rows *Reader, b *Block) (more bool)) error {
 // byLines reports whether skipLines and skipFooterLines apply. They may come
 // from a run's defaults, and must not cost a query or a Parquet file its rows.
 func (r *Reader) byLines() bool {
-	return r.header.grid || r.layout.Format == JSONL || r.layout.Format == Fixed
+	return r.header.grid || r.layout.Format == JSONL && r.layout.RecordPath == "" || r.layout.Format == Fixed
 }
 
 // Fields returns the fields' names.

@@ -38,9 +38,18 @@ type parser struct {
 	scratch   []byte
 }
 
+func newParser(fields []record.Field) *parser {
+	p := &parser{index: map[string]int{}}
+	for _, field := range fields {
+		p.add(field.Name)
+	}
+	return p
+}
+
 func (p *parser) add(name string) {
 	p.index[name] = len(p.names)
-	p.names, p.seen = append(p.names, name), append(p.seen, 0)
+	p.names = append(p.names, name)
+	p.seen = append(p.seen, 0)
 	p.keys = append(p.keys, append(record.AppendJSONString(nil, []byte(name)), ':'))
 }
 
@@ -108,7 +117,8 @@ func (p *parser) parse(object, text []byte, cells []record.Span) (_ []byte, faul
 	}
 	at, field := skipSpace(object, 1), -1
 	for more := at == len(object) || object[at] != '}'; more; {
-		if field++; field < len(p.keys) && bytes.HasPrefix(object[at:], p.keys[field]) {
+		field++
+		if field < len(p.keys) && bytes.HasPrefix(object[at:], p.keys[field]) {
 			at += len(p.keys[field])
 		} else if field, at = p.key(object, at, cells == nil); at < 0 {
 			return text, notObject
@@ -127,10 +137,12 @@ func (p *parser) parse(object, text []byte, cells []record.Span) (_ []byte, faul
 		} else {
 			cells[field] = record.Span{Start: uint32(start), End: uint32(len(text)), Kind: kind}
 		}
-		if at = skipSpace(object, at); at == len(object) {
+		at = skipSpace(object, at)
+		if at == len(object) {
 			return text, notObject
 		}
-		if more = object[at] == ','; more {
+		more = object[at] == ','
+		if more {
 			at = skipSpace(object, at+1)
 		}
 	}
@@ -148,7 +160,8 @@ func (p *parser) key(object []byte, at int, learn bool) (field, end int) {
 	if p.scratch, at = appendString(p.scratch[:0], object, at+1); at < 0 || !utf8.Valid(p.scratch) {
 		return 0, -1
 	}
-	if at = skipSpace(object, at); at == len(object) || object[at] != ':' {
+	at = skipSpace(object, at)
+	if at == len(object) || object[at] != ':' {
 		return 0, -1
 	}
 	field, known := p.index[string(p.scratch)]
@@ -255,8 +268,11 @@ func appendString(dst, text []byte, at int) ([]byte, int) {
 			continue
 		}
 		r := codeUnit(text[at:])
-		if at += 6; utf16.IsSurrogate(r) {
-			if r, at = utf16.DecodeRune(r, codeUnit(text[at:])), at+6; r == utf8.RuneError {
+		at += 6
+		if utf16.IsSurrogate(r) {
+			r = utf16.DecodeRune(r, codeUnit(text[at:]))
+			at += 6
+			if r == utf8.RuneError {
 				return dst, -1
 			}
 		}
@@ -293,7 +309,8 @@ func nestedEnd(text []byte, at int) (end, deepest int) {
 			depth++
 			deepest = max(deepest, depth)
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1, deepest
 			}
 		}

@@ -50,6 +50,16 @@ type Field struct {
 	Partial bool
 }
 
+// Hints are what the table and the manifest say of the fields of nested records.
+type Hints struct {
+	// Expected are the names that are wanted, and Known tells them whatever their case and underscores.
+	Expected []string
+	Known    func(field string) bool
+	Ignored  func(field string) bool
+	// Listed reports whether a field is wanted as a JSON array, given whether it has parts of its own.
+	Listed func(field string, nested bool) bool
+}
+
 // Span locates a cell in Block.Text.
 type Span struct {
 	Start, End uint32

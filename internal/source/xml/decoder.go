@@ -1,11 +1,13 @@
 // Package xml reads the elements of one name as records. Attributes and child
-// elements are fields; an element that repeats within a record is one field of JSON.
+// elements are fields, and a field that a record has more than once is a JSON array.
 package xml
 
 import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
+	"strings"
 
 	"longshore.dev/longshore/internal/source/markup"
 	"longshore.dev/longshore/internal/source/record"
@@ -23,6 +25,8 @@ type decoder struct {
 	used int
 	// passed counts the elements that seek has passed over.
 	passed int64
+	// outside, in a survey, holds the names of those elements and their attributes.
+	outside map[string]bool
 	// apart holds the names that keep their prefix, since some element has them in two namespaces.
 	apart map[string]bool
 	name  []byte
@@ -65,7 +69,8 @@ func (d *decoder) next() error {
 	if t.Start && d.scope != nil {
 		d.scope.enter(t, len(d.starts))
 	}
-	switch d.used += len(t.Raw); {
+	d.used += len(t.Raw)
+	switch {
 	case d.used > record.MaxBytes:
 		return record.TooLong(d.line)
 	case len(t.Name) == 0 || t.Name[0] < 'A' || bytes.IndexByte(t.Name, '<') >= 0:
@@ -73,7 +78,8 @@ func (d *decoder) next() error {
 	case t.Start && len(d.starts) == record.MaxDepth:
 		return record.Refuse(d.line, "elements are nested deeper than the limit of %d", record.MaxDepth)
 	case t.Start && !t.End:
-		d.starts, d.open = append(d.starts, len(d.open)), append(d.open, t.Name...)
+		d.starts = append(d.starts, len(d.open))
+		d.open = append(d.open, t.Name...)
 	case !t.Start:
 		last := len(d.starts) - 1
 		if last < 0 || !bytes.Equal(d.open[d.starts[last]:], t.Name) {
@@ -84,22 +90,67 @@ func (d *decoder) next() error {
 	return nil
 }
 
-// seek moves to the start of the next element of a name, or of any name if that is empty.
-func (d *decoder) seek(name string) error {
+// path is the name of the records' element, after those of the ancestors that it must have.
+type path []string
+
+func parsePath(text string) (p path) {
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' }) {
+		// A prefix is the document's own choice, so it means nothing here.
+		p = append(p, name[strings.LastIndexByte(name, ':')+1:])
+	}
+	return p
+}
+
+func (p path) element() string { return p[len(p)-1] }
+
+// opens reports whether the tag starts an element at a path.
+func (d *decoder) opens(p path) bool {
+	if !d.tag.Opens(p.element()) {
+		return false
+	}
+	depth, end := len(d.starts), len(d.open)
+	if !d.tag.End { // It is open itself.
+		depth--
+		end = d.starts[depth]
+	}
+	for _, name := range slices.Backward(p[:len(p)-1]) {
+		depth--
+		if depth < 0 || string(d.open[d.starts[depth]:end]) != name {
+			return false
+		}
+		end = d.starts[depth]
+	}
+	return true
+}
+
+// seek moves to the start of the next element at a path.
+func (d *decoder) seek(p path) error {
 	for {
 		d.used = 0
-		if err := d.next(); err != nil || d.tag.Opens(name) || name == "" {
+		if err := d.next(); err != nil || d.opens(p) {
 			return err
 		}
 		if d.tag.Start {
 			d.passed++
+			d.noteOutside()
 		}
+	}
+}
+
+func (d *decoder) noteOutside() {
+	if d.outside == nil || len(d.outside) > record.MaxFields {
+		return
+	}
+	d.outside[string(d.tag.Name)] = true
+	for a := d.tag.Attributes(); a.Next(); {
+		d.outside[string(a.Name)] = true
 	}
 }
 
 // label is what an element or, with the mark @, an attribute is called. It is good until the next call.
 func (d *decoder) label(mark string, prefix, name []byte) []byte {
-	if d.name = append(append(d.name[:0], mark...), name...); len(prefix) > 0 && d.apart[string(d.name)] {
+	d.name = append(append(d.name[:0], mark...), name...)
+	if len(prefix) > 0 && d.apart[string(d.name)] {
 		d.name = append(append(append(d.name[:len(mark)], prefix...), '_'), name...)
 	}
 	return d.name

@@ -1,62 +1,105 @@
 package xml
 
 import (
+	"slices"
 	"strings"
 
 	"longshore.dev/longshore/internal/source/record"
 )
 
-// Shape is what the elements at one place in a document hold, taken together.
-type Shape struct {
+// shape is what the elements at one place in a document hold, taken together.
+type shape struct {
 	// name starts with @ for an attribute.
 	name     string
-	children []*Shape
-	byName   map[string]*Shape
+	children []*shape
+	byName   map[string]*shape
 	// repeats says that some parent has two of these; hasText, that one holds text of its own.
 	repeats, hasText bool
+	// wraps says that one holds nested records.
+	wraps bool
 	// parent numbers the last parent in which one was seen, and prefix and namespace are what it had there.
 	parent            int64
 	prefix, namespace string
 	// parents counts the elements that have one of these; for the record itself, the records.
 	parents int64
+
+	// list says that these are always a JSON array.
+	list bool
 	// field is its position among the fields, from 1, or 0 if it is not one.
 	field int
 }
 
-// Name is the name of the elements.
-func (s *Shape) Name() string { return s.name }
+// pathTo names a child's field: <a><b c=""/></a> within a record gives a_b_c. The record's own path is empty.
+func pathTo(path string, child *shape) string {
+	name := strings.TrimPrefix(child.name, "@")
+	if path == "" {
+		return name
+	}
+	return path + "_" + name
+}
 
-// Fields names the fields of a record of this shape: <a><b c=""/></a> within it gives a_b_c.
-func (s *Shape) Fields() (fields []record.Field) {
-	s.walk("", func(name string, field *Shape) {
-		fields = append(fields, record.Field{Name: name, Partial: field.parents < s.parents})
+// walk visits the shapes below this one, and those below each for which visit returns true.
+func (s *shape) walk(path string, visit func(path string, below *shape) bool) {
+	for _, child := range s.children {
+		if name := pathTo(path, child); visit(name, child) {
+			child.walk(name, visit)
+		}
+	}
+}
+
+// holds reports whether a field below this shape passes a test.
+func (s *shape) holds(path string, test func(field string) bool) (found bool) {
+	s.walk(path, func(name string, _ *shape) bool {
+		found = found || test(name)
+		return !found
+	})
+	return found
+}
+
+func (s *shape) hasValue() bool { return s.hasText || len(s.children) == 0 && !s.wraps }
+
+// number settles a record's fields. Whether one is a list depends on the hints, and never on what the other records hold.
+func (s *shape) number(hints record.Hints, nests bool) (fields []record.Field) {
+	s.walk("", func(name string, below *shape) bool {
+		nested := len(below.children) > 0
+		// An ignored element is one field, so that its name is enough to ignore its parts.
+		whole := hints.Listed(name, nested) || nested && hints.Known(name) && hints.Ignored(name)
+		below.list = whole && below.name[0] != '@'
+		return true
+	})
+	if s.hasText {
+		fields = append(fields, record.Field{Name: s.name})
+		s.field = len(fields)
+	}
+	// Below a repeat, the count of parents does not show whether every record has one.
+	uncounted := nests || slices.ContainsFunc(s.children, (*shape).anyRepeats)
+	s.walk("", func(name string, below *shape) bool {
+		// Parts that are wanted by name stay fields of their own.
+		below.list = below.list && !below.holds(name, func(part string) bool { return hints.Known(part) && !hints.Listed(part, true) })
+		if below.list || below.hasValue() {
+			direct := s.byName[below.name] == below && !nests
+			fields = append(fields, record.Field{Name: name, Partial: below.parents < s.parents || uncounted && !direct})
+			below.field = len(fields)
+		}
+		return !below.list
 	})
 	return fields
 }
 
-// number gives each field its position.
-func (s *Shape) number() {
-	n := 0
-	s.walk("", func(_ string, field *Shape) { n++; field.field = n })
+func (s *shape) anyRepeats() bool {
+	return s.repeats && len(s.children) > 0 || slices.ContainsFunc(s.children, (*shape).anyRepeats)
 }
 
-// walk visits the fields. The path of the record itself is empty.
-func (s *Shape) walk(path string, visit func(name string, field *Shape)) {
-	switch {
-	case path == "" && s.hasText:
-		visit(s.name, s)
-	case path == "":
-	case s.repeats:
-		visit(path, s)
-		return
-	case s.hasText || len(s.children) == 0:
-		visit(path, s)
-	}
-	for _, child := range s.children {
-		name := strings.TrimPrefix(child.name, "@")
-		if path != "" {
-			name = path + "_" + name
+// nestsItself reports whether a record holds elements of its own name that are records too, and not fields of it.
+func (s *shape) nestsItself(hints record.Hints) (nests bool) {
+	s.walk("", func(name string, below *shape) bool {
+		if below.name != s.name || len(below.children) == 0 {
+			return true
 		}
-		child.walk(name, visit)
-	}
+		direct := s.byName[below.name] == below
+		wanted := hints.Listed(name, true) || below.holds(name, hints.Known)
+		nests = nests || !wanted && (direct || !below.holds(name, hints.Ignored))
+		return false
+	})
+	return nests
 }

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strings"
 
+	"longshore.dev/longshore/internal/source/enclosing"
 	"longshore.dev/longshore/internal/source/markup"
 	"longshore.dev/longshore/internal/source/record"
 )
@@ -15,66 +18,103 @@ const headBytes = 512 << 10
 
 // Records is what a document's records hold.
 type Records struct {
-	*Shape
+	path  path
+	shape *shape
+	own   []record.Field
 	apart map[string]bool
-	// strays says that other elements come between or after them.
-	strays bool
+	// nests says that a record may hold others.
+	nests bool
+	// strays says that other elements come between or after them, and outside names all the other elements and their attributes.
+	strays  bool
+	outside map[string]bool
+	around  *enclosing.Values
 }
+
+// Name is the name of the records' element.
+func (r *Records) Name() string { return r.path.element() }
+
+// Fields are the records' own, followed by Enclosing.
+func (r *Records) Fields() []record.Field { return slices.Concat(r.own, r.Enclosing()) }
+
+// Enclosing are the expected fields that the elements around the records supply.
+func (r *Records) Enclosing() []record.Field { return r.around.Fields() }
 
 // Document starts another pass over a document, in UTF-8.
 type Document func() (io.Reader, error)
 
-// Survey describes the elements of a name. With none, it takes those with the most known fields.
-func (open Document) Survey(name string, known func(field string) bool) (*Records, error) {
-	if name != "" {
-		return open.survey(name, nil)
+// Survey describes the elements of a name, or at a path. With none, it takes those with the most known fields.
+func (open Document) Survey(element string, hints record.Hints) (*Records, error) {
+	records := &Records{path: parsePath(element)}
+	var err error
+	if len(records.path) == 0 {
+		err = open.choose(records, hints)
+	} else {
+		err = open.survey(records)
 	}
-	in, err := open()
-	if err == nil {
-		name, err = recordElement(io.LimitReader(in, headBytes), known)
+	if err == nil && records.shape.nestsItself(hints) {
+		records.nests = true
+		err = open.survey(records)
 	}
 	if err != nil {
 		return nil, err
 	}
-	records, err := open.survey(name, nil)
-	if err != nil || !records.strays {
-		return records, err
-	}
-	// The strays may lie past the head, and be the real records or a second kind.
-	if in, err = open(); err == nil {
-		name, err = recordElement(in, known)
-	}
-	if err != nil || name == records.name {
-		return records, err
-	}
-	return open.survey(name, nil)
+	records.own = records.shape.number(hints, records.nests)
+	records.around, err = open.collect(records, hints)
+	return records, err
 }
 
-func (open Document) survey(name string, apart map[string]bool) (*Records, error) {
+// choose surveys the element that fits best.
+func (open Document) choose(records *Records, hints record.Hints) error {
+	// Strays may lie past the head, and be the real records or a second kind.
+	for _, limit := range []int64{headBytes, math.MaxInt64} {
+		in, err := open()
+		if err != nil {
+			return err
+		}
+		name, err := recordElement(io.LimitReader(in, limit), hints.Known)
+		if err != nil || slices.Equal(records.path, path{name}) {
+			return err
+		}
+		*records = Records{path: path{name}}
+		if err := open.survey(records); err != nil || !records.strays {
+			return err
+		}
+	}
+	return nil
+}
+
+// survey finds the shape of the records.
+func (open Document) survey(records *Records) error {
 	in, err := open()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s, shape := newSurveyor(in, apart), &Shape{name: name}
-	for err = s.seek(name); err == nil; err = s.seek(name) {
+	s := newSurveyor(in, records.apart)
+	s.outside = map[string]bool{}
+	records.shape = &shape{name: records.Name()}
+	if records.nests {
+		s.nesting = records.shape
+	}
+	for err = s.seek(records.path); err == nil; err = s.seek(records.path) {
 		if s.elements == 0 {
 			s.passed = 0
 		}
-		shape.parents++
-		if err := s.element(shape); err != nil {
-			return nil, err
+		records.shape.parents++
+		if err := s.element(records.shape); err != nil {
+			return err
 		}
 	}
 	switch {
 	case !errors.Is(err, io.EOF):
-		return nil, err
+		return err
 	case s.elements == 0:
-		return nil, fmt.Errorf("there is no element <%s>: check source.recordElement", name)
+		return fmt.Errorf("there is no element <%s>: check source.recordElement", strings.Join(records.path, "/"))
 	case len(s.clashes) > 0:
-		return open.survey(name, s.clashes)
+		records.apart = s.clashes
+		return open.survey(records)
 	}
-	shape.number()
-	return &Records{Shape: shape, apart: apart, strays: s.passed > 0}, nil
+	records.strays, records.outside = s.passed > 0, s.outside
+	return nil
 }
 
 type surveyor struct {
@@ -83,6 +123,8 @@ type surveyor struct {
 	clashes map[string]bool
 	// unlimited lifts the limit on a record's size, for a whole document.
 	unlimited bool
+	// nesting is the records' shape, if they may hold others.
+	nesting *shape
 
 	shapes   int
 	elements int64
@@ -95,16 +137,19 @@ func newSurveyor(in io.Reader, apart map[string]bool) *surveyor {
 	return s
 }
 
-func (s *surveyor) child(of *Shape, prefix, name []byte, parent int64) (*Shape, error) {
+func (s *surveyor) child(of *shape, prefix, name []byte, parent int64) (*shape, error) {
 	child, known := of.byName[string(name)]
 	if !known {
-		if s.shapes++; s.shapes > record.MaxFields {
+		s.shapes++
+		if s.shapes > record.MaxFields {
 			return nil, record.TooWide(s.line)
 		}
-		if child = (&Shape{name: string(name)}); of.byName == nil {
-			of.byName = map[string]*Shape{}
+		child = &shape{name: string(name)}
+		if of.byName == nil {
+			of.byName = map[string]*shape{}
 		}
-		of.byName[child.name], of.children = child, append(of.children, child)
+		of.byName[child.name] = child
+		of.children = append(of.children, child)
 	}
 	same := true
 	if !known || child.prefix != string(prefix) {
@@ -126,66 +171,75 @@ func (s *surveyor) child(of *Shape, prefix, name []byte, parent int64) (*Shape, 
 }
 
 // element adds the element that has just started to a shape.
-func (s *surveyor) element(shape *Shape) error {
-	if s.elements++; s.unlimited {
+func (s *surveyor) element(of *shape) error {
+	if s.unlimited {
 		s.used = 0
 	}
+	s.elements++
 	number := s.elements
 	err := s.eachAttribute(func(prefix, name, _ []byte) error {
-		_, err := s.child(shape, prefix, name, number)
+		_, err := s.child(of, prefix, name, number)
 		return err
 	})
-	for ended := s.tag.End; err == nil && !ended; {
+	if err != nil || s.tag.End {
+		return err
+	}
+	for {
 		if err := s.next(); err != nil {
 			return err
 		}
-		if !shape.hasText && !blank(s.tag.Before) {
+		if !of.hasText && !blank(s.tag.Before) {
 			s.text, _ = markup.AppendText(s.text[:0], s.tag.Before, markup.Content)
-			shape.hasText = !blank(s.text)
+			of.hasText = !blank(s.text)
 		}
-		if ended = !s.tag.Start; !ended {
-			var child *Shape
-			if child, err = s.child(shape, s.tag.Prefix, s.label("", s.tag.Prefix, s.tag.Name), number); err == nil {
-				err = s.element(child)
-			}
+		if !s.tag.Start {
+			return nil
+		}
+		child := s.nesting
+		if child != nil && s.tag.Opens(child.name) {
+			of.wraps = true
+		} else if child, err = s.child(of, s.tag.Prefix, s.label("", s.tag.Prefix, s.tag.Name), number); err != nil {
+			return err
+		}
+		if err := s.element(child); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 // recordElement judges which element is the record, from a document or its start:
 // the one with the most known fields, else the outermost that repeats.
 func recordElement(in io.Reader, known func(field string) bool) (string, error) {
 	head := newSurveyor(in, nil)
-	err := head.seek("")
+	err := head.next()
 	if errors.Is(err, io.EOF) {
 		return "", record.Refuse(1, "there is no XML element: check source.format")
 	} else if err != nil {
 		return "", err
 	}
-	root := &Shape{name: string(head.tag.Name)}
+	root := &shape{name: string(head.tag.Name)}
 	// The head may well end in mid-element. Survey reports the faults that are real.
 	head.unlimited = true
 	_ = head.element(root)
 
 	best, bestScore := root, []int(nil)
 	// rival is another element, as deep as the best, with as many known fields. Its records would be lost unseen.
-	var rival *Shape
-	for level := []*Shape{root}; len(level) > 0; {
-		var below []*Shape
-		for _, shape := range level {
-			if len(shape.children) == 0 && !shape.repeats {
+	var rival *shape
+	for level := []*shape{root}; len(level) > 0; {
+		var below []*shape
+		for _, candidate := range level {
+			if len(candidate.children) == 0 && !candidate.repeats {
 				continue
 			}
-			if score := shape.score(known, shape == root); slices.Compare(score, bestScore) > 0 {
-				best, bestScore, rival = shape, score, nil
+			if score := candidate.score(known, candidate == root); slices.Compare(score, bestScore) > 0 {
+				best, bestScore, rival = candidate, score, nil
 			}
-			below = append(below, shape.children...)
+			below = append(below, candidate.children...)
 		}
 		if slices.Contains(level, best) && bestScore != nil && bestScore[0] > 0 {
-			for _, shape := range level {
-				if shape.name != best.name && len(shape.children) > 0 && shape.score(known, false)[0] == bestScore[0] {
-					rival = shape
+			for _, candidate := range level {
+				if candidate.name != best.name && len(candidate.children) > 0 && candidate.score(known, false)[0] == bestScore[0] {
+					rival = candidate
 				}
 			}
 		}
@@ -197,12 +251,17 @@ func recordElement(in io.Reader, known func(field string) bool) (string, error) 
 	return best.name, nil
 }
 
-func (s *Shape) score(known func(string) bool, root bool) []int {
+// score ranks an element as the record: by its known fields, then by whether it repeats.
+func (s *shape) score(known func(string) bool, root bool) []int {
 	score := make([]int, 3)
-	s.walk("", func(name string, field *Shape) {
-		if known(name) && (field == s || !field.repeats) {
+	if s.hasText && known(s.name) {
+		score[0]++
+	}
+	s.walk("", func(name string, below *shape) bool {
+		if known(name) && below.hasValue() && !below.repeats {
 			score[0]++
 		}
+		return !below.repeats
 	})
 	if s.repeats {
 		score[1] = 1
