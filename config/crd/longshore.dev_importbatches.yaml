@@ -1754,6 +1754,12 @@ spec:
                       type: object
                     maxItems: 16384
                     type: array
+                  lists:
+                    description: XML elements that are always a JSON array, even in
+                      a record that has only one.
+                    items:
+                      type: string
+                    type: array
                   member:
                     description: The file to read, or a glob for it, in a zip archive
                       that holds several.
@@ -1785,8 +1791,9 @@ spec:
                     maxLength: 1
                     type: string
                   recordElement:
-                    description: 'The name of the XML element that holds one record.
-                      Default: the one whose children best fit the table.'
+                    description: 'The name of the XML element that holds one record,
+                      or a path that ends in it, such as Order/Line. Default: the
+                      one whose children best fit the table.'
                     type: string
                   recordLength:
                     description: The bytes in each record of a Fixed file that has
@@ -1795,6 +1802,11 @@ spec:
                     maximum: 1048576
                     minimum: 1
                     type: integer
+                  recordPath:
+                    description: |-
+                      The keys that lead to a JSON file's records, such as data.items, or "." for the top. A last key
+                      that ends in *, as in items.children*, holds more records inside each. Default: where the table's columns are.
+                    type: string
                   recordTerminator:
                     description: What ends a CSV record, such as "&|\n". Other line
                       breaks are then data.

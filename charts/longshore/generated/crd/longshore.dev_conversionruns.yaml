@@ -605,6 +605,12 @@ spec:
                               in hexadecimal. The source must be one file.
                             pattern: ^[0-9a-fA-F]{64}$
                             type: string
+                          trailer:
+                            description: |-
+                              A regular expression for each file's last record, which is then not data. Its group `count` must be the
+                              number of records, `lines` that of all lines, and a group named after a field that field's total.
+                            maxLength: 4096
+                            type: string
                         type: object
                       fieldNames:
                         description: The names of the fields, for a file that has
@@ -622,25 +628,91 @@ spec:
                         - Newest
                         - Each
                         type: string
+                      fillDown:
+                        description: Fields in which an empty cell repeats the value
+                          above it.
+                        items:
+                          type: string
+                        type: array
                       format:
-                        description: 'CSV, XLSX, JSONL, Parquet or XML. Default: from
-                          the extension, through .gz, .zst and .zip; else CSV.'
+                        description: 'CSV, XLSX, JSONL, Parquet, XML, Fixed, or COPY
+                          for PostgreSQL''s text format. Default: from the extension,
+                          through .gz, .zst and .zip; else CSV.'
                         enum:
                         - CSV
                         - XLSX
                         - JSONL
                         - Parquet
                         - XML
+                        - Fixed
+                        - COPY
                         type: string
+                      header:
+                        description: 'False: the file has no header, and its fields
+                          are the table''s columns in order. Default: true, but for
+                          COPY.'
+                        type: boolean
+                      layout:
+                        description: The fields of a Fixed record, from left to right.
+                        items:
+                          description: LayoutField is a field of a fixed-width record.
+                          properties:
+                            decimals:
+                              description: How many of a number's digits come after
+                                an implied decimal point.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            name:
+                              description: With no name the field is filler, and is
+                                not read.
+                              type: string
+                            type:
+                              description: 'Text, or a number: Zoned digits, Packed
+                                (COMP-3) or Binary (COMP). Default: Text, or Zoned
+                                if it has `decimals`.'
+                              enum:
+                              - Text
+                              - Zoned
+                              - Packed
+                              - Binary
+                              type: string
+                            width:
+                              description: In characters or, with `recordLength`,
+                                in bytes.
+                              format: int32
+                              maximum: 1048576
+                              minimum: 1
+                              type: integer
+                          required:
+                          - width
+                          type: object
+                        maxItems: 16384
+                        type: array
+                      lists:
+                        description: XML elements that are always a JSON array, even
+                          in a record that has only one.
+                        items:
+                          type: string
+                        type: array
                       member:
                         description: The file to read, or a glob for it, in a zip
                           archive that holds several.
                         type: string
+                      multiline:
+                        description: A line break ends a CSV record only once it has
+                          all its fields, as bcp reads it.
+                        type: boolean
                       nullValues:
                         description: Words that stand for an empty cell, such as "NULL".
                         items:
                           type: string
                         type: array
+                      padRecords:
+                        description: Accepts a record that lacks its last fields,
+                          or has empty ones too many.
+                        type: boolean
                       path:
                         description: A file or a glob, relative to the volume.
                         maxLength: 4096
@@ -655,12 +727,31 @@ spec:
                         maxLength: 1
                         type: string
                       recordElement:
-                        description: 'The name of the XML element that holds one record.
-                          Default: the one whose children best fit the table.'
+                        description: 'The name of the XML element that holds one record,
+                          or a path that ends in it, such as Order/Line. Default:
+                          the one whose children best fit the table.'
+                        type: string
+                      recordLength:
+                        description: The bytes in each record of a Fixed file that
+                          has no line ends.
+                        format: int32
+                        maximum: 1048576
+                        minimum: 1
+                        type: integer
+                      recordPath:
+                        description: |-
+                          The keys that lead to a JSON file's records, such as data.items, or "." for the top. A last key
+                          that ends in *, as in items.children*, holds more records inside each. Default: where the table's columns are.
+                        type: string
+                      recordTerminator:
+                        description: What ends a CSV record, such as "&|\n". Other
+                          line breaks are then data.
+                        maxLength: 16
                         type: string
                       sheet:
-                        description: 'The name of a workbook''s sheet. Default: the
-                          visible one whose header best fits the table.'
+                        description: 'The name of a workbook''s sheet, or a glob for
+                          several. Default: the visible one whose header best fits
+                          the table.'
                         type: string
                       skipFooterLines:
                         description: How many lines at the end are not data, counted
@@ -2753,6 +2844,12 @@ spec:
                                     in hexadecimal. The source must be one file.
                                   pattern: ^[0-9a-fA-F]{64}$
                                   type: string
+                                trailer:
+                                  description: |-
+                                    A regular expression for each file's last record, which is then not data. Its group `count` must be the
+                                    number of records, `lines` that of all lines, and a group named after a field that field's total.
+                                  maxLength: 4096
+                                  type: string
                               type: object
                             fieldNames:
                               description: The names of the fields, for a file that
@@ -2770,27 +2867,94 @@ spec:
                               - Newest
                               - Each
                               type: string
+                            fillDown:
+                              description: Fields in which an empty cell repeats the
+                                value above it.
+                              items:
+                                type: string
+                              type: array
                             format:
-                              description: 'CSV, XLSX, JSONL, Parquet or XML. Default:
-                                from the extension, through .gz, .zst and .zip; else
-                                CSV.'
+                              description: 'CSV, XLSX, JSONL, Parquet, XML, Fixed,
+                                or COPY for PostgreSQL''s text format. Default: from
+                                the extension, through .gz, .zst and .zip; else CSV.'
                               enum:
                               - CSV
                               - XLSX
                               - JSONL
                               - Parquet
                               - XML
+                              - Fixed
+                              - COPY
                               type: string
+                            header:
+                              description: 'False: the file has no header, and its
+                                fields are the table''s columns in order. Default:
+                                true, but for COPY.'
+                              type: boolean
+                            layout:
+                              description: The fields of a Fixed record, from left
+                                to right.
+                              items:
+                                description: LayoutField is a field of a fixed-width
+                                  record.
+                                properties:
+                                  decimals:
+                                    description: How many of a number's digits come
+                                      after an implied decimal point.
+                                    format: int32
+                                    maximum: 100
+                                    minimum: 0
+                                    type: integer
+                                  name:
+                                    description: With no name the field is filler,
+                                      and is not read.
+                                    type: string
+                                  type:
+                                    description: 'Text, or a number: Zoned digits,
+                                      Packed (COMP-3) or Binary (COMP). Default: Text,
+                                      or Zoned if it has `decimals`.'
+                                    enum:
+                                    - Text
+                                    - Zoned
+                                    - Packed
+                                    - Binary
+                                    type: string
+                                  width:
+                                    description: In characters or, with `recordLength`,
+                                      in bytes.
+                                    format: int32
+                                    maximum: 1048576
+                                    minimum: 1
+                                    type: integer
+                                required:
+                                - width
+                                type: object
+                              maxItems: 16384
+                              type: array
+                            lists:
+                              description: XML elements that are always a JSON array,
+                                even in a record that has only one.
+                              items:
+                                type: string
+                              type: array
                             member:
                               description: The file to read, or a glob for it, in
                                 a zip archive that holds several.
                               type: string
+                            multiline:
+                              description: A line break ends a CSV record only once
+                                it has all its fields, as bcp reads it.
+                              type: boolean
                             nullValues:
                               description: Words that stand for an empty cell, such
                                 as "NULL".
                               items:
                                 type: string
                               type: array
+                            padRecords:
+                              description: Accepts a record that lacks its last fields,
+                                or has empty ones too many.
+                              type: boolean
                             path:
                               description: A file or a glob, relative to the volume.
                               maxLength: 4096
@@ -2807,12 +2971,30 @@ spec:
                               type: string
                             recordElement:
                               description: 'The name of the XML element that holds
-                                one record. Default: the one whose children best fit
-                                the table.'
+                                one record, or a path that ends in it, such as Order/Line.
+                                Default: the one whose children best fit the table.'
+                              type: string
+                            recordLength:
+                              description: The bytes in each record of a Fixed file
+                                that has no line ends.
+                              format: int32
+                              maximum: 1048576
+                              minimum: 1
+                              type: integer
+                            recordPath:
+                              description: |-
+                                The keys that lead to a JSON file's records, such as data.items, or "." for the top. A last key
+                                that ends in *, as in items.children*, holds more records inside each. Default: where the table's columns are.
+                              type: string
+                            recordTerminator:
+                              description: What ends a CSV record, such as "&|\n".
+                                Other line breaks are then data.
+                              maxLength: 16
                               type: string
                             sheet:
-                              description: 'The name of a workbook''s sheet. Default:
-                                the visible one whose header best fits the table.'
+                              description: 'The name of a workbook''s sheet, or a
+                                glob for several. Default: the visible one whose header
+                                best fits the table.'
                               type: string
                             skipFooterLines:
                               description: How many lines at the end are not data,
