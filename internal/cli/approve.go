@@ -23,7 +23,8 @@ holds for the work and the data as they stand: an edit, a new revision or anothe
 With no cluster, use "run --approve TOKEN".`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
-			resource, err := cluster.find(command.Context(), args[0], "`longshore run -f FILE --approve TOKEN`", v1alpha1.KindConversionRun)
+			resource, err := cluster.find(command.Context(), args[0],
+				"`longshore run -f FILE --approve TOKEN`", v1alpha1.KindConversionRun)
 			if err != nil {
 				return err
 			}
@@ -41,7 +42,8 @@ With no cluster, use "run --approve TOKEN".`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "ConversionRun %s: step %s approved with %s\n", resource.GetName(), step.Name, step.Token)
+			fmt.Fprintf(command.OutOrStdout(), "ConversionRun %s: step %s approved with %s\n",
+				resource.GetName(), step.Name, step.Token)
 			return nil
 		},
 	}
@@ -59,12 +61,14 @@ func awaitingStep(run *clusterResource, named []string) (v1alpha1.StepStatus, er
 	var names []string
 	for _, step := range status.Steps {
 		if step.Phase == v1alpha1.PhaseAwaitingApproval && (len(named) == 0 || step.Name == named[0]) {
-			waiting, names = append(waiting, step), append(names, step.Name)
+			waiting = append(waiting, step)
+			names = append(names, step.Name)
 		}
 	}
 	switch {
 	case len(waiting) > 0 && status.ObservedGeneration != run.GetGeneration():
-		return v1alpha1.StepStatus{}, fmt.Errorf("the operator has not yet seen the latest edit of %s, which may change the token; try again", run.GetName())
+		return v1alpha1.StepStatus{}, fmt.Errorf(
+			"the operator has not yet seen the latest edit of %s, which may change the token; try again", run.GetName())
 	case len(waiting) == 1:
 		return waiting[0], nil
 	case len(waiting) > 1:

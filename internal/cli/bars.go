@@ -30,7 +30,8 @@ func showProgress(out io.Writer, p *plan.Plan, board *worker.Board) (stop func()
 	if isTerminal(out) {
 		view = &bars{out: out, board: board, shown: map[string]*mpb.Bar{}}
 	}
-	stopping, stopped := make(chan struct{}), make(chan struct{})
+	stopping := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		defer view.close()

@@ -19,7 +19,8 @@ func printConversion(out io.Writer, step string, report *ledger.ConversionReport
 	lines := [][]string{{"TABLE", "COLUMN", "ROWS", "BEFORE", "AFTER", "WHERE"}}
 	for _, total := range report.Totals {
 		lines = append(lines, []string{
-			total.Table, total.Column, fmt.Sprint(total.Rows), total.Before, cmp.Or(total.After, "-"), cmp.Or(strings.Join(strings.Fields(total.Where), " "), "-"),
+			total.Table, total.Column, fmt.Sprint(total.Rows), total.Before, cmp.Or(total.After, "-"),
+			cmp.Or(strings.Join(strings.Fields(total.Where), " "), "-"),
 		})
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

@@ -34,9 +34,12 @@ func (f *resourceFlags) bind(command *cobra.Command) {
 	command.Flags().StringVar(&f.kind, "kind", "", "ImportBatch or ConversionRun, if both have that name")
 }
 
+// useResource is what a command does with a resource that the ledger knows.
+type useResource func(*postgres.DB, *ledger.Ledger, ledger.Name) error
+
 // withResource finds the one resource of that name, and calls use with its
 // ledger. The name that it passes has no step.
-func (f *resourceFlags) withResource(ctx context.Context, name string, use func(*postgres.DB, *ledger.Ledger, ledger.Name) error) error {
+func (f *resourceFlags) withResource(ctx context.Context, name string, use useResource) error {
 	db, err := f.open(ctx)
 	if err != nil {
 		return err

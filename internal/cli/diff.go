@@ -51,7 +51,8 @@ Upsert or Delete: load the result with "operationField: ` + diff.OperationField 
 			}
 			counts, err := diff.Write(command.Context(), sides[0], sides[1], options)
 			if err == nil {
-				fmt.Fprintf(command.ErrOrStderr(), "%d new, %d changed, %d removed, %d unchanged\n", counts.New, counts.Changed, counts.Removed, counts.Unchanged)
+				fmt.Fprintf(command.ErrOrStderr(), "%d new, %d changed, %d removed, %d unchanged\n",
+					counts.New, counts.Changed, counts.Removed, counts.Unchanged)
 			}
 			return err
 		},

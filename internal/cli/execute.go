@@ -30,9 +30,11 @@ func (o *runOptions) bind(command *cobra.Command) {
 	o.databaseFlags.bind(command)
 	o.sources.bind(command)
 	flags := command.Flags()
-	flags.StringVarP(&o.namespace, "namespace", "n", "", "the namespace in the ledger (default: the manifest's, else that of the only resource of its name)")
+	flags.StringVarP(&o.namespace, "namespace", "n", "",
+		"the namespace in the ledger (default: the manifest's, else that of the only resource of its name)")
 	flags.StringVarP(&o.output, "output", "o", "", "json: print the resource with its status")
-	flags.StringVar(&o.scratch, "scratch-dir", "", "where rows wait that do not fit in memory (default: the system's temporary folder)")
+	flags.StringVar(&o.scratch, "scratch-dir", "",
+		"where rows wait that do not fit in memory (default: the system's temporary folder)")
 	flags.BoolVar(&o.trial, "trial", false, "do all the work in one transaction, and roll it back")
 	flags.BoolVar(&o.rerun, "rerun", false, "go past the refusal that the last run reported")
 }
@@ -98,7 +100,9 @@ func (o *runOptions) execute(command *cobra.Command, resources []located) error 
 	return exit
 }
 
-func (o *runOptions) runOne(ctx context.Context, p *plan.Plan, resource located, summary, progress io.Writer) v1alpha1.ConversionRunStatus {
+func (o *runOptions) runOne(
+	ctx context.Context, p *plan.Plan, resource located, summary, progress io.Writer,
+) v1alpha1.ConversionRunStatus {
 	start := protocol.ByHand(p, rand.Text(), o.rerun)
 	w := &worker.Worker{
 		URL: o.url, Scratch: o.scratch, Unjudged: o.unjudged,
@@ -112,7 +116,9 @@ func (o *runOptions) runOne(ctx context.Context, p *plan.Plan, resource located,
 
 	status := p.RollUp(w.States())
 	if status.Phase == v1alpha1.PhasePending { // Interrupted between two steps.
-		status.Phase, status.Reason, status.Message = v1alpha1.PhaseSuspended, "Stopped", "stopped; the next run resumes here"
+		status.Phase = v1alpha1.PhaseSuspended
+		status.Reason = "Stopped"
+		status.Message = "stopped; the next run resumes here"
 	}
 	status.ObservedGeneration = resource.Meta().Generation
 	plan.SetConditions(&status.Status, metav1.Now())

@@ -43,7 +43,8 @@ func newHeldListCommand() *cobra.Command {
 			if output != "" && output != "json" {
 				return usagef("--output can only be json, not %q", output)
 			}
-			ctx, out := command.Context(), command.OutOrStdout()
+			ctx := command.Context()
+			out := command.OutOrStdout()
 			return flags.withReviews(ctx, args[0], ledger.Held, func(name ledger.Name, reviews []*ledger.Review) error {
 				if output == "" {
 					return listHeld(ctx, out, name, reviews)
@@ -103,7 +104,8 @@ func printHeld(out io.Writer, row review.HeldRow) {
 		if d.Choice != nil {
 			said += " with " + *d.Choice
 		}
-		fmt.Fprintln(out, indent(printable(fmt.Sprintf("%s by %s at %s; waits for the next run", said, d.By, d.Time.Format(time.RFC3339)))))
+		said += fmt.Sprintf(" by %s at %s; waits for the next run", d.By, d.Time.Format(time.RFC3339))
+		fmt.Fprintln(out, indent(printable(said)))
 	}
 }
 

@@ -51,8 +51,10 @@ With --source-url, the run loads the tables of that database in place of files.`
 	flags.BoolVar(&f.templates, "templates", false, "first write an empty CSV file into FOLDER for each table that has none")
 	flags.BoolVar(&f.reset, "reset", false, "begin with a step that empties the tables, for repeated mock loads")
 	flags.StringVar(&f.reading.Encoding, "encoding", "", "the files' character set, such as windows-1252 (default: UTF-8)")
-	flags.StringArrayVar(&f.reading.NullValues, "null-values", nil, "a word that stands for an empty cell, such as NULL; may be repeated")
-	flags.StringVar(&f.sourceURL, "source-url", "", "load the tables of the database at this postgres://, mysql:// or mariadb:// `URI`")
+	flags.StringArrayVar(&f.reading.NullValues, "null-values", nil,
+		"a word that stands for an empty cell, such as NULL; may be repeated")
+	flags.StringVar(&f.sourceURL, "source-url", "",
+		"load the tables of the database at this postgres://, mysql:// or mariadb:// `URI`")
 	command.MarkFlagsMutuallyExclusive("schema", "database-url")
 	for _, forFiles := range []string{"templates", "encoding", "null-values"} {
 		command.MarkFlagsMutuallyExclusive("source-url", forFiles)
@@ -61,7 +63,8 @@ With --source-url, the run loads the tables of that database in place of files.`
 }
 
 func (f *initFlags) run(command *cobra.Command, folder string) error {
-	ctx, stderr := command.Context(), command.ErrOrStderr()
+	ctx := command.Context()
+	stderr := command.ErrOrStderr()
 	if _, err := os.Lstat(f.output); f.output != "" && !errors.Is(err, fs.ErrNotExist) {
 		return usagef("%s exists: remove it, or give another --output", f.output)
 	}

@@ -21,7 +21,9 @@ func newLoadCommand() *cobra.Command {
 	var options runOptions
 	var maxRejects string
 	var appendRows bool
-	batch := &v1alpha1.ImportBatch{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindImportBatch}}
+	batch := &v1alpha1.ImportBatch{
+		TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.KindImportBatch},
+	}
 	spec := &batch.Spec
 	command := &cobra.Command{
 		Use:   "load FILE --table TABLE",
@@ -59,19 +61,24 @@ database, or a SELECT.`,
 	flags := command.Flags()
 	flags.StringVar(&spec.Target.Table, "table", "", "the table, written as in SQL")
 	flags.StringSliceVar(&spec.Target.Key, "key", nil, "the columns that identify a row (default: the primary key)")
-	bindChoice(command, &spec.Operation, "operation", "Insert (default), Update, Upsert, Replace or Delete", "Insert", "Update", "Upsert", "Replace", "Delete")
+	bindChoice(command, &spec.Operation, "operation", "Insert (default), Update, Upsert, Replace or Delete",
+		"Insert", "Update", "Upsert", "Replace", "Delete")
 	flags.StringVar(&batch.Name, "name", "", "the load's name in the ledger (default: after the table)")
 	flags.StringVar(&spec.Revision, "revision", "", "a new revision loads the same file again")
 	flags.BoolVar(&appendRows, "append", false, "let a load with no key add to a table that it has loaded before")
 	flags.StringVar(&maxRejects, "max-rejects", "", "how many rows may be rejected: a count or a percentage (default 0)")
-	bindChoice(command, &spec.Duplicates, "duplicates", "for rows that share a key but differ: Reject (default), First or Last", "Reject", "First", "Last")
-	bindChoice(command, &spec.EmptyCells, "empty-cells", "what an empty cell does to a stored value: SetNull (default) or Keep", "SetNull", "Keep")
+	bindChoice(command, &spec.Duplicates, "duplicates", "for rows that share a key but differ: Reject (default), First or Last",
+		"Reject", "First", "Last")
+	bindChoice(command, &spec.EmptyCells, "empty-cells", "what an empty cell does to a stored value: SetNull (default) or Keep",
+		"SetNull", "Keep")
 	flags.StringSliceVar(&spec.IgnoreFields, "ignore-fields", nil, "globs for fields to leave unloaded")
 	bindReading(flags, &spec.Source.Reading)
 	flags.StringVar(&spec.Source.DecimalSeparator, "decimal-separator", "", ". or , (default: judged from each column)")
 	flags.StringVar(&spec.Source.DateFormat, "date-format", "", "such as DD/MM/YYYY (default: judged from each column)")
-	flags.Int32Var(&spec.Source.TwoDigitYearsFrom, "two-digit-years-from", 0, "the first of the hundred years that YY stands for (default 1970)")
-	bindChoice(command, &spec.Source.BinaryFormat, "binary-format", "how bytea cells are written: Hex, Base64 or Escape", "Hex", "Base64", "Escape")
+	flags.Int32Var(&spec.Source.TwoDigitYearsFrom, "two-digit-years-from", 0,
+		"the first of the hundred years that YY stands for (default 1970)")
+	bindChoice(command, &spec.Source.BinaryFormat, "binary-format", "how bytea cells are written: Hex, Base64 or Escape",
+		"Hex", "Base64", "Escape")
 	flags.StringVar(&spec.Source.TimeZone, "time-zone", "", "the zone of timestamps that name none (default: the database's)")
 	bindChoice(command, &spec.WriteMode, "write-mode", "Chunked (default), Atomic or Exclusive", "Chunked", "Atomic", "Exclusive")
 	flags.Int32Var(&spec.Threads, "threads", 0, "connections that work at once (default 4)")
@@ -89,7 +96,8 @@ func bindChoice[Word ~string](command *cobra.Command, field *Word, name, usage s
 		*field = Word(given)
 		return nil
 	})
-	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // It fails only for an unknown flag.
+	// It fails only for an unknown flag.
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // locateSource points the source at a file, a glob or a URL, and returns the folder that its path is relative to.

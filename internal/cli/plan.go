@@ -68,7 +68,8 @@ func (o *runOptions) forecast(command *cobra.Command, resources []located) error
 		if err != nil {
 			return err
 		}
-		if obstacles += forecasts[i].Count(preflight.Obstacle); o.output == "" {
+		obstacles += forecasts[i].Count(preflight.Obstacle)
+		if o.output == "" {
 			printForecast(command.OutOrStdout(), forecasts[i])
 		}
 	}
@@ -108,7 +109,8 @@ func printForecast(out io.Writer, f *preflight.Forecast) {
 	findings := func(findings preflight.Findings) {
 		for _, finding := range findings {
 			line(map[preflight.Severity]string{
-				preflight.Obstacle: "OBSTACLE", preflight.Warning: "warning", preflight.NotKnownYet: "unknown", preflight.Note: "note",
+				preflight.Obstacle: "OBSTACLE", preflight.Warning: "warning", preflight.NotKnownYet: "unknown",
+				preflight.Note: "note",
 			}[finding.Severity], finding.Message)
 		}
 	}
@@ -147,5 +149,6 @@ func printForecast(out io.Writer, f *preflight.Forecast) {
 
 func describeJob(size *v1alpha1.Resources) string {
 	return fmt.Sprintf("CPU %s (limit %s), memory %s (limit %s), scratch %s (limit %s)",
-		size.Requests.Cpu(), size.Limits.Cpu(), size.Requests.Memory(), size.Limits.Memory(), size.Requests.StorageEphemeral(), size.Limits.StorageEphemeral())
+		size.Requests.Cpu(), size.Limits.Cpu(), size.Requests.Memory(), size.Limits.Memory(), size.Requests.StorageEphemeral(),
+		size.Limits.StorageEphemeral())
 }

@@ -41,7 +41,8 @@ What decides whether a step runs again is never removed, so a purge repeats no w
 			if err != nil {
 				return err
 			}
-			purge.Keep, purge.OlderThan = int(keep), time.Duration(days)*24*time.Hour
+			purge.Keep = int(keep)
+			purge.OlderThan = time.Duration(days) * 24 * time.Hour
 			purged, err := book.Purge(ctx, purge)
 			if err != nil {
 				return err

@@ -68,7 +68,8 @@ loads with the same manifest.`,
 	}
 	o.bind(command)
 	flags := command.Flags()
-	flags.StringVarP(&o.output, "output", "o", "", "a .csv or .xlsx file for the rows, - for CSV on standard output, or json for the causes")
+	flags.StringVarP(&o.output, "output", "o", "",
+		"a .csv or .xlsx file for the rows, - for CSV on standard output, or json for the causes")
 	flags.StringVar(&o.file, "file", "", "write only the rows of this source file")
 	flags.Uint16Var(&o.messages, "messages", 5, "how many different messages to show for each cause")
 	flags.BoolVar(&warnings, "warnings", false, "the rows that loaded with a warning instead")

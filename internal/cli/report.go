@@ -73,7 +73,8 @@ func printReport(out io.Writer, r *report.Report) error {
 
 // printTable does without tabwriter, which cannot align only some columns to the right.
 func printTable(out io.Writer, table *report.Table) {
-	lines, widths := [][]string{nil}, make([]int, len(table.Columns))
+	lines := [][]string{nil}
+	widths := make([]int, len(table.Columns))
 	for _, column := range table.Columns {
 		lines[0] = append(lines[0], strings.ToUpper(column.Name))
 	}

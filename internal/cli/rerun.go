@@ -34,7 +34,8 @@ It returns once the run has started. With no cluster, use "run --rerun".`,
 				return err
 			}
 			request := time.Now().UTC().Format(time.RFC3339Nano)
-			if err := resource.annotate(command.Context(), v1alpha1.AnnotationRerun, func(string) string { return request }); err != nil {
+			err = resource.annotate(command.Context(), v1alpha1.AnnotationRerun, func(string) string { return request })
+			if err != nil {
 				return err
 			}
 			outcome := "requested"

@@ -30,7 +30,7 @@ func (f *reviewFlags) bind(command *cobra.Command) {
 }
 
 // withStep is withResource, with the step in the name if the flag gives one.
-func (f *reviewFlags) withStep(ctx context.Context, resource string, use func(*postgres.DB, *ledger.Ledger, ledger.Name) error) error {
+func (f *reviewFlags) withStep(ctx context.Context, resource string, use useResource) error {
 	return f.withResource(ctx, resource, func(db *postgres.DB, book *ledger.Ledger, name ledger.Name) error {
 		name.Step = f.step
 		if name.Step != "" {
@@ -46,8 +46,10 @@ func (f *reviewFlags) withStep(ctx context.Context, resource string, use func(*p
 	})
 }
 
+type useReviews func(ledger.Name, []*ledger.Review) error
+
 // withReviews calls use with the resource's steps that have rows with the verdict.
-func (f *reviewFlags) withReviews(ctx context.Context, resource string, verdict ledger.Verdict, use func(ledger.Name, []*ledger.Review) error) error {
+func (f *reviewFlags) withReviews(ctx context.Context, resource string, verdict ledger.Verdict, use useReviews) error {
 	return f.withStep(ctx, resource, func(_ *postgres.DB, book *ledger.Ledger, name ledger.Name) error {
 		reviews, err := book.Reviews(ctx, name, verdict)
 		if err != nil {

@@ -63,12 +63,15 @@ every transaction back, and print the lines to paste. The writes are real work f
 	flags := command.Flags()
 	flags.StringVar(&o.step, "step", "", "only this step of a ConversionRun")
 	flags.Int32SliceVar(&o.Threads, "threads", nil, "the threads to try (default: 1, 2, 4 and 8)")
-	flags.Int32SliceVar(&o.ChunkSizes, "chunk-sizes", nil, "the chunk sizes to try (default: the manifest's, a quarter of it and four times it)")
-	flags.Int64Var(&o.Rows, "rows", 0, "the sample's size (default: a chunk for each thread, and at least "+humanize.Count(tune.FewestRows)+")")
+	flags.Int32SliceVar(&o.ChunkSizes, "chunk-sizes", nil,
+		"the chunk sizes to try (default: the manifest's, a quarter of it and four times it)")
+	flags.Int64Var(&o.Rows, "rows", 0,
+		"the sample's size (default: a chunk for each thread, and at least "+humanize.Count(tune.FewestRows)+")")
 	flags.IntVar(&o.Rounds, "rounds", tune.FewestRounds, "how often each setting is timed")
 	flags.BoolVar(&o.AllowGaps, "allow-gaps", false, "go on where a trigger, default or sql column draws from a sequence")
 	flags.StringVarP(&o.output, "output", "o", "", "json: print the timings as a list")
-	flags.StringVar(&o.scratch, "scratch-dir", "", "where rows wait that do not fit in memory (default: the system's temporary folder)")
+	flags.StringVar(&o.scratch, "scratch-dir", "",
+		"where rows wait that do not fit in memory (default: the system's temporary folder)")
 	return command
 }
 
@@ -95,7 +98,8 @@ func (o *tuneOptions) run(command *cobra.Command, resources []located) error {
 	if err != nil {
 		return err
 	}
-	results, failed := []tuned{}, false
+	results := []tuned{}
+	failed := false
 	for i, p := range plans {
 		for _, step := range p.Steps.InOrder() {
 			if step.Import == nil || o.step != "" && step.Name != o.step {
@@ -108,7 +112,10 @@ func (o *tuneOptions) run(command *cobra.Command, resources []located) error {
 			if err != nil {
 				failed = true
 				conclude(command.ErrOrStderr(), fmt.Errorf("%s%w", step.Label(), err))
-			} else if results = append(results, result); o.output == "" {
+				continue
+			}
+			results = append(results, result)
+			if o.output == "" {
 				printTuned(command.OutOrStdout(), result)
 			}
 		}
@@ -142,20 +149,23 @@ func (o *tuneOptions) measure(command *cobra.Command, p *plan.Plan, step plan.St
 
 func printTuned(out io.Writer, t tuned) {
 	fmt.Fprintf(out, "%s: a sample of %s, %s of them written to %s and rolled back\n\n",
-		ledger.Name{Kind: t.Kind, Name: t.Name, Step: t.Step}, humanize.Of(t.Rows, "row"), humanize.Count(t.Written), printable(t.Table))
+		ledger.Name{Kind: t.Kind, Name: t.Name, Step: t.Step}, humanize.Of(t.Rows, "row"), humanize.Count(t.Written),
+		printable(t.Table))
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "THREADS\tCHUNK SIZE\tMEDIAN\tROWS/S\tSPREAD\t")
 	for _, timing := range t.Timings {
 		mark := map[tune.Setting]string{t.Recommended: "  recommended"}
 		mark[t.Current] = "  current"
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", timing.Threads, humanize.Count(timing.ChunkSize),
-			humanize.Seconds(timing.Median()), humanize.Rate(t.Rows, timing.Median()), humanize.Percent(timing.Spread(), 1), mark[timing.Setting])
+			humanize.Seconds(timing.Median()), humanize.Rate(t.Rows, timing.Median()), humanize.Percent(timing.Spread(), 1),
+			mark[timing.Setting])
 	}
 	_ = table.Flush()
 	if noise := humanize.Percent(t.Noise, 1); t.Recommended == t.Current {
 		fmt.Fprintf(out, "\nNo setting is faster than the current one by more than the noise (%s). Keep:\n\n", noise)
 	} else {
-		fmt.Fprintf(out, "\n%.2f times as fast as the current setting, beyond the noise (%s). Paste into the import:\n\n", t.Gain, noise)
+		fmt.Fprintf(out, "\n%.2f times as fast as the current setting, beyond the noise (%s). Paste into the import:\n\n",
+			t.Gain, noise)
 	}
 	fmt.Fprintf(out, "  threads: %d\n  chunkSize: %d\n\n", t.Recommended.Threads, t.Recommended.ChunkSize)
 	for _, note := range t.Notes {

@@ -49,7 +49,8 @@ It needs PostgreSQL's server programs on this machine, and connects to no other 
 	v.sources.bind(command)
 	flags := command.Flags()
 	flags.StringVar(&v.schema, "schema", "", "the `file` that pg_dump --schema-only wrote")
-	flags.BoolVar(&v.emptyTarget, "empty-target", false, "the target has no rows but those in the dump, so a reference to any other is a fault")
+	flags.BoolVar(&v.emptyTarget, "empty-target", false,
+		"the target has no rows but those in the dump, so a reference to any other is a fault")
 	flags.IntVar(&v.show, "show", 50, "how many of each step's rejected rows to list; 0 lists all")
 	_ = command.MarkFlagRequired("schema") // It fails only for an unknown flag.
 	return command
@@ -62,7 +63,8 @@ func (v *validation) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	plans, asWritten := make([]*plan.Plan, len(resources)), make([]plan.Graph, len(resources))
+	plans := make([]*plan.Plan, len(resources))
+	asWritten := make([]plan.Graph, len(resources))
 	for i, resource := range resources {
 		if plans[i], err = resource.Plan(); err != nil {
 			return usageError{err}
@@ -151,7 +153,8 @@ func (v *validation) listFaults(ctx context.Context, name ledger.Name, step stri
 	name.Step = step
 	rows := 0
 	list := func(row ledger.Objection) error {
-		if rows++; v.show > 0 && rows > v.show {
+		rows++
+		if v.show > 0 && rows > v.show {
 			return nil
 		}
 		suffix := ""

@@ -69,7 +69,8 @@ func (c *Claim) Remainder(ctx context.Context, run *Run) (open Remainder, err er
 			FROM longshore.reject r WHERE run_id = $1 AND verdict <> $4 ORDER BY position`,
 			run.ID, c.stepID, Held, Warned, run.Started)
 		_, err := pgx.ForEachRow(rows, []any{&position, &undecided}, func() error {
-			if open.Positions = append(open.Positions, position); undecided {
+			open.Positions = append(open.Positions, position)
+			if undecided {
 				open.Undecided++
 			}
 			return nil

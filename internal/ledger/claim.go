@@ -48,6 +48,12 @@ type Claim struct {
 	latestRerun string
 }
 
+// Round keeps what a worker records around a step of any kind: its place in a run of the resource, its tick and its seals.
+type Round struct{ claim *Claim }
+
+// Round returns that part of the claim's records.
+func (c *Claim) Round() Round { return Round{c} }
+
 // Claim takes a step over: from now on no earlier claim on it can commit. A
 // trial takes nothing over, and a worker that lost the step to another does not take it back.
 func (l *Ledger) Claim(ctx context.Context, name Name, start Start) (*Claim, error) {
@@ -64,7 +70,8 @@ func (l *Ledger) Claim(ctx context.Context, name Name, start Start) (*Claim, err
 			SET epoch = s.epoch + (NOT $5)::int, worker = CASE WHEN $5 THEN s.worker ELSE $6 END
 			WHERE s.worker = $6 OR (s.epoch > $7) IS NOT TRUE
 			RETURNING id, epoch, pg_postmaster_start_time()`,
-			name.Namespace, name.Kind, name.Name, name.Step, l.trial, start.Worker, held).Scan(&claim.stepID, &claim.epoch, &claim.serverStarted)
+			name.Namespace, name.Kind, name.Name, name.Step, l.trial, start.Worker, held,
+		).Scan(&claim.stepID, &claim.epoch, &claim.serverStarted)
 	})
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, errSuperseded()

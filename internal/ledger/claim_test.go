@@ -73,7 +73,7 @@ func TestAClaimHoldsOnlyOnTheServerThatGaveIt(t *testing.T) {
 	}
 	commit := func() error { return claim.Tx(t.Context(), func(pgx.Tx) error { return nil }) }
 	_ = commit() // It may find the old connection in the pool.
-	for _, err := range []error{commit(), claim.NoteDone(t.Context(), "run"), claim.Explain(t.Context(), errSuperseded())} {
+	for _, err := range []error{commit(), claim.Round().NoteDone(t.Context(), "run"), claim.Explain(t.Context(), errSuperseded())} {
 		if err == nil || fault.Of(err).Reason != "DatabaseRestarted" || !fault.Of(err).Passing {
 			t.Errorf("got %v", err)
 		}

@@ -93,7 +93,8 @@ func Conversions(ctx context.Context, tx pgx.Tx) ([]*Conversion, error) {
 	for rows.Next() {
 		var c Conversion
 		var r Record
-		if err := rows.Scan(&c.ID, &c.From, &c.To, &c.Fingerprint, &c.Revision, &c.State, &c.By.Namespace, &c.By.Kind, &c.By.Name, &c.By.Step,
+		if err := rows.Scan(&c.ID, &c.From, &c.To, &c.Fingerprint, &c.Revision, &c.State,
+			&c.By.Namespace, &c.By.Kind, &c.By.Name, &c.By.Step,
 			&r.ID, &r.Table, &r.Relation, &r.RecordLayout, &r.Renamed, &c.Started, &c.Moved); err != nil {
 			return nil, err
 		}
@@ -108,7 +109,8 @@ func Conversions(ctx context.Context, tx pgx.Tx) ([]*Conversion, error) {
 
 // BeginConversion stores a conversion as half done, and fills in its ID and who began it.
 func (c *Claim) BeginConversion(ctx context.Context, tx pgx.Tx, conversion *Conversion) error {
-	conversion.Revision, conversion.State = c.Revision, HalfDone
+	conversion.Revision = c.Revision
+	conversion.State = HalfDone
 	by := &conversion.By
 	return tx.QueryRow(ctx, `
 		WITH begun AS (

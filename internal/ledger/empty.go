@@ -85,7 +85,8 @@ func (c *Claim) AdmitSource(ctx context.Context, work Work) error {
 	}
 	return c.Refuse(ctx, work, fault.New(fault.Refused,
 		"the source is new, but step %s does not empty %s again, so the rows of the last source would stay in it. "+
-			"To start from an empty table, give a new revision; if this corrects the last source, use `longshore rerun` (`run --rerun`)",
+			"To start from an empty table, give a new revision; "+
+			"if this corrects the last source, use `longshore rerun` (`run --rerun`)",
 		c.EmptiedBy, work.Target))
 }
 
@@ -95,7 +96,8 @@ func (c *Claim) recallEmpty(past *Past, table string) {
 	if !emptied || past.Last == nil {
 		return
 	}
-	if past.Loaded = false; past.Last.Storage != storage {
+	past.Loaded = false
+	if past.Last.Storage != storage {
 		past.Last.Lost = Truncated
 	} else if past.Last.Loaded && past.Last.Lost == "" {
 		past.Last.Lost = Deleted

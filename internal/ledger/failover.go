@@ -20,7 +20,8 @@ func (c *Claim) sameServer(started time.Time) error {
 	if started.Equal(c.serverStarted) {
 		return nil
 	}
-	return &fault.Error{Reason: "DatabaseRestarted", Passing: true, Message: "the database server was restarted or replaced while the step ran"}
+	return &fault.Error{Reason: "DatabaseRestarted", Passing: true,
+		Message: "the database server was restarted or replaced while the step ran"}
 }
 
 // Explain replaces a failure that may only come from a change of server, or from a successor's writes.
@@ -28,7 +29,8 @@ func (c *Claim) Explain(ctx context.Context, failure error) error {
 	if failure == nil || fault.Of(failure).Passing {
 		return failure
 	}
-	started, superseded := c.serverStarted, false
+	started := c.serverStarted
+	superseded := false
 	// With no answer, the failure stands.
 	_ = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		// Apart, since another server may lack the ledger.
@@ -47,7 +49,8 @@ func (c *Claim) Explain(ctx context.Context, failure error) error {
 }
 
 // NoteDone records that the step has succeeded in this run of its resource. A few runs are kept, for twins.
-func (c *Claim) NoteDone(ctx context.Context, run string) error {
+func (r Round) NoteDone(ctx context.Context, run string) error {
+	c := r.claim
 	return c.db.Tx(ctx, func(tx pgx.Tx) error {
 		var started time.Time
 		err := tx.QueryRow(ctx, `
@@ -63,17 +66,20 @@ func (c *Claim) NoteDone(ctx context.Context, run string) error {
 }
 
 // RequireDone fails unless the ledger shows that these steps of the same resource have succeeded in this run.
-func (c *Claim) RequireDone(ctx context.Context, run string, steps []string) error {
+func (r Round) RequireDone(ctx context.Context, run string, steps []string) error {
+	c := r.claim
 	return c.db.Tx(ctx, func(tx pgx.Tx) error {
 		var lost *string
 		err := tx.QueryRow(ctx, `
 			SELECT min(wanted) FROM unnest($4::text[]) wanted
-			WHERE NOT EXISTS (SELECT FROM longshore.step WHERE (namespace, kind, name, step) = ($1, $2, $3, wanted) AND $5 = ANY (done_in))`,
+			WHERE NOT EXISTS (SELECT FROM longshore.step
+			    WHERE (namespace, kind, name, step) = ($1, $2, $3, wanted) AND $5 = ANY (done_in))`,
 			c.Name.Namespace, c.Name.Kind, c.Name.Name, steps, run).Scan(&lost)
 		if err != nil || lost == nil {
 			return err
 		}
 		return fault.New(CommitsLost,
-			"step %s succeeded, but the database no longer shows it, as after a failover or a restore: use `longshore rerun`, or run the same command again, to do what was lost", *lost)
+			"step %s succeeded, but the database no longer shows it, as after a failover or a restore: "+
+				"use `longshore rerun`, or run the same command again, to do what was lost", *lost)
 	})
 }

@@ -44,6 +44,7 @@ func (f *File) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, (*plain)(f)); err != nil || f.Packed == nil {
 		return err
 	}
-	text, f.Packed = f.Packed, nil
+	text = f.Packed
+	f.Packed = nil
 	return json.Unmarshal(text, (*plain)(f))
 }

@@ -36,7 +36,8 @@ func (l *Ledger) Find(ctx context.Context, partial Name) (Name, error) {
 	case err != nil:
 		return Name{}, err
 	case len(found) == 0:
-		return Name{}, fault.New(NotFound, "nothing named %q has run on database %q", strings.TrimPrefix(partial.Namespace+"/"+partial.Name, "/"), l.db.Name)
+		return Name{}, fault.New(NotFound, "nothing named %q has run on database %q",
+			strings.TrimPrefix(partial.Namespace+"/"+partial.Name, "/"), l.db.Name)
 	case len(found) == 1:
 		return found[0], nil
 	}

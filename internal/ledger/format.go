@@ -36,7 +36,8 @@ CREATE TABLE longshore.format (version integer PRIMARY KEY);
 func storedFormat(ctx context.Context, tx pgx.Tx) (int, error) {
 	var exists bool
 	// A catalog query, unlike to_regclass, sees a ledger created while this transaction waited.
-	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'longshore' AND tablename = 'format')`).Scan(&exists)
+	err := tx.QueryRow(ctx,
+		`SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'longshore' AND tablename = 'format')`).Scan(&exists)
 	if err != nil || !exists {
 		return 0, err
 	}
@@ -118,7 +119,8 @@ BEGIN
 		SELECT c.oid FROM pg_catalog.pg_class c JOIN pg_catalog.pg_type t ON t.oid = c.reltype
 		WHERE c.relnamespace = 'longshore'::regnamespace AND c.relkind = 'r' AND t.xmin = pg_current_xact_id()::xid
 	LOOP
-		EXECUTE format('ALTER TABLE %s OWNER TO %s', added, (SELECT relowner::regrole FROM pg_class WHERE oid = 'longshore.run'::regclass));
+		EXECUTE format('ALTER TABLE %s OWNER TO %s', added,
+		               (SELECT relowner::regrole FROM pg_class WHERE oid = 'longshore.run'::regclass));
 		FOR granted IN SELECT acl.* FROM pg_catalog.pg_class, aclexplode(relacl) acl WHERE oid = 'longshore.run'::regclass LOOP
 			EXECUTE format('GRANT %s ON %s TO %s', granted.privilege_type, added,
 			               CASE WHEN granted.grantee = 0 THEN 'PUBLIC' ELSE granted.grantee::regrole::text END);

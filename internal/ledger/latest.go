@@ -32,7 +32,8 @@ func (l *Ledger) Latest(ctx context.Context, name Name, trials bool) (latest []L
 		latest, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (found Latest, err error) {
 			found.Review = &Review{ledger: l}
 			found.Run, err = scanRun(row, &found.Step, &found.Review.stepID)
-			found.Review.runs, found.Review.files = []int64{found.ID}, map[int64][]File{found.ID: found.Report.Files}
+			found.Review.runs = []int64{found.ID}
+			found.Review.files = map[int64][]File{found.ID: found.Report.Files}
 			return found, err
 		})
 		for i := 0; i < len(latest) && err == nil; i++ {
@@ -47,7 +48,8 @@ func (l *Latest) complete(ctx context.Context, tx pgx.Tx) error {
 	if l.Finished == nil {
 		// A resumed run still holds what its last attempt ended with.
 		committed, err := l.Checkpoints(ctx, tx, func([]byte) error { return nil })
-		l.Outcome, l.Report = v1alpha1.Outcome{Rows: &committed}, Report{}
+		l.Outcome = v1alpha1.Outcome{Rows: &committed}
+		l.Report = Report{}
 		return err
 	}
 	previous, err := scanRun(tx.QueryRow(ctx, `

@@ -52,7 +52,8 @@ func (l *Lease) Take(ctx context.Context) (obstacle *Obstacle, err error) {
 	var names []string
 	var shared []bool
 	for name, shares := range l.names {
-		names, shared = append(names, name), append(shared, shares)
+		names = append(names, name)
+		shared = append(shared, shares)
 	}
 	c := l.claim
 	err = c.Tx(ctx, func(tx pgx.Tx) error {
@@ -63,13 +64,16 @@ func (l *Lease) Take(ctx context.Context) (obstacle *Obstacle, err error) {
 		// A trial keeps its own name while it lives, or twins would end each other in turn.
 		batch.Queue(`
 			DELETE FROM longshore.lease
-			WHERE step_id = $1 AND trial = $2 AND epoch <= $3 AND (name <> holder OR expires < clock_timestamp())`, c.stepID, c.trial, c.epoch)
+			WHERE step_id = $1 AND trial = $2 AND epoch <= $3 AND (name <> holder OR expires < clock_timestamp())`,
+			c.stepID, c.trial, c.epoch)
 		batch.Queue(`
 			WITH expired AS (
 				UPDATE longshore.lease SET evicted = true
-				WHERE holder IN (SELECT holder FROM longshore.lease WHERE name = ANY ($1) AND NOT evicted AND expires < clock_timestamp())
+				WHERE holder IN (SELECT holder FROM longshore.lease
+				    WHERE name = ANY ($1) AND NOT evicted AND expires < clock_timestamp())
 				RETURNING step_id, epoch, trial)
-			UPDATE longshore.step SET epoch = epoch + 1 WHERE (id, epoch) IN (SELECT step_id, epoch FROM expired WHERE NOT trial)`, names)
+			UPDATE longshore.step SET epoch = epoch + 1
+			WHERE (id, epoch) IN (SELECT step_id, epoch FROM expired WHERE NOT trial)`, names)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}
@@ -87,7 +91,8 @@ func (l *Lease) Take(ctx context.Context) (obstacle *Obstacle, err error) {
 		}
 		_, err = tx.Exec(ctx, `
 			INSERT INTO longshore.lease (holder, name, shared, step_id, trial, epoch, expires)
-			SELECT $3, name, shared, $4, $5, $6, clock_timestamp() + $7::interval FROM unnest($1::text[], $2::bool[]) wanted (name, shared)`,
+			SELECT $3, name, shared, $4, $5, $6, clock_timestamp() + $7::interval
+			FROM unnest($1::text[], $2::bool[]) wanted (name, shared)`,
 			names, shared, l.holder, c.stepID, c.trial, c.epoch, l.term)
 		return err
 	})
@@ -102,14 +107,17 @@ func (l *Lease) Renew(ctx context.Context) error {
 		var evicted, current bool
 		// The epoch is read without a lock, so that a takeover never waits for a heartbeat.
 		err := tx.QueryRow(ctx, `
-			WITH renewed AS (UPDATE longshore.lease SET expires = clock_timestamp() + $2::interval WHERE holder = $1 RETURNING evicted)
-			SELECT EXISTS (SELECT FROM renewed WHERE evicted), EXISTS (SELECT FROM longshore.step WHERE id = $3 AND epoch = $4), `+limitSilence(),
+			WITH renewed AS (UPDATE longshore.lease SET expires = clock_timestamp() + $2::interval
+			    WHERE holder = $1 RETURNING evicted)
+			SELECT EXISTS (SELECT FROM renewed WHERE evicted),
+			       EXISTS (SELECT FROM longshore.step WHERE id = $3 AND epoch = $4), `+limitSilence(),
 			l.holder, l.term, c.stepID, c.epoch).Scan(&evicted, &current, nil)
 		switch {
 		case err != nil:
 			return err
 		case evicted:
-			return &fault.Error{Reason: LeaseLost, Passing: true, Message: "this worker was silent for too long, and another step took its locks"}
+			return &fault.Error{Reason: LeaseLost, Passing: true,
+				Message: "this worker was silent for too long, and another step took its locks"}
 		case !current && !c.trial:
 			return errSuperseded()
 		}

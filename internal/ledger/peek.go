@@ -44,12 +44,14 @@ func (l *Ledger) Peek(ctx context.Context, name Name, start Start) (*Claim, erro
 	var stored resource
 	err = l.db.Tx(ctx, func(tx pgx.Tx) error {
 		// A namespace that is new would be handed the work that was done under none.
-		err := tx.QueryRow(ctx, `SELECT coalesce(max(namespace), '') FROM longshore.step WHERE (namespace, kind, name) = ($1, $2, $3)`,
+		err := tx.QueryRow(ctx,
+			`SELECT coalesce(max(namespace), '') FROM longshore.step WHERE (namespace, kind, name) = ($1, $2, $3)`,
 			namespace, name.Kind, name.Name).Scan(&claim.Name.Namespace)
 		if err != nil {
 			return err
 		}
-		err = tx.QueryRow(ctx, `SELECT coalesce(max(id), 0) FROM longshore.step WHERE (namespace, kind, name, step) = ($1, $2, $3, $4)`,
+		err = tx.QueryRow(ctx,
+			`SELECT coalesce(max(id), 0) FROM longshore.step WHERE (namespace, kind, name, step) = ($1, $2, $3, $4)`,
 			claim.Name.Namespace, name.Kind, name.Name, name.Step).Scan(&claim.stepID)
 		if err != nil {
 			return err

@@ -47,7 +47,8 @@ func RefusePublishedAmounts(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	return fault.New(Published,
-		"publication %s covers schema longshore, so the table in which a conversion keeps the old amounts would halt every subscriber. "+
-			"Publish only your own schemas: in one transaction, DROP PUBLICATION %[1]s and CREATE PUBLICATION %[1]s FOR TABLES IN SCHEMA ...",
+		"publication %s covers schema longshore, so the table in which a conversion keeps the old amounts "+
+			"would halt every subscriber. Publish only your own schemas: in one transaction, "+
+			"DROP PUBLICATION %[1]s and CREATE PUBLICATION %[1]s FOR TABLES IN SCHEMA ...",
 		publication)
 }

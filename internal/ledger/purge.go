@@ -32,7 +32,8 @@ func (l *Ledger) Purge(ctx context.Context, purge Purge) (Purged, error) {
 }
 
 // Trim purges all but the newest KeptRuns of the claim's step.
-func (c *Claim) Trim(ctx context.Context) error {
+func (r Round) Trim(ctx context.Context) error {
+	c := r.claim
 	_, err := c.purge(ctx, Purge{Keep: KeptRuns}, c.stepID)
 	return err
 }

@@ -47,7 +47,9 @@ func (c *Claim) weigh(ctx context.Context, tx pgx.Tx, work Work, refusal *fault.
 		return passed, err
 	}
 	if passed {
-		_, err = tx.Exec(ctx, `UPDATE longshore.refusal SET passed_by = $3 WHERE step_id = $1 AND digest = $2`, c.stepID, digest, c.Rerun)
+		_, err = tx.Exec(ctx,
+			`UPDATE longshore.refusal SET passed_by = $3 WHERE step_id = $1 AND digest = $2`,
+			c.stepID, digest, c.Rerun)
 		return true, err
 	}
 	// Those that this rerun has passed stay, or two refusals in a row would take turns for ever.
@@ -71,7 +73,8 @@ func (c *Claim) explainRefusal(refusal *fault.Error) error {
 }
 
 // CloseRerun ends the resource's latest rerun request for this step, once the step has succeeded, and forgets its refusals.
-func (c *Claim) CloseRerun(ctx context.Context) error {
+func (r Round) CloseRerun(ctx context.Context) error {
+	c := r.claim
 	if c.trial {
 		return nil
 	}

@@ -48,7 +48,8 @@ func (r *Run) SaveRejects(ctx context.Context, tx pgx.Tx, next func() (*Reject, 
 			if row == nil || err != nil {
 				return nil, err
 			}
-			return []any{r.ID, row.Position, string(row.Verdict), row.File, row.Line, row.Cells, row.Kinds, row.Causes, row.Messages, row.Digest, row.Candidates}, nil
+			return []any{r.ID, row.Position, string(row.Verdict), row.File, row.Line, row.Cells, row.Kinds, row.Causes,
+				row.Messages, row.Digest, row.Candidates}, nil
 		}))
 	return err
 }

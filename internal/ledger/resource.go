@@ -159,7 +159,8 @@ func (l *Ledger) refuseReplaced(ctx context.Context, stored resource, start Star
 	}
 	return first.Refuse(ctx, Work{}, fault.New("RevisionReplaced",
 		"revision %q was replaced by %q, so this manifest is older than the database: "+
-			"give it a new revision, or use `longshore rerun` (`run --rerun`) to go back on purpose", start.Revision, stored.revision))
+			"give it a new revision, or use `longshore rerun` (`run --rerun`) to go back on purpose",
+		start.Revision, stored.revision))
 }
 
 // takeRerun leaves the claim its rerun request only if that is the latest, is for this revision, and is still open for the step.
@@ -169,7 +170,8 @@ func (c *Claim) takeRerun(ctx context.Context, tx pgx.Tx, stored resource) error
 		return nil
 	}
 	var closed bool
-	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM longshore.step WHERE id = $1 AND $2 = ANY (reruns))`, c.stepID, c.Rerun).Scan(&closed)
+	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM longshore.step WHERE id = $1 AND $2 = ANY (reruns))`,
+		c.stepID, c.Rerun).Scan(&closed)
 	if closed || c.Rerun != stored.rerun || c.Revision != stored.rerunRevision {
 		c.Rerun = ""
 	}

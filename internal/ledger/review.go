@@ -48,7 +48,9 @@ func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (revie
 				reviews = append(reviews, review)
 			}
 			review = reviews[len(reviews)-1]
-			review.runs, review.files[run], review.Trial = append(review.runs, run), files, review.Trial || trial
+			review.runs = append(review.runs, run)
+			review.files[run] = files
+			review.Trial = review.Trial || trial
 		}
 		return rows.Err()
 	})
@@ -120,7 +122,8 @@ func (r *Review) Causes(ctx context.Context, verdict Verdict, messages int) (tot
 			if len(causes) == 0 || causes[len(causes)-1].Cause != cause.Cause {
 				causes = append(causes, cause)
 			}
-			message.Message, message.File = string(text), r.file(run, file).Name
+			message.Message = string(text)
+			message.File = r.file(run, file).Name
 			message.Key = r.file(run, file).RowKey(cells)
 			last := &causes[len(causes)-1]
 			last.Messages = append(last.Messages, message)
@@ -136,7 +139,9 @@ func (r *Review) Files(ctx context.Context, verdict Verdict) (files []File, err 
 	err = r.ledger.db.Tx(ctx, func(tx pgx.Tx) error {
 		var run int64
 		var file int32
-		rows, _ := tx.Query(ctx, `SELECT DISTINCT run_id, file FROM longshore.reject WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY 1, 2`, r.runs, verdict)
+		rows, _ := tx.Query(ctx,
+			`SELECT DISTINCT run_id, file FROM longshore.reject WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY 1, 2`,
+			r.runs, verdict)
 		_, err := pgx.ForEachRow(rows, []any{&run, &file}, func() error {
 			files = append(files, r.file(run, file))
 			return nil
@@ -175,13 +180,15 @@ func (r *Review) Each(ctx context.Context, verdict Verdict, visit func(Objection
 			var run int64
 			var decided Decided
 			var when *time.Time
-			if err := rows.Scan(&run, &o.Position, &o.File, &o.Line, &o.Cells, &o.Kinds, &o.Causes, &o.Messages, &o.Digest, &o.Candidates,
+			if err := rows.Scan(&run, &o.Position, &o.File, &o.Line, &o.Cells, &o.Kinds,
+				&o.Causes, &o.Messages, &o.Digest, &o.Candidates,
 				&decided.Release, &decided.Choice, &decided.By, &when); err != nil {
 				return err
 			}
 			o.From = r.file(run, o.File)
 			if when != nil {
-				decided.When, o.Decided = *when, &decided
+				decided.When = *when
+				o.Decided = &decided
 			}
 			if err := visit(o); err != nil {
 				return err

@@ -114,7 +114,8 @@ func (c *Claim) Begin(ctx context.Context, tx pgx.Tx, work Work) (*Run, error) {
 
 // Resume takes up a run that did not succeed.
 func (c *Claim) Resume(ctx context.Context, tx pgx.Tx, run *Run) error {
-	run.State, run.Token = Running, c.Token
+	run.State = Running
+	run.Token = c.Token
 	if _, err := tx.Exec(ctx, `UPDATE longshore.run SET state = $2, token = $3, finished = NULL WHERE id = $1`,
 		run.ID, run.State, run.Token); err != nil {
 		return err

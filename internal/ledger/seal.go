@@ -15,7 +15,8 @@ import (
 // Seal bars truncate steps from these tables, given by their quoted names, but
 // for those of the run that occasion identifies. A table keeps its first seal,
 // which covers its partitions.
-func (c *Claim) Seal(ctx context.Context, tables []string, occasion string) error {
+func (r Round) Seal(ctx context.Context, tables []string, occasion string) error {
+	c := r.claim
 	if c.trial || len(tables) == 0 {
 		return nil
 	}
@@ -50,6 +51,7 @@ func RefuseSealed(ctx context.Context, tx pgx.Tx, tables []string, occasion stri
 		return err
 	}
 	return fault.New("Sealed",
-		"%s was sealed on %s by %s, which has final: true, so nothing was truncated. If its rows really must go, lift the seal by hand: DELETE FROM longshore.seal WHERE target = %s",
+		"%s was sealed on %s by %s, which has final: true, so nothing was truncated. "+
+			"If its rows really must go, lift the seal by hand: DELETE FROM longshore.seal WHERE target = %s",
 		target, when.UTC().Format(time.DateOnly), by, postgres.Literal(target))
 }

@@ -35,7 +35,8 @@ func (c *Claim) replaceShares(ctx context.Context, first, last int) error {
 func (c *Claim) SharesBusy(ctx context.Context, silence time.Duration) (busy bool, err error) {
 	err = c.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
-			SELECT EXISTS (SELECT FROM longshore.share WHERE step_id = $1 AND NOT done AND touched > clock_timestamp() - $2::interval)`,
+			SELECT EXISTS (SELECT FROM longshore.share
+			    WHERE step_id = $1 AND NOT done AND touched > clock_timestamp() - $2::interval)`,
 			c.stepID, silence).Scan(&busy)
 	})
 	return busy, err
@@ -66,7 +67,8 @@ func (l *Ledger) TakeShare(ctx context.Context, name Name, start Start, number i
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		}
-		if over = number == 0; err == nil && !over {
+		over = number == 0
+		if err == nil && !over {
 			share = taken
 		}
 		return err

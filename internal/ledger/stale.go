@@ -60,7 +60,8 @@ func (c *Claim) EndStale(ctx context.Context) (ended int64, err error) {
 		return tx.QueryRow(ctx, `
 			WITH blocking AS MATERIALIZED (
 				SELECT unnest(pg_blocking_pids(pid)) AS pid FROM pg_stat_activity
-				WHERE datname = current_database() AND wait_event_type = 'Lock' AND application_name = current_setting('application_name')),
+				WHERE datname = current_database() AND wait_event_type = 'Lock'
+				    AND application_name = current_setting('application_name')),
 			alive AS (
 				SELECT holder FROM longshore.lease WHERE NOT evicted AND expires > clock_timestamp()
 				UNION ALL
@@ -72,7 +73,8 @@ func (c *Claim) EndStale(ctx context.Context) (ended int64, err error) {
 				WHERE EXISTS (SELECT FROM blocking) AND pid IN (TABLE blocking) AND l.locktype = 'advisory' AND l.objsubid = 2
 				  AND a.datname = current_database()
 				  AND CASE WHEN l.classid::bigint = $2 THEN NOT EXISTS (SELECT FROM alive WHERE hashtext(holder) = l.objid::int)
-				      ELSE EXISTS (SELECT FROM longshore.step s WHERE s.id = l.classid::bigint # $1 AND l.objid::bigint < s.epoch) END)
+				      ELSE EXISTS (SELECT FROM longshore.step s
+				          WHERE s.id = l.classid::bigint # $1 AND l.objid::bigint < s.epoch) END)
 			SELECT count(*) FILTER (WHERE pg_terminate_backend(pid)) FROM stale`, markClass, holderClass, longestSilence).Scan(&ended)
 	})
 	return ended, err

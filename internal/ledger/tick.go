@@ -9,7 +9,8 @@ import (
 // tickIsOpen is the condition that tick t has not ended.
 const tickIsOpen = `(t.run = '' OR EXISTS (
 	SELECT FROM unnest(t.steps) wanted WHERE NOT EXISTS (
-		SELECT FROM longshore.step s WHERE (s.namespace, s.kind, s.name, s.step) = (t.namespace, t.kind, t.name, wanted) AND t.run = ANY (s.done_in))))`
+		SELECT FROM longshore.step s WHERE (s.namespace, s.kind, s.name, s.step) = (t.namespace, t.kind, t.name, wanted)
+		    AND t.run = ANY (s.done_in))))`
 
 // OpenTick returns the tick for the command line to run: the given one, unless an earlier
 // one, its own or the operator's, has not ended. It stays open until CloseTick.
@@ -49,18 +50,21 @@ func (l *Ledger) CloseTick(ctx context.Context, name Name, tick string) (err err
 }
 
 // NoteTick records that a tick is under way until these steps are done in the run, unless the command line has it open.
-func (c *Claim) NoteTick(ctx context.Context, tick, run string, steps []string) error {
+func (r Round) NoteTick(ctx context.Context, tick, run string, steps []string) error {
+	c := r.claim
 	return c.Tx(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO longshore.tick AS t (namespace, kind, name, tick, run, steps) VALUES ($1, $2, $3, $4, $5, $6)
-			ON CONFLICT (name, namespace, kind) DO UPDATE SET tick = $4, run = $5, steps = $6 WHERE t.tick <> $4 OR t.run NOT IN ('', $5)`,
+			ON CONFLICT (name, namespace, kind) DO UPDATE SET tick = $4, run = $5, steps = $6
+			WHERE t.tick <> $4 OR t.run NOT IN ('', $5)`,
 			c.Name.Namespace, c.Name.Kind, c.Name.Name, tick, run, steps)
 		return err
 	})
 }
 
 // NoteTickFailed ends the tick that NoteTick recorded for the run.
-func (c *Claim) NoteTickFailed(ctx context.Context, run string) error {
+func (r Round) NoteTickFailed(ctx context.Context, run string) error {
+	c := r.claim
 	return c.Tx(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `UPDATE longshore.tick SET steps = '{}' WHERE (namespace, kind, name, run) = ($1, $2, $3, $4)`,
 			c.Name.Namespace, c.Name.Kind, c.Name.Name, run)

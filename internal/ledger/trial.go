@@ -9,7 +9,9 @@ import (
 // NoteTrialPassed records that the plan with this fingerprint has passed a trial.
 func (l *Ledger) NoteTrialPassed(ctx context.Context, fingerprint string) error {
 	return l.db.Tx(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `INSERT INTO longshore.trial VALUES ($1) ON CONFLICT (fingerprint) DO UPDATE SET passed = DEFAULT`, fingerprint)
+		_, err := tx.Exec(ctx,
+			`INSERT INTO longshore.trial VALUES ($1) ON CONFLICT (fingerprint) DO UPDATE SET passed = DEFAULT`,
+			fingerprint)
 		return err
 	})
 }

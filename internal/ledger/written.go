@@ -18,8 +18,15 @@ const changedData = `CASE WHEN r.outcome ? 'rows'
 	THEN jsonb_path_exists(r.outcome, '$.rows ? (@.inserted + @.updated + @.deleted + @.removed > 0)')
 	ELSE r.loaded OR r.outcome ->> 'reason' IS NOT DISTINCT FROM 'Applied' END`
 
+// Others answers what other steps have done, as it bears on one claim's step.
+type Others struct{ claim *Claim }
+
+// Others returns the claim's view of other steps.
+func (c *Claim) Others() Others { return Others{c} }
+
 // WrittenSince names one of these steps of the same resource that has written since run finished, or returns "".
-func (c *Claim) WrittenSince(ctx context.Context, run *Run, steps []string) (step string, err error) {
+func (o Others) WrittenSince(ctx context.Context, run *Run, steps []string) (step string, err error) {
+	c := o.claim
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
 			SELECT coalesce(min(s.step), '')
@@ -34,7 +41,8 @@ func (c *Claim) WrittenSince(ctx context.Context, run *Run, steps []string) (ste
 
 // DataOf returns a digest of this database, and of what these steps of the same resource have put into it.
 // It changes when one of them writes, or succeeds with another source.
-func (c *Claim) DataOf(ctx context.Context, steps []string) (digest string, err error) {
+func (o Others) DataOf(ctx context.Context, steps []string) (digest string, err error) {
+	c := o.claim
 	var facts []string
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
@@ -55,7 +63,8 @@ func (c *Claim) DataOf(ctx context.Context, steps []string) (digest string, err 
 
 // DoneBy names another step of the same resource, but for the excepted ones, that has succeeded in this work and revision.
 // Work with no Content matches any. It returns "" if there is none.
-func (c *Claim) DoneBy(ctx context.Context, work Work, except []string) (step string, err error) {
+func (o Others) DoneBy(ctx context.Context, work Work, except []string) (step string, err error) {
+	c := o.claim
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
 			SELECT coalesce(min(s.step), '')
@@ -71,7 +80,8 @@ func (c *Claim) DoneBy(ctx context.Context, work Work, except []string) (step st
 // OvertakenBy names one of these later steps of the same resource that has changed what
 // run saw, or returns "". A conversion counts for as long as it stands. Other writes count
 // until each of the steps has succeeded in this revision and, if ticked, since run.
-func (c *Claim) OvertakenBy(ctx context.Context, run *Run, steps []string, ticked bool) (step string, err error) {
+func (o Others) OvertakenBy(ctx context.Context, run *Run, steps []string, ticked bool) (step string, err error) {
+	c := o.claim
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
 			WITH later AS (
@@ -83,7 +93,8 @@ func (c *Claim) OvertakenBy(ctx context.Context, run *Run, steps []string, ticke
 			SELECT coalesce(min(step), '') FROM later
 			WHERE EXISTS (SELECT FROM longshore.conversion WHERE step_id = later.id AND started > $3 AND state <> 'Undone')
 			   OR (SELECT count(*) FROM ended) < cardinality($2)
-			      AND EXISTS (SELECT FROM longshore.run r WHERE step_id = later.id AND coalesce(finished, started) > $3 AND `+wrote+`)`,
+			      AND EXISTS (SELECT FROM longshore.run r
+			          WHERE step_id = later.id AND coalesce(finished, started) > $3 AND `+wrote+`)`,
 			c.stepID, steps, run.Finished, c.Revision, ticked).Scan(&step)
 	})
 	return step, err
@@ -101,7 +112,8 @@ type Feed struct {
 
 // LastFed returns when the latest such write ended, or nil. It counts imports into the
 // table, but for those of later steps, which bring the new currency; and SQL of earlier steps.
-func (c *Claim) LastFed(ctx context.Context, tx pgx.Tx, feed Feed) (at *time.Time, err error) {
+func (o Others) LastFed(ctx context.Context, tx pgx.Tx, feed Feed) (at *time.Time, err error) {
+	c := o.claim
 	err = tx.QueryRow(ctx, `
 		SELECT max(coalesce(r.finished, r.started))
 		FROM longshore.run r JOIN longshore.step s ON s.id = r.step_id

@@ -86,7 +86,8 @@ func admit(kind string, object map[string]any) (resource Resource, problems []Pr
 	if err != nil {
 		return resource, []Problem{{"metadata", err.Error() + ": quote names, labels and annotations"}}
 	}
-	unknown = append(unknown, pruning.PruneWithOptions(object, shape, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	unknown = append(unknown,
+		pruning.PruneWithOptions(object, shape, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	for _, path := range unknown {
 		problems = append(problems, Problem{path, "unknown field" + suggest(shape, path)})
 	}
@@ -95,8 +96,10 @@ func admit(kind string, object map[string]any) (resource Resource, problems []Pr
 	if meta == nil {
 		meta = new(metav1.ObjectMeta)
 	}
-	refusals := metavalidation.ValidateObjectMeta(meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
-	refusals = append(refusals, validation.ValidateCustomResource(nil, object, validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI()))...)
+	refusals := metavalidation.ValidateObjectMeta(meta, meta.Namespace != "",
+		metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	refusals = append(refusals,
+		validation.ValidateCustomResource(nil, object, validation.NewSchemaValidatorFromOpenAPI(shape.ToKubeOpenAPI()))...)
 	refusals = append(refusals, listtype.ValidateListSetsAndMaps(nil, shape, object)...)
 	if len(refusals)+len(problems) == 0 {
 		rules := cel.NewValidator(new(rulesFor(*shape, []any{object})), true, celconfig.PerCallLimit)

@@ -73,7 +73,8 @@ func (r Resource) MarshalJSON() ([]byte, error) {
 // over other kinds, such as a Secret. Errors name the file, line and field.
 func Parse(file string, text []byte) ([]Resource, error) {
 	// kubectl reads values by YAML 1.1, as v2 does. Only v3 knows lines and repeated keys.
-	nodes, values := yamlnodes.NewDecoder(bytes.NewReader(text)), yamlvalues.NewDecoder(bytes.NewReader(text))
+	nodes := yamlnodes.NewDecoder(bytes.NewReader(text))
+	values := yamlvalues.NewDecoder(bytes.NewReader(text))
 	var resources []Resource
 	for {
 		var node yamlnodes.Node
@@ -138,7 +139,8 @@ func collect(file string, node *yamlnodes.Node, document any) ([]Resource, error
 	case !ours:
 		return nil, fmt.Errorf("%s:%d: kind is %q; it must be ImportBatch or ConversionRun", file, descend(node, "kind").Line, kind)
 	case apiVersion != v1alpha1.GroupVersion.String():
-		return nil, fmt.Errorf("%s:%d: apiVersion is %q; it must be %s", file, descend(node, "apiVersion").Line, apiVersion, v1alpha1.GroupVersion)
+		return nil, fmt.Errorf("%s:%d: apiVersion is %q; it must be %s",
+			file, descend(node, "apiVersion").Line, apiVersion, v1alpha1.GroupVersion)
 	}
 	resource, problems := admit(kind, object)
 	if len(problems) > 0 {
@@ -166,7 +168,8 @@ func descend(node *yamlnodes.Node, path string) *yamlnodes.Node {
 		for i := 0; node.Kind == yamlnodes.MappingNode && i+1 < len(node.Content); i += 2 {
 			if key := node.Content[i]; key.Value == part {
 				value := *node.Content[i+1]
-				value.Line, next = key.Line, &value
+				value.Line = key.Line
+				next = &value
 			}
 		}
 		if next == node {

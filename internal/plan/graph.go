@@ -36,7 +36,8 @@ func (g Graph) validate() error {
 	}
 	if _, cycle := g.sort(); cycle != nil {
 		return fault.New(fault.InvalidSpec,
-			"steps wait for each other in a cycle: %s (a step with no `after` follows the one above it)", strings.Join(cycle, " after "))
+			"steps wait for each other in a cycle: %s (a step with no `after` follows the one above it)",
+			strings.Join(cycle, " after "))
 	}
 	return nil
 }

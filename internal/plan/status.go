@@ -32,7 +32,8 @@ func Running(name string, now progress.Snapshot) v1alpha1.StepStatus {
 		Outcome: v1alpha1.Outcome{Message: cmp.Or(now.Note, Doing(now.Progress.Stage)), Rows: now.Rows}}
 	switch now.Progress.Stage {
 	case v1alpha1.StageWaitingForLock:
-		state.Phase, state.Reason = v1alpha1.PhaseWaiting, string(now.Progress.Stage)
+		state.Phase = v1alpha1.PhaseWaiting
+		state.Reason = string(now.Progress.Stage)
 	case v1alpha1.StageGatheringStats:
 		state.Phase = v1alpha1.PhaseGatheringStats
 	}
@@ -117,9 +118,11 @@ func (p *Plan) verdict(states States, rows *v1alpha1.Rows) (phase v1alpha1.Phase
 
 func (p *Plan) success(states States, rows *v1alpha1.Rows) (reason, message string) {
 	if p.Kind == v1alpha1.KindImportBatch {
-		reason, message = states[""].Reason, states[""].Message
+		reason = states[""].Reason
+		message = states[""].Message
 	} else {
-		reason, message = v1alpha1.ReasonAlreadyApplied, fmt.Sprintf("%d of %d steps done", len(p.Steps), len(p.Steps))
+		reason = v1alpha1.ReasonAlreadyApplied
+		message = fmt.Sprintf("%d of %d steps done", len(p.Steps), len(p.Steps))
 		writers := slices.DeleteFunc(slices.Clone(p.Steps), func(step Step) bool { return !step.Traits().ChangesData() })
 		if len(writers) == 0 || slices.ContainsFunc(writers, func(step Step) bool { return states[step.Name].Reason != reason }) {
 			reason = v1alpha1.ReasonApplied
@@ -187,7 +190,8 @@ func overall(steps []v1alpha1.StepStatus) *v1alpha1.Progress {
 // SetConditions derives the conditions from the status's phase, reason, message
 // and observedGeneration. A condition that stands keeps its transition time.
 func SetConditions(status *v1alpha1.Status, now metav1.Time) {
-	succeeded, failed := status.Phase == v1alpha1.PhaseSucceeded, status.Phase == v1alpha1.PhaseFailed
+	succeeded := status.Phase == v1alpha1.PhaseSucceeded
+	failed := status.Phase == v1alpha1.PhaseFailed
 	set := func(name string, holds bool) {
 		condition := metav1.Condition{
 			Type: name, Status: metav1.ConditionFalse, Reason: cmp.Or(status.Reason, string(status.Phase)),

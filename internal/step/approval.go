@@ -73,7 +73,7 @@ func (s approvalStep) Run(ctx context.Context, r Request) (Result, error) {
 
 // question returns what is to be approved, and the run that has asked for just that, if the last one did.
 func (s approvalStep) question(ctx context.Context, r Request) (ledger.Work, *ledger.Run, error) {
-	data, err := r.Claim.DataOf(ctx, r.Follows)
+	data, err := r.Claim.Others().DataOf(ctx, r.Follows)
 	if err != nil {
 		return ledger.Work{}, nil, err
 	}

@@ -85,7 +85,8 @@ func (s checkStep) Run(ctx context.Context, r Request) (Result, error) {
 		case shown:
 			return v1alpha1.Outcome{}, fault.New(reasonCheckFailed, "%s", sentence)
 		}
-		return v1alpha1.Outcome{}, fault.New(reasonCheckFailed, "found another value than the expected one; both are in longshore.run.report").
+		return v1alpha1.Outcome{}, fault.New(reasonCheckFailed,
+			"found another value than the expected one; both are in longshore.run.report").
 			WithDetail("found %q, expected %q", *found.text, *expected.text)
 	})
 }
@@ -128,7 +129,8 @@ func compare(ctx context.Context, tx pgx.Tx, found, expected total, tolerance st
 	condition := fmt.Sprintf("$1::text::%[1]s = $2::text::%[1]s", found.sqlType)
 	switch {
 	case found.number:
-		a, b := found.asNumeric("$1"), expected.asNumeric("$2")
+		a := found.asNumeric("$1")
+		b := expected.asNumeric("$2")
 		amount, percent := strings.CutSuffix(cmp.Or(tolerance, "0"), "%")
 		allowed := postgres.Literal(amount) + "::numeric"
 		if percent {

@@ -109,8 +109,9 @@ func (f Footprints) firstConflict(users map[string]map[int]Access) error {
 					continue
 				}
 				return fault.New(ReasonUnordered,
-					"step %s %s %s and step %s %s it, but neither is after the other, so the result would depend on which came first: "+
-						"name one in the other's `after`", f[a].Name, access[a].verb(), table, f[b].Name, access[b].verb())
+					"step %s %s %s and step %s %s it, but neither is after the other, "+
+						"so the result would depend on which came first: name one in the other's `after`",
+					f[a].Name, access[a].verb(), table, f[b].Name, access[b].verb())
 			}
 		}
 	}
@@ -170,7 +171,8 @@ var tablesRead = `
 			SELECT d.refobjid
 			FROM pg_catalog.pg_rewrite r
 			JOIN pg_catalog.pg_class v ON v.oid = r.ev_class AND v.relkind = 'v'
-			JOIN pg_catalog.pg_depend d ON (d.classid, d.objid) = ('pg_rewrite'::regclass, r.oid) AND d.refclassid = 'pg_class'::regclass
+			JOIN pg_catalog.pg_depend d ON (d.classid, d.objid) = ('pg_rewrite'::regclass, r.oid)
+			    AND d.refclassid = 'pg_class'::regclass
 			WHERE r.ev_class = reached.oid) next (oid))
 	SELECT ` + catalog.QualifiedName("reached.oid") + ` FROM reached
 	WHERE EXISTS (SELECT FROM pg_catalog.pg_class known WHERE known.oid = reached.oid AND known.relkind NOT IN ('i', 'I'))`

@@ -27,7 +27,8 @@ func withDefaults(own, defaults *v1alpha1.Import) (*v1alpha1.Import, error) {
 
 // overlay lays a step's value for a field over the default.
 func overlay(field string, base, own json.RawMessage) json.RawMessage {
-	merged, over := asObject(base), asObject(own)
+	merged := asObject(base)
+	over := asObject(own)
 	// These are one choice each, though they are written as objects.
 	if merged == nil || over == nil || field == "volume" || field == "database" || field == "set" || field == "survivor" {
 		return own

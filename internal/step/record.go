@@ -118,7 +118,8 @@ func (r Request) readOnly(ctx context.Context, field string, work func(pgx.Tx) e
 		return cmp.Or(failure, endLocksWith(ctx, tx))
 	})
 	if postgres.Code(err) == readOnlyTransaction {
-		return fault.New(fault.InvalidSpec, "%s must not write (%s): use a sql step for that", field, postgres.ServerError(err).Message)
+		return fault.New(fault.InvalidSpec, "%s must not write (%s): use a sql step for that",
+			field, postgres.ServerError(err).Message)
 	}
 	return err
 }

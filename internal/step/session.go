@@ -36,7 +36,8 @@ SELECT jsonb_build_object(
 	'settings', (SELECT coalesce(jsonb_object_agg(name, setting), '{}') FROM pg_catalog.pg_settings WHERE source = 'session'),
 	'custom', (SELECT coalesce(jsonb_object_agg(name, current_setting(name, true)), '{}') FROM custom
 	           WHERE 'NO_SHOW_ALL' = ANY (pg_settings_get_flags(name)) IS NOT FALSE),
-	'temporary', (SELECT coalesce(jsonb_agg(oid::text), '[]') FROM pg_catalog.pg_class WHERE relnamespace = pg_my_temp_schema()))::text`
+	'temporary', (SELECT coalesce(jsonb_agg(oid::text), '[]') FROM pg_catalog.pg_class
+	    WHERE relnamespace = pg_my_temp_schema()))::text`
 
 // restoreSession uses RESET ALL only for computed names, which nothing else can reach: it also drops what a pooler
 // has set on the connection. Whatever of that is known is set again, for the session as it was.
@@ -59,7 +60,8 @@ BEGIN
 	END IF;
 	FOR changed, was IN
 		SELECT name, before -> 'settings' ->> name FROM pg_catalog.pg_settings
-		WHERE (source = 'session' OR before -> 'settings' ? name) AND name NOT IN ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
+		WHERE (source = 'session' OR before -> 'settings' ? name)
+		    AND name NOT IN ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
 		  AND setting IS DISTINCT FROM coalesce(before -> 'settings' ->> name, reset_val)
 		UNION ALL
 		SELECT key, value FROM jsonb_each_text(before -> 'custom')

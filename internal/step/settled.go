@@ -59,12 +59,13 @@ func (r Request) applied(ctx context.Context, traits Traits, last *ledger.Run) (
 
 // refuseRenamed stops work that the resource has done under a name that it no longer has.
 func (r Request) refuseRenamed(ctx context.Context, traits Traits) error {
-	name, err := r.Claim.DoneBy(ctx, r.work(), r.Twins)
+	name, err := r.Claim.Others().DoneBy(ctx, r.work(), r.Twins)
 	if err != nil || name == "" {
 		return err
 	}
 	return r.refuseRepeat(ctx, traits,
-		"this has run before, as step "+name+". Give the step that name again; to run it once more, give a new revision or use "+rerunHint)
+		"this has run before, as step "+name+". Give the step that name again; "+
+			"to run it once more, give a new revision or use "+rerunHint)
 }
 
 // refuseRepeat returns nil if the step may run again after all.
@@ -72,7 +73,7 @@ func (r Request) refuseRepeat(ctx context.Context, traits Traits, message string
 	if traits.Repeatable {
 		return nil
 	}
-	data, err := r.Claim.DataOf(ctx, r.Follows)
+	data, err := r.Claim.Others().DataOf(ctx, r.Follows)
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (r Request) overtaken(ctx context.Context, last *ledger.Run) (*v1alpha1.Out
 	if err != nil || writer != "" {
 		return nil, err
 	}
-	later, err := r.Claim.OvertakenBy(ctx, last, r.Precedes, r.Tick != "")
+	later, err := r.Claim.Others().OvertakenBy(ctx, last, r.Precedes, r.Tick != "")
 	if err != nil || later == "" {
 		return nil, err
 	}
@@ -112,7 +113,7 @@ func (r Request) writerSince(ctx context.Context, run *ledger.Run) (string, erro
 	if r.WrittenBy != "" {
 		return r.WrittenBy, nil
 	}
-	return r.Claim.WrittenSince(ctx, run, r.Follows)
+	return r.Claim.Others().WrittenSince(ctx, run, r.Follows)
 }
 
 func finishedAt(run *ledger.Run) string { return run.Finished.UTC().Format(time.RFC3339) }

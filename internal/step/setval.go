@@ -26,7 +26,8 @@ type position struct {
 	descends bool
 }
 
-// positionsAtRisk returns nothing unless the script, or any stored function, calls setval: another function or a trigger may lead there.
+// positionsAtRisk returns nothing unless the script, or any stored function, calls setval:
+// another function or a trigger may lead there.
 func positionsAtRisk(ctx context.Context, db *postgres.DB, script string) ([]position, error) {
 	var calls bool
 	err := db.Rehearse(ctx, func(tx pgx.Tx) error {
@@ -44,7 +45,8 @@ func positionsAtRisk(ctx context.Context, db *postgres.DB, script string) ([]pos
 func positions(ctx context.Context, db *postgres.DB) (all []position, err error) {
 	err = db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
-			SELECT `+catalog.QualifiedName("c.oid")+`, relfilenode, seqincrement < 0 FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
+			SELECT `+catalog.QualifiedName("c.oid")+`, relfilenode, seqincrement < 0
+			FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
 			WHERE NOT seqcycle AND relpersistence <> 't' AND has_schema_privilege(relnamespace, 'USAGE')
 			  AND has_sequence_privilege(seqrelid, 'SELECT') AND has_sequence_privilege(seqrelid, 'UPDATE')`)
 		all, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (p position, err error) {

@@ -145,5 +145,6 @@ func (unknownStep) Foresee(context.Context, Request) (Forecast, error) {
 func (unknownStep) Run(context.Context, Request) (Result, error) { return Result{}, errUnknownKind() }
 
 func errUnknownKind() error {
-	return fault.New(fault.InvalidSpec, "this Longshore does not know the step's kind: use an operator and an image as new as the CRDs")
+	return fault.New(fault.InvalidSpec,
+		"this Longshore does not know the step's kind: use an operator and an image as new as the CRDs")
 }

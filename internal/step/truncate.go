@@ -136,7 +136,8 @@ func refuseDependants(ctx context.Context, tx pgx.Tx, emptied []string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return fault.New(fault.Refused, "%s, and truncate never cascades: list %s in truncate.tables too", causes[0], strings.Join(missing, ", ")).
+	return fault.New(fault.Refused, "%s, and truncate never cascades: list %s in truncate.tables too",
+		causes[0], strings.Join(missing, ", ")).
 		WithDetail("%s", strings.Join(causes[1:], "\n"))
 }
 

@@ -44,7 +44,7 @@ func (a *attempt) run(ctx context.Context) (step.Result, error) {
 	result, err := a.runClaimed(ctx)
 	err = claim.Explain(ctx, err)
 	if len(a.task.TickSteps) > 0 && err != nil && ctx.Err() == nil && !fault.Of(err).Passing {
-		if err := claim.NoteTickFailed(ctx, a.task.Run); err != nil {
+		if err := claim.Round().NoteTickFailed(ctx, a.task.Run); err != nil {
 			a.log().Warn("the tick stays open, and the command line would continue it", "cause", err.Error())
 		}
 	}
@@ -53,12 +53,12 @@ func (a *attempt) run(ctx context.Context) (step.Result, error) {
 
 func (a *attempt) runClaimed(ctx context.Context) (step.Result, error) {
 	if len(a.task.TickSteps) > 0 {
-		if err := a.claim.NoteTick(ctx, a.task.Tick, a.task.Run, a.task.TickSteps); err != nil {
+		if err := a.claim.Round().NoteTick(ctx, a.task.Tick, a.task.Run, a.task.TickSteps); err != nil {
 			return step.Result{}, err
 		}
 	}
 	if len(a.task.After) > 0 {
-		if err := a.claim.RequireDone(ctx, a.task.Run, a.task.After); err != nil {
+		if err := a.claim.Round().RequireDone(ctx, a.task.Run, a.task.After); err != nil {
 			return step.Result{}, err
 		}
 	}
@@ -68,7 +68,7 @@ func (a *attempt) runClaimed(ctx context.Context) (step.Result, error) {
 	}
 	result, err := a.perform(ctx)
 	if ctx.Err() == nil {
-		if err := a.claim.Trim(ctx); err != nil {
+		if err := a.claim.Round().Trim(ctx); err != nil {
 			a.log().Warn("the ledger was not trimmed", "cause", err.Error())
 		}
 	}
@@ -86,10 +86,10 @@ func (a *attempt) noteSuccess(ctx context.Context) error {
 	if err := a.seal(ctx, step.Empties); err != nil {
 		return err
 	}
-	if err := a.claim.CloseRerun(ctx); err != nil {
+	if err := a.claim.Round().CloseRerun(ctx); err != nil {
 		return err
 	}
-	return a.claim.NoteDone(ctx, a.task.Run)
+	return a.claim.Round().NoteDone(ctx, a.task.Run)
 }
 
 func (a *attempt) enter(ctx context.Context) (*ledger.Claim, error) {
@@ -147,7 +147,7 @@ func (a *attempt) seal(ctx context.Context, access step.Access) error {
 	if err != nil {
 		return err
 	}
-	return a.claim.Seal(ctx, tables, a.task.Occasion(a.claim.Name.Namespace))
+	return a.claim.Round().Seal(ctx, tables, a.task.Occasion(a.claim.Name.Namespace))
 }
 
 func (a *attempt) writerInTrial() string {
@@ -181,7 +181,8 @@ func (a *attempt) withinLimits(ctx context.Context, request step.Request) (step.
 	}
 	result, err := a.step.Kind().Run(profile.With(ctx, &request.Progress.Profile), request)
 	if err != nil && errors.Is(context.Cause(ctx), errTimedOut) {
-		err = fault.New("TimedOut", "stopped after the timeout of %s; what is committed stays, and a rerun resumes there", a.task.Timeout)
+		err = fault.New("TimedOut", "stopped after the timeout of %s; what is committed stays, and a rerun resumes there",
+			a.task.Timeout)
 	}
 	return result, err
 }

@@ -87,7 +87,8 @@ func (a *attempt) endStale(ctx context.Context, claim *ledger.Claim) {
 		a.log().Info("ended the transactions of a worker that was taken over or fell silent", "connections", ended)
 	}
 	if postgres.Code(err) == postgres.InsufficientPrivilege {
-		a.get(a.step.Name).tracker.SetNote("waiting for an earlier worker's transaction, which this role may not end: use pg_terminate_backend")
+		a.get(a.step.Name).tracker.SetNote(
+			"waiting for an earlier worker's transaction, which this role may not end: use pg_terminate_backend")
 	}
 }
 

@@ -43,7 +43,10 @@ func (p Pod) Run(ctx context.Context) int {
 	if limit, err := strconv.ParseInt(os.Getenv(protocol.MemoryLimitVariable), 10, 64); err == nil && limit > 0 {
 		debug.SetMemoryLimit(int64(heapShare * float64(limit)))
 	}
-	w := &Worker{WaitForDatabase: true, Assisted: true, Locate: p.locate, Confined: true, Scratch: p.path(protocol.ScratchDir), Log: p.Log}
+	w := &Worker{
+		WaitForDatabase: true, Assisted: true, Confined: true,
+		Locate: p.locate, Scratch: p.path(protocol.ScratchDir), Log: p.Log,
+	}
 	defer w.Close()
 	defer p.serve(ctx, &w.Board)()
 
@@ -116,7 +119,8 @@ func (p Pod) locate(files plan.Files) (dir, credentialsDir string) {
 func (p Pod) DatabaseURL(database v1alpha1.Database) (string, error) {
 	url, err := os.ReadFile(p.path(protocol.DatabaseFile))
 	if err != nil || strings.TrimSpace(string(url)) == "" {
-		return "", fault.New(fault.InvalidSpec, "Secret %q holds no connection URI under its key; see database.secretKey", database.SecretName)
+		return "", fault.New(fault.InvalidSpec, "Secret %q holds no connection URI under its key; see database.secretKey",
+			database.SecretName)
 	}
 	if database.TLSSecretName == "" {
 		return string(url), nil
@@ -132,7 +136,8 @@ func (p Pod) DatabaseURL(database v1alpha1.Database) (string, error) {
 	case len(variables) == 0:
 		return "", fault.New(fault.InvalidSpec, "Secret %q has none of the keys ca.crt, tls.crt and tls.key", database.TLSSecretName)
 	case (variables["PGSSLCERT"] == "") != (variables["PGSSLKEY"] == ""):
-		return "", fault.New(fault.InvalidSpec, "Secret %q has only one of tls.crt and tls.key; a client certificate needs both", database.TLSSecretName)
+		return "", fault.New(fault.InvalidSpec, "Secret %q has only one of tls.crt and tls.key; a client certificate needs both",
+			database.TLSSecretName)
 	case variables["PGSSLROOTCERT"] != "":
 		variables["PGSSLMODE"] = "verify-full"
 	default:

@@ -127,7 +127,8 @@ func (w *Worker) connect(ctx context.Context, task protocol.Task) error {
 	}
 	var err error
 	if w.db == nil {
-		w.db, err = postgres.Open(ctx, postgres.Config{URL: w.URL, ExpectName: task.Database.ExpectName, Settings: task.Database.Settings})
+		w.db, err = postgres.Open(ctx,
+			postgres.Config{URL: w.URL, ExpectName: task.Database.ExpectName, Settings: task.Database.Settings})
 		if err != nil && !w.WaitForDatabase {
 			final := fault.Of(err)
 			final.Passing = false
@@ -186,7 +187,7 @@ func (w *Worker) conclude(ctx context.Context, own plan.Step, result step.Result
 		state.Phase = v1alpha1.PhaseAwaitingApproval
 		state.Token = result.Token
 	case err == nil:
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || postgres.Code(err) == postgres.QueryCanceled || fault.Of(err).Passing):
+	case wasStopped(ctx, err):
 		state.Phase = v1alpha1.PhaseSuspended
 		state.Reason = "Stopped"
 		state.Message = "stopped; what is committed stays, and the next run resumes there"
@@ -198,6 +199,12 @@ func (w *Worker) conclude(ctx context.Context, own plan.Step, result step.Result
 	}
 	w.log().Info("step ended", "step", own.Name, "phase", state.Phase, "reason", state.Reason, "message", state.Message)
 	w.put(own.Name, entry{state: state, failure: failure, conversion: result.Conversion})
+}
+
+// wasStopped reports whether an error may only come from the worker's being told to stop.
+func wasStopped(ctx context.Context, err error) bool {
+	cancelled := errors.Is(err, context.Canceled) || postgres.Code(err) == postgres.QueryCanceled
+	return ctx.Err() != nil && (cancelled || fault.Of(err).Passing)
 }
 
 func (w *Worker) log() *slog.Logger {

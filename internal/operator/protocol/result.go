@@ -74,10 +74,12 @@ func (r result) within(bytes int) []byte {
 	text := r.encode()
 	for _, shed := range []func(*v1alpha1.StepStatus){
 		func(s *v1alpha1.StepStatus) {
-			s.Statistics, s.Message = s.Statistics[:min(5, len(s.Statistics))], Clip(s.Message, 2000)
+			s.Statistics = s.Statistics[:min(5, len(s.Statistics))]
+			s.Message = Clip(s.Message, 2000)
 		},
 		func(s *v1alpha1.StepStatus) {
-			if s.RejectCauses = s.RejectCauses[:min(1, len(s.RejectCauses))]; s.Phase == v1alpha1.PhaseSucceeded && s.Rows != nil {
+			s.RejectCauses = s.RejectCauses[:min(1, len(s.RejectCauses))]
+			if s.Phase == v1alpha1.PhaseSucceeded && s.Rows != nil {
 				s.Message = ""
 			}
 		},

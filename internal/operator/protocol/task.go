@@ -138,7 +138,8 @@ func (t Task) Occasion(namespace string) string {
 // Request is what one of the task's steps is told of it. claim may be nil.
 func (t Task) Request(own plan.Step, claim *ledger.Claim) step.Request {
 	request := step.Request{
-		Claim: claim, Fingerprint: own.Fingerprint, RunFingerprint: t.Fingerprint, Tick: t.Tick, Place: t.Place, Approvals: t.Approvals,
+		Claim: claim, Fingerprint: own.Fingerprint, RunFingerprint: t.Fingerprint, Tick: t.Tick, Place: t.Place,
+		Approvals: t.Approvals,
 	}
 	if claim == nil {
 		return request

@@ -84,7 +84,7 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 		feed := ledger.Feed{
 			Relation: e.Relation, Since: past.since, Fingerprint: j.work.Fingerprint, Follows: j.Follows, Precedes: j.Precedes,
 		}
-		if fed, err = j.Claim.LastFed(ctx, tx, feed); err != nil {
+		if fed, err = j.Claim.Others().LastFed(ctx, tx, feed); err != nil {
 			return nil, err
 		}
 	}

@@ -68,7 +68,8 @@ func Write(ctx context.Context, before, after source.Files, options Options) (Co
 	}
 	defer out.Close()
 
-	digests, picks := spool.NewSorter("", sortMemory), spool.NewSorter("", sortMemory)
+	digests := spool.NewSorter("", sortMemory)
+	picks := spool.NewSorter("", sortMemory)
 	defer digests.Close()
 	defer picks.Close()
 	sides := [2]source.Files{newSide: after, oldSide: before}
@@ -100,12 +101,14 @@ func (c *comparison) describe(ctx context.Context, first *source.File) error {
 		return err
 	}
 	defer r.Close()
-	c.fields, c.Output.Layout.Delimiter = r.Fields(), r.Layout().Delimiter
+	c.fields = r.Fields()
+	c.Output.Layout.Delimiter = r.Layout().Delimiter
 	positions := positionsOf(c.fields)
 	for _, name := range c.Key {
 		at, found := positions[spelling.Fold(name)]
 		if !found {
-			return fault.New(fault.ColumnNotFound, "%s has no field %q for --key", first.Name, name).WithDetail("Its fields are %q.", c.fields)
+			return fault.New(fault.ColumnNotFound, "%s has no field %q for --key",
+				first.Name, name).WithDetail("Its fields are %q.", c.fields)
 		}
 		c.key = append(c.key, at)
 	}
@@ -141,7 +144,8 @@ func (c *comparison) digest(ctx context.Context, files source.Files, side byte, 
 		return append(dst, sum[:]...)
 	}
 	for in.next() {
-		key, value = binary.BigEndian.AppendUint64(append(hash(key[:0], c.key), side), in.count), hash(value[:0], c.compared)
+		key = binary.BigEndian.AppendUint64(append(hash(key[:0], c.key), side), in.count)
+		value = hash(value[:0], c.compared)
 		if err := digests.Add(key, value); err != nil {
 			return err
 		}
@@ -152,7 +156,8 @@ func (c *comparison) digest(ctx context.Context, files source.Files, side byte, 
 // pick notes the place of each record to write. One cursor judges the records
 // of a key and a second follows it, so that no key's records need fit in memory.
 func (c *comparison) pick(digests *spool.Sorter, picks *spool.Writer) error {
-	ahead, behind := digests.Read(), digests.Read()
+	ahead := digests.Read()
+	behind := digests.Read()
 	for more := ahead.Next(); more; {
 		var counts [2]int64
 		var chains [2][2 * hashSize]byte
@@ -166,11 +171,14 @@ func (c *comparison) pick(digests *spool.Sorter, picks *spool.Writer) error {
 		var wanted [2]bool
 		switch {
 		case counts[newSide] == 0:
-			c.counts.Removed, wanted[oldSide] = c.counts.Removed+counts[oldSide], c.Removed
+			c.counts.Removed += counts[oldSide]
+			wanted[oldSide] = c.Removed
 		case counts[oldSide] == 0:
-			c.counts.New, wanted[newSide] = c.counts.New+counts[newSide], true
+			c.counts.New += counts[newSide]
+			wanted[newSide] = true
 		case chains[oldSide] != chains[newSide]:
-			c.counts.Changed, wanted[newSide] = c.counts.Changed+counts[newSide], true
+			c.counts.Changed += counts[newSide]
+			wanted[newSide] = true
 		default:
 			c.counts.Unchanged += counts[newSide]
 		}
@@ -193,22 +201,29 @@ func (c *comparison) copyPicks(ctx context.Context, sides [2]source.Files, picks
 	var cells [][]byte
 	var kinds []source.Kind
 	for picks.Next() {
-		side, number := picks.Key[0], binary.BigEndian.Uint64(picks.Key[1:])
+		side := picks.Key[0]
+		number := binary.BigEndian.Uint64(picks.Key[1:])
 		in := readers[side]
 		for in.count < number {
 			if !in.next() {
 				return cmp.Or(in.err, io.ErrUnexpectedEOF)
 			}
 		}
-		if cells, kinds = cells[:0], kinds[:0]; c.Removed {
-			cells, kinds = append(cells, []byte(operations[side])), append(kinds, source.Text)
+		cells = cells[:0]
+		kinds = kinds[:0]
+		if c.Removed {
+			cells = append(cells, []byte(operations[side]))
+			kinds = append(kinds, source.Text)
 		}
-		original, originalKinds := in.block.Original(in.record), in.block.OriginalKinds(in.record)
+		original := in.block.Original(in.record)
+		originalKinds := in.block.OriginalKinds(in.record)
 		for _, at := range in.positions {
 			if at < 0 {
-				cells, kinds = append(cells, nil), append(kinds, source.Null)
+				cells = append(cells, nil)
+				kinds = append(kinds, source.Null)
 			} else {
-				cells, kinds = append(cells, original[at]), append(kinds, originalKinds[at])
+				cells = append(cells, original[at])
+				kinds = append(kinds, originalKinds[at])
 			}
 		}
 		if err := out.WriteRecord(cells, kinds); err != nil {

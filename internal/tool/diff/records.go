@@ -44,7 +44,8 @@ func (r *records) next() bool {
 	for r.record++; r.err == nil && r.record >= r.block.Len(); r.record = 0 {
 		switch {
 		case r.reader != nil:
-			if r.err = r.reader.Next(&r.block); errors.Is(r.err, io.EOF) {
+			r.err = r.reader.Next(&r.block)
+			if errors.Is(r.err, io.EOF) {
 				r.close()
 				r.err = nil
 			}
@@ -63,7 +64,8 @@ func (r *records) next() bool {
 
 func (r *records) open() (err error) {
 	file := r.files[0]
-	r.files, r.name = r.files[1:], file.Name
+	r.files = r.files[1:]
+	r.name = file.Name
 	if r.reader, err = file.Read(r.ctx, source.Expected{Names: r.Key}); err != nil {
 		return err
 	}

@@ -30,10 +30,13 @@ func (l *look) explainImport(ctx context.Context, preview load.Preview, failure 
 		return err
 	}
 	l.Course, l.Message = courseOf(preview)
-	if emptier := cmp.Or(l.earlier.saying("TRUNCATE "), l.earlier.saying("DROP "), l.earlier.saying("DELETE ")); emptier != nil && l.Course != Load {
+	emptier := cmp.Or(l.earlier.saying("TRUNCATE "), l.earlier.saying("DROP "), l.earlier.saying("DELETE "))
+	if emptier != nil && l.Course != Load {
 		l.Findings.add(Note, "MayBeEmptied", "step %s runs first; this holds only if it does not empty the table", emptier.Name)
 	}
-	if l.Strategy, l.bytes = preview.Strategy, preview.Bytes; preview.Plan == nil {
+	l.Strategy = preview.Strategy
+	l.bytes = preview.Bytes
+	if preview.Plan == nil {
 		if failure != nil && fault.Of(failure).Reason == fault.PermissionDenied {
 			return l.explainDenial(ctx, failure)
 		}
@@ -50,11 +53,14 @@ func courseOf(p load.Preview) (course Course, message string) {
 	source := fmt.Sprintf("%s (%s)", humanize.Of(p.Files, "file"), humanize.Bytes(p.Bytes))
 	switch {
 	case p.Resumes > 0:
-		course, message = Resume, fmt.Sprintf("would resume %s after the %s already settled", source, humanize.Of(p.Settled, "row"))
+		course = Resume
+		message = fmt.Sprintf("would resume %s after the %s already settled", source, humanize.Of(p.Settled, "row"))
 	case p.Loads > 0:
-		course, message = Load, "would load "+source
+		course = Load
+		message = "would load " + source
 	case p.Retries > 0:
-		course, message = Retry, fmt.Sprintf("would try the %s left over from the last run again", humanize.Of(p.Left, "row"))
+		course = Retry
+		message = fmt.Sprintf("would try the %s left over from the last run again", humanize.Of(p.Left, "row"))
 	case p.Applied == 1:
 		return AlreadyApplied, p.AppliedMessage
 	default:
@@ -68,18 +74,23 @@ func courseOf(p load.Preview) (course Course, message string) {
 
 // checkWaits says what the import will keep other sessions from doing.
 func (l *look) checkWaits(p load.Preview) {
-	table, disabled := p.Plan.Table.Name, strings.Join(p.Triggers.Disabled(), ", ")
+	table := p.Plan.Table.Name
+	disabled := strings.Join(p.Triggers.Disabled(), ", ")
 	until := "for each chunk"
 	if p.Strategy.WriteMode != v1alpha1.WriteModeChunked || l.Plan.IsTrial() {
 		until = "until the transaction ends"
 	}
 	if p.Triggers.Serial() {
-		l.Findings.add(Warning, "WritersWait", "disableTriggers: other writers of %s will wait %s, since %s can be kept from firing only by ALTER TABLE", table, until, disabled)
+		l.Findings.add(Warning, "WritersWait",
+			"disableTriggers: other writers of %s will wait %s, since %s can be kept from firing only by ALTER TABLE",
+			table, until, disabled)
 	} else if disabled != "" {
-		l.Findings.add(Note, "WritersDoNotWait", "disableTriggers: %s will not fire, and other writers of %s will not wait", disabled, table)
+		l.Findings.add(Note, "WritersDoNotWait", "disableTriggers: %s will not fire, and other writers of %s will not wait",
+			disabled, table)
 	}
 	if p.Strategy.WriteMode == v1alpha1.WriteModeExclusive {
-		l.Findings.add(Note, "Exclusive", "a large load will lock %s and its parents against readers and writers until it commits", table)
+		l.Findings.add(Note, "Exclusive", "a large load will lock %s and its parents against readers and writers until it commits",
+			table)
 	}
 	if len(p.Plan.Bypassed) > 0 {
 		l.Findings.add(Note, "Bypassed", "left out: %s", strings.Join(p.Plan.Bypassed, ", "))
@@ -88,7 +99,9 @@ func (l *look) checkWaits(p load.Preview) {
 
 // changes says what an import may do to stored rows.
 func changes(p *mapping.Plan) (updates, deletes bool) {
-	return p.MayUpdate() || p.Missing != nil && p.Missing.Set != "", p.May(row.Delete, row.Merge) || p.Missing != nil && p.Missing.Set == ""
+	updates = p.MayUpdate() || p.Missing != nil && p.Missing.Set != ""
+	deletes = p.May(row.Delete, row.Merge) || p.Missing != nil && p.Missing.Set == ""
+	return updates, deletes
 }
 
 func (l *look) checkImport(ctx context.Context, tx pgx.Tx, p *mapping.Plan) error {
@@ -128,7 +141,8 @@ func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, del
 			SELECT c.relkind NOT IN ('r', 'p', 'm') OR EXISTS (
 			           SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
 			           WHERE indrelid = c.oid AND indisvalid AND attname = ANY ($2)),
-			       (SELECT coalesce(sum(greatest(reltuples, pg_relation_size(oid) / 200)), 0)::int8 FROM pg_class WHERE relkind <> 'p' AND oid IN `+catalog.Tree("c.oid")+`)
+			       (SELECT coalesce(sum(greatest(reltuples, pg_relation_size(oid) / 200)), 0)::int8 FROM pg_class
+			           WHERE relkind <> 'p' AND oid IN `+catalog.Tree("c.oid")+`)
 			FROM pg_class c WHERE format('%s.%I', relnamespace::regnamespace, relname) = $1`, table, columns).Scan(&indexed, &rows)
 		if err == nil && !indexed {
 			l.lacksIndex(table, columns, rows, what, cost)
@@ -137,7 +151,8 @@ func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, del
 	}
 	for _, lookup := range p.Lookups {
 		for _, search := range lookup.Searches {
-			if err := check(search.Table.Name, matched(search), "the lookup for "+lookup.Label, "each batch that the cache cannot answer scans the table"); err != nil {
+			const cost = "each batch that the cache cannot answer scans the table"
+			if err := check(search.Table.Name, matched(search), "the lookup for "+lookup.Label, cost); err != nil {
 				return err
 			}
 		}
@@ -163,7 +178,9 @@ func matched(search *mapping.Search) (columns []string) {
 func (l *look) lacksIndex(table string, columns []string, rows int64, what, cost string) {
 	severity := Warning
 	if rows < manyRows {
-		severity, cost = Note, "once the table is large, "+cost
+		severity = Note
+		cost = "once the table is large, " + cost
 	}
-	l.Findings.add(severity, "MissingIndex", "no index serves %s, so %s: CREATE INDEX ON %s (%s)", what, cost, table, postgres.Idents("", columns))
+	l.Findings.add(severity, "MissingIndex", "no index serves %s, so %s: CREATE INDEX ON %s (%s)",
+		what, cost, table, postgres.Idents("", columns))
 }

@@ -148,7 +148,8 @@ func Foresee(ctx context.Context, request Request) (*Forecast, error) {
 	}
 	if s.book != nil && s.start.Tick != "" && !p.IsTrial() {
 		var err error
-		if s.start.Tick, err = s.book.PeekTick(ctx, ledger.Name{Namespace: p.Namespace, Kind: p.Kind, Name: p.Name}, s.start.Tick); err != nil {
+		s.start.Tick, err = s.book.PeekTick(ctx, ledger.Name{Namespace: p.Namespace, Kind: p.Kind, Name: p.Name}, s.start.Tick)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -181,11 +182,13 @@ func (s *survey) admit(ctx context.Context) (err error) {
 	if usable, err := s.checkLedgerRights(ctx); err != nil || !usable {
 		return err
 	}
-	if s.book, err = ledger.Inspect(ctx, s.DB); err == nil {
+	s.book, err = ledger.Inspect(ctx, s.DB)
+	if err == nil {
 		_, err = s.peek(ctx, "")
 	}
 	if err != nil {
-		if s.book = nil; !final(ctx, err) {
+		s.book = nil
+		if !final(ctx, err) {
 			return err
 		}
 		severity := Obstacle
@@ -200,7 +203,8 @@ func (s *survey) admit(ctx context.Context) (err error) {
 		passed, err = s.book.TrialPassed(ctx, s.Plan.Fingerprint)
 	}
 	if !passed {
-		found.add(Obstacle, "TrialRequired", "requireTrial is set, and these steps have not passed a trial here: use `longshore run --trial` first")
+		found.add(Obstacle, "TrialRequired",
+			"requireTrial is set, and these steps have not passed a trial here: use `longshore run --trial` first")
 	}
 	return err
 }
@@ -226,7 +230,9 @@ type pending []*Step
 func (s *survey) before(spec plan.Step) (own, all pending) {
 	follows := s.Plan.Steps.Follows(spec)
 	idle := func(step *Step) bool { return step.Course == AlreadyApplied }
-	own = slices.DeleteFunc(slices.Clone(s.forecast.Steps), func(step *Step) bool { return idle(step) || !slices.Contains(follows, step.Name) })
+	own = slices.DeleteFunc(slices.Clone(s.forecast.Steps), func(step *Step) bool {
+		return idle(step) || !slices.Contains(follows, step.Name)
+	})
 	for _, earlier := range s.Earlier {
 		if !earlier.Trial {
 			all = append(all, slices.DeleteFunc(slices.Clone(earlier.Steps), idle)...)
@@ -248,6 +254,7 @@ func (p pending) last(matches func(*Step) bool) *Step {
 // saying returns the nearest sql step whose text has the words, in any case, or nil.
 func (p pending) saying(words string) *Step {
 	return p.last(func(step *Step) bool {
-		return step.traits.Script != "" && strings.Contains(strings.ToUpper(strings.Join(strings.Fields(step.traits.Script), " ")), words)
+		script := strings.ToUpper(strings.Join(strings.Fields(step.traits.Script), " "))
+		return script != "" && strings.Contains(script, words)
 	})
 }

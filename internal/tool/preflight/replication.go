@@ -33,12 +33,14 @@ func (l *look) checkPublications(ctx context.Context, tx pgx.Tx, table *catalog.
 	identified := true
 	_, err := pgx.ForEachRow(rows, []any{&publication, &unidentified}, func() error {
 		if unidentified == "" {
-			l.Findings.add(Note, "Published", "publication %s sends what is written in %s to its subscribers", publication, table.Name)
+			l.Findings.add(Note, "Published", "publication %s sends what is written in %s to its subscribers",
+				publication, table.Name)
 			return nil
 		}
 		identified = false
 		l.obstacle(l.republishing(), "NoReplicaIdentity",
-			"publication %s covers %s, which has no replica identity, so the server refuses to update or delete its rows: add a primary key, or ALTER TABLE %[2]s REPLICA IDENTITY FULL",
+			"publication %s covers %s, which has no replica identity, so the server refuses to update or delete its rows: "+
+				"add a primary key, or ALTER TABLE %[2]s REPLICA IDENTITY FULL",
 			publication, unidentified)
 		return nil
 	})
@@ -57,7 +59,8 @@ func (l *look) republishing() *Step {
 func (l *look) checkPublishedColumns(ctx context.Context, tx pgx.Tx, table *catalog.Table, updates, deletes bool) error {
 	const invalidColumnReference = "42P10"
 	var writes []string
-	if at := slices.IndexFunc(table.Columns, func(c *catalog.Column) bool { return !c.Identity && c.Generated == "" }); updates && at >= 0 {
+	at := slices.IndexFunc(table.Columns, func(c *catalog.Column) bool { return !c.Identity && c.Generated == "" })
+	if updates && at >= 0 {
 		writes = append(writes, fmt.Sprintf("UPDATE %s SET %s = %[2]s", table.Name, postgres.Ident(table.Columns[at].Name)))
 	}
 	if deletes {
@@ -74,7 +77,8 @@ func (l *look) checkPublishedColumns(ctx context.Context, tx pgx.Tx, table *cata
 			return err
 		}
 		if postgres.Code(err) == invalidColumnReference {
-			l.obstacle(l.republishing(), "NoReplicaIdentity", "%s: %s Change the publication, or the table's REPLICA IDENTITY", refusal.Message, refusal.Detail)
+			l.obstacle(l.republishing(), "NoReplicaIdentity", "%s: %s Change the publication, or the table's REPLICA IDENTITY",
+				refusal.Message, refusal.Detail)
 		}
 	}
 	return nil
@@ -93,9 +97,12 @@ func (s *survey) checkSlots(ctx context.Context, tx pgx.Tx) error {
 			risk = "past max_slot_wal_keep_size (" + limit + ") it is lost"
 		}
 		if active {
-			s.forecast.Findings.add(Note, "ReplicationSlot", "replication slot %s is %s behind; if its reader cannot keep up with the load, %s", slot, humanize.Bytes(behind), risk)
+			s.forecast.Findings.add(Note, "ReplicationSlot",
+				"replication slot %s is %s behind; if its reader cannot keep up with the load, %s",
+				slot, humanize.Bytes(behind), risk)
 		} else {
-			s.forecast.Findings.add(Warning, "IdleReplicationSlot", "replication slot %s has no reader and is %s behind; it keeps all the WAL that the load writes, and %s",
+			s.forecast.Findings.add(Warning, "IdleReplicationSlot",
+				"replication slot %s has no reader and is %s behind; it keeps all the WAL that the load writes, and %s",
 				slot, humanize.Bytes(behind), risk)
 		}
 		return nil
@@ -106,7 +113,9 @@ func (s *survey) checkSlots(ctx context.Context, tx pgx.Tx) error {
 func (s *survey) checkStandbys(ctx context.Context, tx pgx.Tx) error {
 	var setting string
 	var waits bool
-	err := tx.QueryRow(ctx, `SELECT current_setting('synchronous_standby_names'), current_setting('synchronous_commit') NOT IN ('off', 'local')`).Scan(&setting, &waits)
+	err := tx.QueryRow(ctx,
+		`SELECT current_setting('synchronous_standby_names'), current_setting('synchronous_commit') NOT IN ('off', 'local')`,
+	).Scan(&setting, &waits)
 	if err != nil || setting == "" || !waits {
 		return err
 	}
@@ -119,10 +128,12 @@ func (s *survey) checkStandbys(ctx context.Context, tx pgx.Tx) error {
 	switch {
 	case err != nil:
 	case connected >= needed:
-		s.forecast.Findings.add(Warning, "SynchronousStandby", "each commit waits for a synchronous standby (%s); a larger chunkSize waits less often", setting)
+		s.forecast.Findings.add(Warning, "SynchronousStandby",
+			"each commit waits for a synchronous standby (%s); a larger chunkSize waits less often", setting)
 	default:
 		s.forecast.Findings.add(Obstacle, "NoSynchronousStandby",
-			"synchronous_standby_names is %q, which needs %d connected and has %d, so the first commit would wait for ever", setting, needed, connected)
+			"synchronous_standby_names is %q, which needs %d connected and has %d, so the first commit would wait for ever",
+			setting, needed, connected)
 	}
 	return err
 }

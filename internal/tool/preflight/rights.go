@@ -25,7 +25,8 @@ func importRights(p *mapping.Plan) (rights []right) {
 	updates, deletes := changes(p)
 	var inserted, updated []string
 	for _, slot := range p.Columns {
-		if inserted = append(inserted, slot.Name()); slot.Compared() && !slot.Column.Identity && p.MayUpdate() {
+		inserted = append(inserted, slot.Name())
+		if slot.Compared() && !slot.Column.Identity && p.MayUpdate() {
 			updated = append(updated, slot.Name())
 		}
 	}
@@ -95,7 +96,8 @@ func (l *look) checkRights(ctx context.Context, tx pgx.Tx, rights []right) error
 			return err
 		}
 		if !held {
-			l.obstacle(l.granting(), fault.PermissionDenied, "a right is missing: GRANT %s ON %s TO %s", r.privilege, r.table.Name, role)
+			l.obstacle(l.granting(), fault.PermissionDenied, "a right is missing: GRANT %s ON %s TO %s",
+				r.privilege, r.table.Name, role)
 		}
 	}
 	return nil
@@ -118,9 +120,11 @@ func (l *look) checkSequences(ctx context.Context, tx pgx.Tx, p *mapping.Plan) e
 		case err != nil:
 			return err
 		case draws && !usable, slot != nil && !usable && !readable:
-			l.obstacle(l.granting(), fault.PermissionDenied, "a right is missing: GRANT USAGE ON SEQUENCE %s TO %s", column.Sequence, role)
+			l.obstacle(l.granting(), fault.PermissionDenied, "a right is missing: GRANT USAGE ON SEQUENCE %s TO %s",
+				column.Sequence, role)
 		case slot != nil && !usable:
-			l.Findings.add(Warning, fault.PermissionDenied, "the import fails if it loads a value of %s that its sequence has not passed: GRANT USAGE ON SEQUENCE %s TO %s",
+			l.Findings.add(Warning, fault.PermissionDenied,
+				"the import fails if it loads a value of %s that its sequence has not passed: GRANT USAGE ON SEQUENCE %s TO %s",
 				column.Name, column.Sequence, role)
 		}
 	}
@@ -130,8 +134,10 @@ func (l *look) checkSequences(ctx context.Context, tx pgx.Tx, p *mapping.Plan) e
 func (l *look) checkAnalyze(ctx context.Context, tx pgx.Tx, table *catalog.Table, severity Severity) error {
 	var allowed bool
 	err := tx.QueryRow(ctx, `
-		SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') OR CASE WHEN $2 THEN has_table_privilege(c.oid, $3) ELSE false END
-		FROM pg_class c, pg_database WHERE c.oid = $1 AND datname = current_database()`, table.OID, l.DB.Version >= 170000, "MAINTAIN").Scan(&allowed)
+		SELECT pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE')
+		    OR CASE WHEN $2 THEN has_table_privilege(c.oid, $3) ELSE false END
+		FROM pg_class c, pg_database WHERE c.oid = $1 AND datname = current_database()`,
+		table.OID, l.DB.Version >= 170000, "MAINTAIN").Scan(&allowed)
 	const denied = "this role may not gather statistics on %s: that takes its owner or, from PostgreSQL 17, the MAINTAIN right"
 	switch {
 	case err != nil || allowed:
@@ -153,10 +159,12 @@ func (l *look) checkFastPaths(ctx context.Context, tx pgx.Tx, p *mapping.Plan) e
 	switch exclusive := l.Strategy.WriteMode == v1alpha1.WriteModeExclusive; {
 	case err != nil:
 	case exclusive && !owner:
-		l.Findings.add(Warning, "NotOwner", "only the owner of %s may rebuild its indexes and keys, so Exclusive will be no faster than Atomic", p.Table.Name)
+		l.Findings.add(Warning, "NotOwner",
+			"only the owner of %s may rebuild its indexes and keys, so Exclusive will be no faster than Atomic", p.Table.Name)
 	case !exclusive && !replica && !l.Strategy.LocksParents && len(p.Table.ForeignKeys) > 0 && p.May(row.Insert, row.Upsert, row.Replace):
 		l.Findings.add(Note, "KeyChecksPerRow",
-			"the server will check the foreign keys row by row; checking each parent once takes GRANT SET ON PARAMETER session_replication_role TO %s", role)
+			"the server will check the foreign keys row by row; "+
+				"checking each parent once takes GRANT SET ON PARAMETER session_replication_role TO %s", role)
 	}
 	return err
 }
@@ -168,8 +176,10 @@ func (s *survey) checkLedgerRights(ctx context.Context) (usable bool, err error)
 		return tx.QueryRow(ctx, `
 			SELECT CASE
 			WHEN n.oid IS NULL THEN
-				CASE WHEN has_database_privilege(current_database(), 'CREATE') THEN '' ELSE format('CREATE SCHEMA longshore AUTHORIZATION %I', current_user) END
-			WHEN NOT has_schema_privilege(n.oid, 'USAGE') OR tables.writable IS NULL AND NOT has_schema_privilege(n.oid, 'CREATE') THEN
+				CASE WHEN has_database_privilege(current_database(), 'CREATE') THEN ''
+				    ELSE format('CREATE SCHEMA longshore AUTHORIZATION %I', current_user) END
+			WHEN NOT has_schema_privilege(n.oid, 'USAGE')
+			  OR tables.writable IS NULL AND NOT has_schema_privilege(n.oid, 'CREATE') THEN
 				format('GRANT USAGE, CREATE ON SCHEMA longshore TO %I', current_user)
 			WHEN NOT tables.writable THEN
 				format('GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA longshore TO %I', current_user)
@@ -177,7 +187,8 @@ func (s *survey) checkLedgerRights(ctx context.Context) (usable bool, err error)
 			FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = 'longshore',
 			LATERAL (SELECT bool_and(has_table_privilege(oid, privilege)) AS writable
 			         FROM pg_class, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
-			         WHERE relnamespace = n.oid AND relname IN ('step', 'run', 'checkpoint', 'reject', 'lease', 'resource')) tables`).Scan(&remedy)
+			         WHERE relnamespace = n.oid
+			           AND relname IN ('step', 'run', 'checkpoint', 'reject', 'lease', 'resource')) tables`).Scan(&remedy)
 	})
 	if remedy != "" {
 		s.forecast.Findings.add(Obstacle, fault.PermissionDenied, "this role may not keep the ledger: %s", remedy)

@@ -13,11 +13,15 @@ import (
 var hurtful = []struct {
 	name, value, harm string
 }{
-	{"statement_timeout", "", "an index build, an ANALYZE or a scan that takes longer fails its step; set it to 0 in database.settings"},
-	{"transaction_timeout", "", "a trial or a one-transaction write that takes longer loses its connection; set it to 0 in database.settings"},
-	{"idle_in_transaction_session_timeout", "", "a trial that reads a file for longer loses its connection; set it to 0 in database.settings"},
+	{"statement_timeout", "",
+		"an index build, an ANALYZE or a scan that takes longer fails its step; set it to 0 in database.settings"},
+	{"transaction_timeout", "",
+		"a trial or a one-transaction write that takes longer loses its connection; set it to 0 in database.settings"},
+	{"idle_in_transaction_session_timeout", "",
+		"a trial that reads a file for longer loses its connection; set it to 0 in database.settings"},
 	{"fsync", "off", "a crash of the machine can corrupt the tables and the ledger"},
-	{"full_page_writes", "off", "a crash of the machine can corrupt the tables and the ledger, unless the storage never tears a page"},
+	{"full_page_writes", "off",
+		"a crash of the machine can corrupt the tables and the ledger, unless the storage never tears a page"},
 	{"autovacuum", "off", "nothing will free the space of the rows that are updated, deleted or rolled back"},
 	{"log_statement", "all", "the server's log will hold rows' values, and grow with the load"},
 	{"log_statement", "mod", "the server's log will hold rows' values, and grow with the load"},
@@ -30,7 +34,8 @@ func (s *survey) checkServer(ctx context.Context) error {
 		return nil
 	}
 	return s.DB.Tx(ctx, func(tx pgx.Tx) error {
-		for _, check := range []func(context.Context, pgx.Tx) error{s.checkConnections, s.checkStandbys, s.checkSlots, s.checkSettings, s.checkWAL} {
+		checks := []func(context.Context, pgx.Tx) error{s.checkConnections, s.checkStandbys, s.checkSlots, s.checkSettings, s.checkWAL}
+		for _, check := range checks {
 			if err := check(ctx, tx); err != nil {
 				return err
 			}
@@ -61,7 +66,8 @@ func (s *survey) checkWAL(ctx context.Context, tx pgx.Tx) error {
 	err := tx.QueryRow(ctx, `SELECT pg_size_bytes(current_setting('max_wal_size'))`).Scan(&limit)
 	// A checkpoint starts at about half the limit, and a row takes at least as much WAL as source.
 	if err == nil && loading > limit/2 {
-		s.forecast.Findings.add(Warning, "ServerSetting", "max_wal_size is %s, and the sources hold %s: forced checkpoints will slow the load; raise it for the time",
+		s.forecast.Findings.add(Warning, "ServerSetting",
+			"max_wal_size is %s, and the sources hold %s: forced checkpoints will slow the load; raise it for the time",
 			humanize.Bytes(limit), humanize.Bytes(loading))
 	}
 	return err
@@ -73,14 +79,17 @@ func (s *survey) checkConnections(ctx context.Context, tx pgx.Tx) error {
 	var limit string
 	// A session of another role shows no backend_type, but only a client's has both a database and a role.
 	err := tx.QueryRow(ctx, `
-		WITH others AS (SELECT datid, usesysid FROM pg_stat_activity WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid())
+		WITH others AS (SELECT datid, usesysid FROM pg_stat_activity
+		    WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND pid <> pg_backend_pid())
 		SELECT free::int, name FROM pg_roles r, pg_database d, LATERAL (VALUES
 			(current_setting('max_connections')::int - (SELECT count(*) FROM others)
 			     - CASE WHEN rolsuper THEN 0 ELSE current_setting('superuser_reserved_connections')::int END
 			     - CASE WHEN pg_has_role(r.oid, to_regrole('pg_use_reserved_connections')::oid, 'USAGE') THEN 0
 			            ELSE coalesce(current_setting('reserved_connections', true)::int, 0) END, 'max_connections', true),
-			(datconnlimit - (SELECT count(*) FROM others WHERE datid = d.oid), 'the database''s CONNECTION LIMIT', datconnlimit >= 0 AND NOT rolsuper),
-			(rolconnlimit - (SELECT count(*) FROM others WHERE usesysid = r.oid), 'the role''s CONNECTION LIMIT', rolconnlimit >= 0 AND NOT rolsuper)
+			(datconnlimit - (SELECT count(*) FROM others WHERE datid = d.oid),
+			 'the database''s CONNECTION LIMIT', datconnlimit >= 0 AND NOT rolsuper),
+			(rolconnlimit - (SELECT count(*) FROM others WHERE usesysid = r.oid),
+			 'the role''s CONNECTION LIMIT', rolconnlimit >= 0 AND NOT rolsuper)
 		) limits(free, name, applies)
 		WHERE rolname = session_user AND datname = current_database() AND applies ORDER BY free LIMIT 1`).Scan(&free, &limit)
 	var needs []int32
@@ -95,7 +104,8 @@ func (s *survey) checkConnections(ctx context.Context, tx pgx.Tx) error {
 		need += n
 	}
 	if err == nil && need > free {
-		s.forecast.Findings.add(Warning, "TooFewConnections", "the run may open %s, and %s leaves %d free: lower threads or parallelism",
+		s.forecast.Findings.add(Warning, "TooFewConnections",
+			"the run may open %s, and %s leaves %d free: lower threads or parallelism",
 			humanize.Of(need, "connection"), limit, max(0, free))
 	}
 	return err

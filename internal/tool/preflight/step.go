@@ -64,9 +64,11 @@ func (s *survey) foresee(ctx context.Context, spec plan.Step) (*Step, error) {
 		return slices.ContainsFunc(l.Findings, func(f Finding) bool { return f.Severity == severity })
 	}
 	if has(Obstacle) {
-		l.Course, l.Message = Fail, "would fail"
+		l.Course = Fail
+		l.Message = "would fail"
 	} else if has(NotKnownYet) {
-		l.Course, l.Message = Undecided, "not known yet"
+		l.Course = Undecided
+		l.Message = "not known yet"
 	}
 	return l.Step, nil
 }
@@ -117,7 +119,8 @@ func (l *look) settled(ctx context.Context) (bool, error) {
 		switch {
 		case err != nil && fault.Of(err).Reason == fault.Refused:
 			l.Findings.add(Warning, fault.Refused,
-				"this SQL has run before, so it fails if step %s writes: set repeatable: true, or use --rerun once it has failed", writer.Name)
+				"this SQL has run before, so it fails if step %s writes: set repeatable: true, or use --rerun once it has failed",
+				writer.Name)
 		case err != nil:
 			return false, err
 		case still == nil:
@@ -160,12 +163,18 @@ func (l *look) failWith(err error) {
 		cure = l.granting()
 	case failure.Reason == fault.SourceNotFound:
 		cure = l.earlier.last(func(s *Step) bool { return s.traits.Files.Written })
-	case slices.Contains([]string{fault.TableNotFound, fault.ColumnNotFound}, failure.Reason), code == "3F000", strings.HasPrefix(code, "42") && code != "42601":
+	case failure.Reason == fault.TableNotFound, failure.Reason == fault.ColumnNotFound, namesSomethingWrongly(code):
 		cure = l.earlier.saying("") // It may call a procedure, so its text need not name the table.
 	case failure.Reason != fault.SourceUnreadable:
 		cure = cmp.Or(l.earlier.saying("ALTER "), l.earlier.saying("CREATE "), l.earlier.saying("DROP "))
 	}
 	l.obstacle(cure, failure.Reason, "%v", err)
+}
+
+// namesSomethingWrongly reports whether a SQLSTATE is for SQL that parses, but does not fit the schema.
+func namesSomethingWrongly(code string) bool {
+	const noSuchSchema, syntaxError = "3F000", "42601"
+	return code == noSuchSchema || strings.HasPrefix(code, "42") && code != syntaxError
 }
 
 func (l *look) granting() *Step {

@@ -116,7 +116,8 @@ func (c *chart) Floor() float64 { return c.Height - 17 }
 
 func (c *chart) stages(run *Run, at, y, height float64) {
 	for _, timing := range run.Stages {
-		c.box(at, at+timing.Seconds, y, height, string(timing.Stage), fmt.Sprintf("%s: %s", timing.Stage, humanize.Seconds(timing.Seconds)), 1)
+		c.box(at, at+timing.Seconds, y, height, string(timing.Stage),
+			fmt.Sprintf("%s: %s", timing.Stage, humanize.Seconds(timing.Seconds)), 1)
 		at += timing.Seconds
 	}
 }
@@ -130,7 +131,8 @@ func (c *chart) lane(run *Run, at float64, series []int, full int, y, height flo
 			to++
 		}
 		if shade(from) > 0 {
-			c.box(at+float64(from)*run.Profile.Slot, at+min(run.Seconds, float64(to)*run.Profile.Slot), y, height, class(from), "", shade(from))
+			c.box(at+float64(from)*run.Profile.Slot, at+min(run.Seconds, float64(to)*run.Profile.Slot), y, height, class(from), "",
+				shade(from))
 		}
 	}
 }
@@ -139,7 +141,9 @@ func (c *chart) lane(run *Run, at float64, series []int, full int, y, height flo
 func (r *Run) stageIn(slot int) (stage string) {
 	left := (float64(slot) + 0.5) * r.Profile.Slot
 	for _, timing := range r.Stages {
-		if stage, left = string(timing.Stage), left-timing.Seconds; left <= 0 {
+		stage = string(timing.Stage)
+		left -= timing.Seconds
+		if left <= 0 {
 			break
 		}
 	}
@@ -155,8 +159,10 @@ func timeline(r *Report) *chart {
 	for _, run := range r.Runs {
 		c.name(c.Height+15, cmp.Or(run.File, run.Title()), "")
 		c.stages(run, run.offset, c.Height+4, 14)
-		c.Labels = append(c.Labels, label{X: c.x(run.offset+run.Seconds) + 6, Y: c.Height + 15, Text: humanize.Seconds(run.Seconds), Class: "faint"})
-		if c.Height += 20; run.Profile != nil {
+		c.Labels = append(c.Labels,
+			label{X: c.x(run.offset+run.Seconds) + 6, Y: c.Height + 15, Text: humanize.Seconds(run.Seconds), Class: "faint"})
+		c.Height += 20
+		if run.Profile != nil {
 			pitch := min(4, 32/float64(len(run.Profile.Threads)))
 			for _, busy := range run.Profile.Threads {
 				c.lane(run, run.offset, busy, 100, c.Height, 0.75*pitch, run.stageIn)
@@ -180,7 +186,8 @@ func activity(run *Run) *chart {
 		most := max(1, slices.Max(p.Rows))
 		for slot, rows := range p.Rows {
 			if from, height := float64(slot)*p.Slot, tall*float64(rows)/float64(most); rows > 0 {
-				c.box(from, from+0.85*p.Slot, 4+tall-height, height, string(v1alpha1.StageWriting), humanize.Rate(int64(rows), p.Slot)+" rows/s", 1)
+				c.box(from, from+0.85*p.Slot, 4+tall-height, height, string(v1alpha1.StageWriting),
+					humanize.Rate(int64(rows), p.Slot)+" rows/s", 1)
 			}
 		}
 		c.name(tall/2, "rows written", "")

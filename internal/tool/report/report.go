@@ -65,12 +65,14 @@ func Read(ctx context.Context, book *ledger.Ledger, database string, name ledger
 		return nil, err
 	}
 	if len(latest) == 0 {
-		return nil, fault.New(ledger.NotFound, "the ledger has no run of %s; a step that ends before it has read its source leaves none", name)
+		return nil, fault.New(ledger.NotFound,
+			"the ledger has no run of %s; a step that ends before it has read its source leaves none", name)
 	}
 	report := &Report{Name: name, Database: database}
 	for _, found := range latest {
 		run := newRun(found.Run)
-		if run.Step = found.Step; found.Previous != nil {
+		run.Step = found.Step
+		if found.Previous != nil {
 			run.compareWith(newRun(found.Previous))
 		}
 		if err := run.readObjections(ctx, found.Review); err != nil {
@@ -100,7 +102,8 @@ func newRun(stored *ledger.Run) *Run {
 	}
 	// The ledger opens a run only once its source is read, so the stages tell when it began.
 	began := stored.Finished.Add(-time.Duration(run.Seconds * float64(time.Second)))
-	run.Started, run.Finished = began.UTC(), new(stored.Finished.UTC())
+	run.Started = began.UTC()
+	run.Finished = new(stored.Finished.UTC())
 	return run
 }
 
@@ -143,7 +146,8 @@ func (r *Run) rows() v1alpha1.Rows {
 func (r *Run) stages() (sums []progress.Timing) {
 	for _, timing := range r.Stages {
 		if at := slices.IndexFunc(sums, func(sum progress.Timing) bool { return sum.Stage == timing.Stage }); at >= 0 {
-			sums[at].Seconds, sums[at].Rows = sums[at].Seconds+timing.Seconds, sums[at].Rows+timing.Rows
+			sums[at].Seconds += timing.Seconds
+			sums[at].Rows += timing.Rows
 		} else {
 			sums = append(sums, timing)
 		}
@@ -169,7 +173,8 @@ func (r *Run) compareWith(previous *Run) {
 	}
 	changed(r.Fingerprint != previous.Fingerprint, "the step was edited")
 	changed(r.Revision != previous.Revision, "the revision went from %q to %q", previous.Revision, r.Revision)
-	changed(!slices.EqualFunc(r.Files, previous.Files, func(a, b ledger.File) bool { return a.SHA256 == b.SHA256 }), "the source has other content")
+	sameFiles := slices.EqualFunc(r.Files, previous.Files, func(a, b ledger.File) bool { return a.SHA256 == b.SHA256 })
+	changed(!sameFiles, "the source has other content")
 	if now, then := r.Strategy, previous.Strategy; now != nil && then != nil {
 		changed(now.String() != then.String(), "it ran as: %s", then)
 	}

@@ -59,7 +59,8 @@ func (r *Report) Summary() string {
 			parts = append(parts, humanize.Of(len(runs), "run")+" "+strings.ToLower(runs[0].Verdict()))
 		}
 	}
-	return fmt.Sprintf("%s on database %s, in %s of work from %s", strings.Join(parts, ", "), r.Database, humanize.Seconds(r.Seconds), moment(r.Runs[0].Started))
+	return fmt.Sprintf("%s on database %s, in %s of work from %s",
+		strings.Join(parts, ", "), r.Database, humanize.Seconds(r.Seconds), moment(r.Runs[0].Started))
 }
 
 func moment(t time.Time) string { return t.Format(time.DateTime + " MST") }
@@ -96,9 +97,12 @@ func (r *Run) Facts() (facts [][2]string) {
 		add("Trial", "all of it was rolled back")
 	}
 	took := moment(r.Started)
+	if r.Finished != nil {
+		took += ", for " + humanize.Seconds(r.Seconds)
+	}
 	if r.Finished == nil {
 		add("Committed", humanize.Of(r.Rows.Written(), "row")+" so far; it is running, or was stopped and can be resumed")
-	} else if took += ", for " + humanize.Seconds(r.Seconds); r.Resumed {
+	} else if r.Resumed {
 		took += "; these times are of the last attempt only"
 	} else if read := r.rows().Read; read > 0 {
 		took += ", at " + humanize.Rate(read, r.Seconds) + " rows a second"
@@ -125,7 +129,8 @@ func (r *Run) Facts() (facts [][2]string) {
 
 // Tables are those that have a line.
 func (r *Run) Tables() []*Table {
-	tables := slices.Concat([]*Table{r.stageTable(), r.changeTable()}, r.totalTables(), []*Table{r.objectionTable()}, r.costTables(), r.sourceTables())
+	tables := slices.Concat([]*Table{r.stageTable(), r.changeTable()}, r.totalTables(), []*Table{r.objectionTable()},
+		r.costTables(), r.sourceTables())
 	return slices.DeleteFunc(tables, func(t *Table) bool { return len(t.Lines) == 0 })
 }
 
@@ -139,7 +144,8 @@ func (r *Run) stageTable() *Table {
 		if timing.Rows > 0 {
 			rows = humanize.Count(timing.Rows)
 		}
-		t.add(string(timing.Stage), humanize.Seconds(timing.Seconds), humanize.Percent(timing.Seconds, r.Seconds), rows, humanize.Rate(timing.Rows, timing.Seconds))
+		t.add(string(timing.Stage), humanize.Seconds(timing.Seconds), humanize.Percent(timing.Seconds, r.Seconds), rows,
+			humanize.Rate(timing.Rows, timing.Seconds))
 	}
 	return t
 }
@@ -157,7 +163,8 @@ func (r *Run) changeTable() *Table {
 		return fmt.Sprintf("%+.0f%%", 100*(now-before)/before)
 	}
 	t.add("Time", humanize.Seconds(then.Seconds), humanize.Seconds(r.Seconds), change(then.Seconds, r.Seconds))
-	before, now := then.rows(), r.rows()
+	before := then.rows()
+	now := r.rows()
 	for _, count := range []struct {
 		name        string
 		before, now int64
@@ -166,7 +173,8 @@ func (r *Run) changeTable() *Table {
 		{"Held", before.Held, now.Held}, {"Rejected", before.Rejected, now.Rejected},
 	} {
 		if count.before+count.now > 0 {
-			t.add(count.name, humanize.Count(count.before), humanize.Count(count.now), change(float64(count.before), float64(count.now)))
+			t.add(count.name, humanize.Count(count.before), humanize.Count(count.now),
+				change(float64(count.before), float64(count.now)))
 		}
 	}
 	if r.Check != nil && then.Check != nil {
@@ -184,7 +192,8 @@ func (r *Run) totalTables() []*Table {
 	findings := newTable("Findings", "Table", "Finding", "Examples")
 	if r.Conversion != nil {
 		for _, total := range r.Conversion.Totals {
-			totals.add(total.Table, total.Column, humanize.Count(total.Rows), total.Before, cmp.Or(total.After, "-"), strings.Join(strings.Fields(total.Where), " "))
+			totals.add(total.Table, total.Column, humanize.Count(total.Rows), total.Before, cmp.Or(total.After, "-"),
+				strings.Join(strings.Fields(total.Where), " "))
 		}
 		for _, finding := range r.Conversion.Findings {
 			findings.add(finding.Table, finding.Message, strings.Join(finding.Examples, "; "))
@@ -205,7 +214,8 @@ func (r *Run) objectionTable() *Table {
 func (r *Run) costTables() []*Table {
 	lookups := newTable("Lookups", "For", "Table", "#Hits", "#Misses", "#From memory")
 	for _, l := range r.Lookups {
-		lookups.add(l.Column, l.Table, humanize.Count(l.Hits), humanize.Count(l.Misses), humanize.Percent(float64(l.Hits), float64(l.Hits+l.Misses)))
+		lookups.add(l.Column, l.Table, humanize.Count(l.Hits), humanize.Count(l.Misses),
+			humanize.Percent(float64(l.Hits), float64(l.Hits+l.Misses)))
 	}
 	triggers := newTable("Triggers and key checks, by sample", "Name", "On", "#Share", "#Rows sampled")
 	statements := newTable("Slowest statements", "#Share", "#Calls", "#Total", "#Longest", "`Statement")
@@ -216,7 +226,8 @@ func (r *Run) costTables() []*Table {
 		}
 		for _, s := range r.Profile.Statements {
 			if s.Wall >= r.Seconds/100 && len(statements.Lines) < 5 {
-				statements.add(humanize.Percent(s.Wall, r.Seconds), humanize.Count(s.Calls), humanize.Seconds(s.Seconds), humanize.Seconds(s.Longest), s.SQL)
+				statements.add(humanize.Percent(s.Wall, r.Seconds), humanize.Count(s.Calls), humanize.Seconds(s.Seconds),
+					humanize.Seconds(s.Longest), s.SQL)
 			}
 		}
 	}
