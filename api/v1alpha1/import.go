@@ -85,8 +85,13 @@ type Target struct {
 	Table string `json:"table,omitempty"`
 	// The columns that identify a row. They need no unique index, and NULL matches NULL.
 	// Default: the primary key if the source supplies it, else the only unique key that it does.
+	// In that key, NULL matches NULL only if its index is NULLS NOT DISTINCT.
 	// +optional
 	Key []string `json:"key,omitzero"`
+	// A SQL condition for the stored rows that a key can match, such as "deleted_at IS NULL".
+	// Default: the predicate of the partial unique index on the key, if no other unique index covers it.
+	// +optional
+	Where string `json:"where,omitempty"`
 	// Globs for triggers that do not fire for this import's rows. They still fire for other connections.
 	// +optional
 	DisableTriggers []string `json:"disableTriggers,omitzero"`

@@ -39,7 +39,11 @@ type Report struct {
 type Strategy struct {
 	Operation v1alpha1.Operation `json:"operation"`
 	Key       []string           `json:"key,omitempty"`
+	// Where limits the stored rows that the key can match.
+	Where     string             `json:"where,omitempty"`
 	WriteMode v1alpha1.WriteMode `json:"writeMode"`
+	// Forced says why WriteMode is not the one asked for, if it is not.
+	Forced string `json:"forced,omitempty"`
 	// Threads read, and Writers of them write.
 	Threads          int32 `json:"threads"`
 	Writers          int32 `json:"writers"`
@@ -49,6 +53,26 @@ type Strategy struct {
 	ChangesOnly      bool  `json:"changesOnly,omitempty"`
 	// LocksParents says that inserts check each distinct parent once, in place of the server's check of each row.
 	LocksParents bool `json:"locksParents,omitempty"`
+	// Shortcuts lists every departure from one statement for each row, in source order.
+	Shortcuts []Shortcut `json:"shortcuts,omitempty"`
+}
+
+// Shortcut is a faster way to write, and what came of it.
+type Shortcut struct {
+	Name string `json:"name"`
+	// BarredBy is empty if it was allowed. Even then it is Taken only where there are enough rows.
+	BarredBy string `json:"barredBy,omitempty"`
+	Taken    bool   `json:"taken,omitempty"`
+}
+
+// barredBy says what bars the shortcut of that name.
+func (s *Strategy) barredBy(name string) string {
+	for _, shortcut := range s.Shortcuts {
+		if shortcut.Name == name {
+			return shortcut.BarredBy
+		}
+	}
+	return ""
 }
 
 // String says the strategy in words.
@@ -56,6 +80,9 @@ func (s *Strategy) String() string {
 	text := string(s.Operation) + " with no key"
 	if len(s.Key) > 0 {
 		text = fmt.Sprintf("%s by (%s)", s.Operation, strings.Join(s.Key, ", "))
+	}
+	if s.Where != "" {
+		text += " where " + s.Where
 	}
 	text += fmt.Sprintf("; %s, %s", s.WriteMode, humanize.Of(s.Threads, "thread"))
 	if s.Writers < s.Threads {
@@ -67,6 +94,14 @@ func (s *Strategy) String() string {
 	}
 	if s.LocksParents {
 		text += "; each parent checked once a chunk"
+	}
+	if s.Forced != "" {
+		text += "; one transaction, because " + s.Forced
+	}
+	if cause := s.barredBy("shared statements"); cause != "" {
+		text += "; a statement for each row, because of " + cause
+	} else if cause := s.barredBy("key order"); cause != "" {
+		text += "; in source order, because of " + cause
 	}
 	return text
 }

@@ -12,7 +12,7 @@ func TestASnapshotRemovesAManagerAndMovesTheStaff(t *testing.T) {
 			spec := "{operation: Upsert, maxRejects: 1, missingRows: {action: Delete, maxRemoved: 2}, " + more + "}"
 			for _, unmoved := range []string{"3,c,2", "3,C,2", "3,c,bad"} {
 				w.csv("id,code,boss", "1,a,", unmoved, "5,d,1")
-				w.load(spec).fails("1 of its other rows would still refer to by boss", "nothing was committed")
+				w.load(spec).fails("missingRows", "would delete rows of public.t", "refer", "nothing was committed")
 			}
 			w.csv("id,code,boss", "1,a,", "3,c,5", "5,d,1")
 			w.load(spec).gives("1 inserted, 1 updated, 1 unchanged, 2 removed")

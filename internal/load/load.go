@@ -1,23 +1,20 @@
-// Package load runs an import. A row goes one way through its sub-packages:
+// Package load runs an import. Each stage returns a value that the next takes:
 //
-//	mapping → read (shape, check) → compare | write
+//	prepare → check → compare → write → finish
 //
-// Nothing left of the bar commits. This package asks the ledger what is to be
-// done, runs those stages, and records how they ended.
+// Nothing before write commits. run.go has the stages in order.
 package load
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"iter"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
 	"longshore.dev/longshore/internal/source"
@@ -38,76 +35,39 @@ type Request struct {
 	// lacks. True means that the table's data is not here: the row is then
 	// skipped, not rejected. It is called from several threads.
 	Unjudged func(table, what string) bool
+	// Limits, if set, take the place of strategy.DefaultLimits.
+	Limits *strategy.Limits
+
+	// assists says that another pod leads the import.
+	assists bool
 }
 
 // Run does what is left to do of an import. The outcome has counts even with an error.
 func Run(ctx context.Context, request Request) (v1alpha1.Outcome, error) {
-	outcome, err := run(ctx, request, nil)
+	files, err := request.open(ctx)
+	if err != nil {
+		return v1alpha1.Outcome{}, err
+	}
+	defer files.Close()
+	var outcome v1alpha1.Outcome
+	switch parts := request.parts(files); {
+	case request.Spec.Source.Files == v1alpha1.FilesEach:
+		outcome, err = runEach(ctx, request, parts)
+	case request.Assisted:
+		outcome, err = runShared(ctx, request, parts[0])
+	default:
+		outcome, err = runPart(ctx, request, parts[0], (*run).write)
+	}
 	if err == nil && request.Assisted {
 		err = request.Claim.WithdrawShares(ctx) // Sends home those that were never needed.
 	}
 	return outcome, err
 }
 
-func run(ctx context.Context, request Request, share *ledger.Share) (v1alpha1.Outcome, error) {
-	files, err := request.open(ctx)
-	if err != nil {
-		return v1alpha1.Outcome{}, err
-	}
-	defer files.Close()
-	if request.Spec.Source.Files == v1alpha1.FilesEach {
-		return runEach(ctx, request, files)
-	}
-	first := request.attempt(files)
-	first.share = share
-	if request.Assisted {
-		first.pods = int(request.Spec.Workers)
-	}
-	outcome, err := first.run(ctx)
-	if share != nil || !errors.Is(err, errShared) {
-		return outcome, err
-	}
-	if err := request.Claim.WithdrawShares(ctx); err != nil {
-		return outcome, err
-	}
-	return request.attempt(files).run(ctx)
-}
-
 func (r Request) open(ctx context.Context) (source.Files, error) {
 	return source.Open(ctx, source.Options{
 		Spec: r.Spec.Source, Dir: r.Dir, Confined: r.Confined, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Query: r.query,
 	})
-}
-
-func (r Request) attempt(files source.Files) *attempt {
-	if r.Unjudged == nil {
-		r.Unjudged = func(string, string) bool { return false }
-	}
-	return &attempt{Request: r, files: files, latest: true}
-}
-
-// attempts gives an attempt for each part of the source: the whole, or with files: Each one file.
-func (r Request) attempts(files source.Files) iter.Seq2[int, *attempt] {
-	return func(yield func(int, *attempt) bool) {
-		if r.Spec.Source.Files != v1alpha1.FilesEach {
-			yield(0, r.attempt(files))
-			return
-		}
-		for i, file := range files {
-			a := r.attempt(files[i : i+1])
-			if a.part, a.latest = file.Name, i == len(files)-1; !yield(i, a) {
-				return
-			}
-		}
-	}
-}
-
-// naming makes sure that an error says which part it is of.
-func (a *attempt) naming(err error) error {
-	if strings.Contains(err.Error(), a.part) {
-		return err
-	}
-	return fmt.Errorf("%s: %w", a.part, err)
 }
 
 func (r Request) query(ctx context.Context, sql string, csv io.Writer) error {
@@ -126,31 +86,37 @@ func (r Request) query(ctx context.Context, sql string, csv io.Writer) error {
 	return nil
 }
 
+func (r Request) unjudged(table, what string) bool {
+	return r.Unjudged != nil && r.Unjudged(table, what)
+}
+
 // runEach applies the files one after another, and stops at the first that fails.
-func runEach(ctx context.Context, request Request, files source.Files) (v1alpha1.Outcome, error) {
+func runEach(ctx context.Context, request Request, parts []part) (v1alpha1.Outcome, error) {
 	total := v1alpha1.Outcome{Reason: v1alpha1.ReasonAlreadyApplied, Rows: &v1alpha1.Rows{}}
 	applied := 0
-	for i, a := range request.attempts(files) {
+	for i, p := range parts {
 		if i > 0 {
 			request.Progress.Lap()
 		}
-		outcome, err := a.run(ctx)
+		outcome, err := runPart(ctx, request, p, (*run).write)
 		if outcome.Rows != nil {
 			total.Rows.Add(*outcome.Rows)
 		}
 		if outcome.Reason != v1alpha1.ReasonAlreadyApplied {
-			total.Reason, total.RejectCauses = outcome.Reason, addCauses(total.RejectCauses, outcome.RejectCauses)
+			total.Reason = outcome.Reason
+			total.RejectCauses = addCauses(total.RejectCauses, outcome.RejectCauses)
 			applied++
 		}
 		if outcome.Statistics != nil {
 			total.Statistics = outcome.Statistics
 		}
 		if err != nil {
-			return total, a.naming(err)
+			return total, p.naming(err)
 		}
 	}
-	if total.Message = fmt.Sprintf("all %d files were applied before", len(files)); applied > 0 {
-		total.Message = fmt.Sprintf("%d of %d files applied: %s", applied, len(files), summary(*total.Rows))
+	total.Message = fmt.Sprintf("all %d files were applied before", len(parts))
+	if applied > 0 {
+		total.Message = fmt.Sprintf("%d of %d files applied: %s", applied, len(parts), summary(*total.Rows))
 	}
 	return total, nil
 }

@@ -3,10 +3,9 @@ package load
 import (
 	"context"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
-	"longshore.dev/longshore/internal/load/write"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/postgres/bypass"
 )
 
@@ -36,61 +35,49 @@ func Foresee(ctx context.Context, request Request, emptied bool) (preview Previe
 		return preview, err
 	}
 	defer files.Close()
-	for _, a := range request.attempts(files) {
-		a.hashOnDemand(ctx)
-		if err := a.foresee(ctx, emptied, &preview); err != nil {
-			return preview, a.naming(err)
+	for _, part := range request.parts(files) {
+		if err := preview.add(ctx, request, part, emptied); err != nil {
+			return preview, part.naming(err)
 		}
 	}
 	return preview, nil
 }
 
-func (a *attempt) foresee(ctx context.Context, emptied bool, preview *Preview) (err error) {
-	if err := a.describeTable(ctx); err != nil {
+func (p *Preview) add(ctx context.Context, request Request, part part, emptied bool) error {
+	target, err := findTarget(ctx, request)
+	if err != nil {
 		return err
 	}
 	if emptied {
-		a.tableIsEmpty, a.table.Storage, a.table.EstimatedRows = true, "", 0
+		target.isEmpty, target.Storage, target.EstimatedRows = true, "", 0
 	}
-	if a.Claim != nil {
-		if err := a.recall(ctx); err != nil {
-			return err
-		}
-	}
-	if a.course, err = a.decide(ctx); err != nil {
+	history, err := recall(ctx, request, part, target, part.hashing(ctx))
+	if err != nil {
 		return err
 	}
-	switch c := &a.course; {
-	case c.finished != nil:
-		preview.Applied, preview.AppliedMessage = preview.Applied+1, c.finished.Message
+	switch {
+	case history.finished != nil:
+		p.Applied++
+		p.AppliedMessage = history.finished.Message
 		return nil
-	case c.resumes != nil:
-		preview.Resumes, preview.Settled = preview.Resumes+1, preview.Settled+c.done.Len()
-	case c.retries != nil:
-		preview.Retries, preview.Left = preview.Retries+1, preview.Left+c.retries.Report.SourceRows-c.done.Len()
+	case history.resumes != nil:
+		p.Resumes++
+		p.Settled += history.done.Len()
+	case history.retries != nil:
+		p.Retries++
+		p.Left += history.retries.Report.SourceRows - history.done.Len()
 	default:
-		preview.Loads++
+		p.Loads++
 	}
-	for _, file := range a.files {
-		preview.Files, preview.Bytes = preview.Files+1, preview.Bytes+file.Size
+	for _, file := range part.files {
+		p.Files++
+		p.Bytes += file.Size
 	}
-	if err := a.describeWork(ctx); err != nil || a.course.finished != nil {
+	prepared, err := prepare(ctx, request, part, target)
+	if prepared == nil || err != nil {
 		return err
 	}
-	preview.Plan, preview.Triggers, preview.Strategy = a.plan, a.triggers, a.strategy()
-	return a.refuseRepeat()
-}
-
-func (a *attempt) strategy() *ledger.Strategy {
-	spec := a.plan.Spec
-	writer := write.Writer{Plan: a.plan, Triggers: a.triggers, Whole: a.writeMode() != v1alpha1.WriteModeChunked || a.DB.IsTrial()}
-	strategy := &ledger.Strategy{
-		Operation: spec.Operation, WriteMode: a.writeMode(), Threads: spec.Threads, Writers: writer.Threads(), ChunkSize: spec.ChunkSize,
-		LookupCacheRows: *spec.LookupCacheRows, MaxRowsPerSecond: spec.MaxRowsPerSecond, LocksParents: a.triggers.CanSkipKeyChecks(),
-		ChangesOnly: spec.ChangesOnly != nil,
-	}
-	for _, slot := range a.plan.Key {
-		strategy.Key = append(strategy.Key, slot.Name())
-	}
-	return strategy
+	p.Plan, p.Triggers = prepared.plan, prepared.triggers
+	p.Strategy = prepared.report(prepared.choose(strategy.Facts{Resuming: history.done.Len() > 0}))
+	return history.refuseRepeat(ctx, prepared)
 }

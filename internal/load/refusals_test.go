@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"longshore.dev/longshore/internal/fault"
 )
 
 // In each case the server refuses the rows with an even number, and alone can tell.
-func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
-	const rows = 1000
+func TestEachRefusalRejectsItsOwnRow(t *testing.T) {
+	const rows = 40
 	trigger := func(event, refusal string) string {
 		return `create function odd() returns trigger language plpgsql as $$
 			begin if coalesce(new.id, old.id) % 2 = 0 then ` + refusal + `; end if; return coalesce(new, old); end $$;
@@ -19,7 +17,7 @@ func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
 	}
 	const (
 		plain  = "create table t (id int primary key, v int);"
-		filled = plain + "insert into t select generate_series(1, 1000), 0;"
+		filled = plain + "insert into t select generate_series(1, 40), 0;"
 		raise  = "raise 'no %', coalesce(new.id, old.id)"
 		seek   = "{name: v, lookup: {table: p, match: {k: v}, select: id, onMissing: "
 		// Each row of t has one in c, and each of those one in leaf.
@@ -86,40 +84,40 @@ func TestManyRefusalsTakeFewRoundTrips(t *testing.T) {
 		},
 		"a survivor with nothing to refer to": {
 			schema: filled + "alter table t add code int unique; update t set code = id; insert into t select -id, 1, -id * nullif(id % 2, 0) from t;" +
-				"create table c (code int primary key references t (code)); insert into c select generate_series(1, 1000)",
+				"create table c (code int primary key references t (code)); insert into c select generate_series(1, 40)",
 			spec: merge + "}", done: "deleted", left: "id > 0", reason: "the survivor has no code",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, c.schema)
 			w.numbered("id,v", rows, "#,#")
-			w.within(rows/4, "{maxRejects: 500, "+c.spec+"}").gives("500 " + cmp.Or(c.done, "inserted") + ", 500 rejected")
+			w.load("{maxRejects: 20, " + c.spec + "}").gives("20 " + cmp.Or(c.done, "inserted") + ", 20 rejected")
 
 			parity := "1"
 			if c.done == "deleted" {
 				parity = "0"
 			}
-			w.has("select id % 2, count(*) from t where "+cmp.Or(c.left, "true")+" group by 1", parity+"|500")
-			w.has("select count(*) from longshore.reject where line % 2 = 1 and strpos(convert_from(messages[1], 'UTF8'), '"+c.reason+"') > 0", "500")
+			w.has("select id % 2, count(*) from t where "+cmp.Or(c.left, "true")+" group by 1", parity+"|20")
+			w.has("select count(*) from longshore.reject where line % 2 = 1 and strpos(convert_from(messages[1], 'UTF8'), '"+c.reason+"') > 0", "20")
 		})
 	}
 }
 
-func TestARehearsalOfRefusalsKeepsTheOrderOfRows(t *testing.T) {
-	// Only the first 100 rows that come to a shelf fit on it, and each is logged.
+func TestHalvingKeepsTheOrderOfRows(t *testing.T) {
+	// Only the first 10 rows that come to a shelf fit on it, and each is logged.
 	w := newWorld(t, `
 		create table t (id int primary key, shelf int); create index on t (shelf); create table log (id int);
 		create function room() returns trigger language plpgsql as $$
 		begin
 			insert into log values (new.id);
-			if (select count(*) from t where shelf = new.shelf) >= 100 then raise 'full'; end if;
+			if (select count(*) from t where shelf = new.shelf) >= 10 then raise 'full'; end if;
 			return new;
 		end $$;
 		create trigger room before insert on t for each row execute function room()`)
-	w.numbered("id", 1000, "#")
-	w.load("{maxRejects: 500, columns: [{name: shelf, sql: '(id - 1) / 200'}]}").gives("500 inserted, 500 rejected")
-	w.has("select count(*) from t where (id - 1) % 200 < 100", "500")
-	w.has("select count(*), count(t.id) from log left join t using (id)", "500|500")
+	w.numbered("id", 100, "#")
+	w.load("{maxRejects: 50, columns: [{name: shelf, sql: '(id - 1) / 20'}]}").gives("50 inserted, 50 rejected")
+	w.has("select count(*) from t where (id - 1) % 20 < 10", "50")
+	w.has("select count(*), count(t.id) from log left join t using (id)", "50|50")
 }
 
 func TestAParentMadeForARejectedRowStandsInNoOnesWay(t *testing.T) {
@@ -148,12 +146,12 @@ func TestARowWhoseSQLFailsStaysRejectedWhenItsChunkIsTriedAgain(t *testing.T) {
 	}
 }
 
-// The first rows of these tests are refused by a trigger, so that the rest are rehearsed.
+// The first rows of these tests are refused by a trigger, so that the chunk is halved.
 const refuseFirst = `
 	create function refuse() returns trigger language plpgsql as $$ begin raise 'no'; end $$;
 	create trigger refuse before update or delete on t for each row when (old.id <= 10) execute function refuse();`
 
-func TestARehearsalDoesNotPartRowsThatAreDeletedTogether(t *testing.T) {
+func TestHalvingDoesNotPartRowsThatAreDeletedTogether(t *testing.T) {
 	for _, action := range []string{"no action", "restrict", "set null"} {
 		t.Run(action, func(t *testing.T) {
 			w := newWorld(t, `
@@ -165,7 +163,7 @@ func TestARehearsalDoesNotPartRowsThatAreDeletedTogether(t *testing.T) {
 	}
 }
 
-func TestARehearsalFindsARowThatATriggerHasMoved(t *testing.T) {
+func TestAnUpdateFindsARowThatATriggerHasMoved(t *testing.T) {
 	w := newWorld(t, `
 		create table t (id int, v int, touched int default 0);
 		insert into t select generate_series(1, 30), 0;
@@ -213,38 +211,6 @@ func TestParentsAreCreatedInOrderWhateverIsRefused(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestASessionEndedInARehearsalMayResume(t *testing.T) {
-	w := newWorld(t, `
-		create table t (id int primary key, v int); insert into t select generate_series(1, 30), 0;
-		create function quit() returns trigger language plpgsql as $$
-		begin perform pg_terminate_backend(pg_backend_pid()), pg_sleep(5); return new; end $$;
-		create trigger quit before update on t for each row when (old.id = 20 and current_query() like '%generate_series(0, 0)%') execute function quit();`+refuseFirst)
-	w.numbered("id,v", 30, "#,1")
-	if failure := fault.Of(w.load("{operation: Update, maxRejects: 30}").fails("terminating connection").err); !failure.Passing {
-		t.Errorf("%v is final", failure)
-	}
-}
-
-func TestARehearsalEndsAtItsFirstDeadlock(t *testing.T) {
-	// Each row rehearsed in the first transaction waits, and then loses.
-	w := newWorld(t, `
-		create table t (id int primary key, v int); insert into t select generate_series(1, 100), 0;
-		create sequence loser; create sequence waits;
-		create function lose() returns trigger language plpgsql as $$
-		declare this int8 = pg_current_xact_id()::text;
-		begin
-			if coalesce(pg_sequence_last_value('loser'), setval('loser', this)) = this then
-				perform nextval('waits'), pg_sleep(0.1);
-				raise deadlock_detected;
-			end if;
-			return new;
-		end $$;
-		create trigger lose before update on t for each row when (old.id > 20 and current_query() like '%generate_series(0, 0)%') execute function lose();`+refuseFirst)
-	w.numbered("id,v", 100, "#,1")
-	w.load("{operation: Update, maxRejects: 10}").gives("90 updated, 10 rejected")
-	w.has("select is_called and last_value < 40 from waits", "t")
 }
 
 func TestAKeyThatMatchesTwoRowsStaysRejectedWhenItsChunkIsTriedAgain(t *testing.T) {

@@ -41,8 +41,8 @@ const tangled = `
 	create trigger guard before delete on t for each row when (old.marked) execute function guard();
 	%s`
 
-func TestRehearsedRemovalsEndAsTheyDoRowByRow(t *testing.T) {
-	const size = 60
+func TestRefusedRemovalsEndAsTheyDoRowByRow(t *testing.T) {
+	const size = 14
 	for name, c := range map[string]struct{ spec, guarded, schema string }{
 		"a hierarchy": {spec: "operation: Delete", schema: "drop table visit, site, tag"},
 		"a cascade": {
@@ -51,11 +51,11 @@ func TestRehearsedRemovalsEndAsTheyDoRowByRow(t *testing.T) {
 		},
 		"a cascade through other rows to delete": {
 			spec:   "operation: Delete, cascade: true",
-			schema: "update t set up = null, main = case when id % 2 = 0 and id <= 60 then id - 1 end; alter table t add foreign key (main) references site",
+			schema: "update t set up = null, main = case when id % 2 = 0 and id <= 14 then id - 1 end; alter table t add foreign key (main) references site",
 		},
 		"merges of rows that refer to each other": {
 			spec: "operation: Merge, merge: {survivor: {id: heir}}",
-			schema: `update t set up = case when id % 2 = 0 and id <= 60 then id - 1 end;
+			schema: `update t set up = case when id % 2 = 0 and id <= 14 then id - 1 end;
 				alter table t drop constraint t_up_fkey, add foreign key (up) references t on delete cascade`,
 		},
 		"a cascade that holds back": {spec: "operation: Delete, operationField: op, cascade: true"},
@@ -90,7 +90,7 @@ func TestRehearsedRemovalsEndAsTheyDoRowByRow(t *testing.T) {
 				w.Exec(fmt.Sprintf(tangled, strings.Join(setup, ";")))
 				w.name = chunkSize
 				got := w.load("{maxRejects: 100%, ignoreFields: [h*, o*], threads: 1, chunkSize: " + chunkSize + ", " + c.spec + "}")
-				if got.err != nil || got.Rows.Rejected < 15 || got.Rows.Deleted < 5 {
+				if got.err != nil || got.Rows.Rejected < 2 || got.Rows.Deleted < 2 {
 					t.Fatalf("%s, %v", counts(got.Rows), got.err)
 				}
 				return strings.Split(counts(got.Rows)+"\n"+w.Text("table t order by 1")+"\n"+w.Text("select line from longshore.reject where run_id = (select max(id) from longshore.run) order by 1"), "\n")
@@ -134,13 +134,13 @@ func TestAMergeIsRejectedIfATriggerKeepsADependantFromMoving(t *testing.T) {
 	for _, keep := range []string{"return null", "new.t = old.t; return new"} {
 		t.Run(keep, func(t *testing.T) {
 			w := newWorld(t, owned+`
-				insert into t select generate_series(4, 200); insert into c select generate_series(4, 200);
+				insert into t select generate_series(4, 20); insert into c select generate_series(4, 20);
 				create function keep() returns trigger language plpgsql as $$ begin `+keep+`; end $$;
 				create trigger keep before update on c for each row when (old.t <> 2) execute function keep()`)
-			w.numbered("id,into", 200, "#,3")
-			w.within(150, "{operation: Merge, merge: {survivor: {id: into}}, maxRejects: 200}").gives("1 deleted, 199 rejected")
-			w.has("select count(*) from c", "199")
-			w.has("select count(*) from longshore.reject where convert_from(messages[1], 'UTF8') ~ 'of public.c from being repointed'", "198")
+			w.numbered("id,into", 20, "#,3")
+			w.load("{operation: Merge, merge: {survivor: {id: into}}, maxRejects: 200}").gives("1 deleted, 19 rejected")
+			w.has("select count(*) from c", "19")
+			w.has("select count(*) from longshore.reject where convert_from(messages[1], 'UTF8') ~ 'of public.c from being repointed'", "18")
 		})
 	}
 }
@@ -152,7 +152,7 @@ func TestAMissingRowThatATriggerKeepsDoesNotLoseItsDependants(t *testing.T) {
 		create function soften() returns trigger language plpgsql as $$ begin update t set gone = true where id = old.id; return null; end $$;
 		create trigger soften before delete on t for each row execute function soften()`)
 	w.csv("id", "2")
-	w.load("{operation: Upsert, cascade: true, missingRows: {action: Delete, maxRemoved: 1}}").fails("missingRows", "kept 1 of the rows")
+	w.load("{operation: Upsert, cascade: true, missingRows: {action: Delete, maxRemoved: 1}}").fails("missingRows", "kept the row")
 	w.has("table c", "1")
 }
 

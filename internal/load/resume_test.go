@@ -33,11 +33,11 @@ func TestAResumeWordsARejectAsACleanRunDoes(t *testing.T) {
 
 func TestASourceReplacedBeforeItsRejectsAreKeptIsNamed(t *testing.T) {
 	w := newWorld(t, plain+";"+gated)
-	w.csv("id,v", "1,1", "2,x")
+	w.csv("id,v", "1,1", "2,x", "3,3")
 	w.Exec("update gate set id = 1; select pg_advisory_lock(1)")
-	wait := w.background(t.Context(), "{maxRejects: 1}")
+	wait := w.background(t.Context(), "{maxRejects: 1, chunkSize: 1}")
 	w.awaitBlocked()
 	w.csv("id,v", "1,1", "2,22")
 	w.Exec("select pg_advisory_unlock(1)")
-	wait().fails("in.csv changed while it was being read", "committed so far: 1 inserted")
+	wait().fails("in.csv changed while it was being read", "committed so far: 2 inserted")
 }

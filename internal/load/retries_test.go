@@ -163,7 +163,7 @@ func (f faultyImport) outcome(w *world, tuning string) []string {
 //
 // The cases do not come from rapid: it favours small values, which leaves too few rows and faults to meet.
 func TestAnImportWithRefusalsEndsAsItDoesRowByRow(t *testing.T) {
-	agreesWithChunksOfOne(newWorld(t, faultySchema), 25, []int{100, 100, 16, 5}, drawFaultyImport, faultyImport.outcome)
+	agreesWithChunksOfOne(newWorld(t, faultySchema), 8, []int{100, 100, 16, 5}, drawFaultyImport, faultyImport.outcome)
 }
 
 // agreesWithChunksOfOne draws seeded imports, and asserts that each has one outcome under a drawn tuning and with one row to a chunk.

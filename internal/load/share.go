@@ -8,8 +8,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/compare"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/load/write"
 )
 
@@ -26,33 +31,67 @@ const (
 	SharePoll = 100 * time.Millisecond
 )
 
-var errShared = errors.New("the shares are written, and the run is to be resumed")
-
-// worthSharing reports whether other pods can write beside this one, and have a chunk each to write.
-func (a *attempt) worthSharing(work *compare.Work) bool {
-	return a.pods > 1 && !a.plan.Serial && !a.triggers.Serial() && !write.MayHoldBack(a.plan, work) &&
-		work.Main.Len() >= int64(a.pods)*int64(a.plan.Spec.ChunkSize)
+// runShared leads an import, and then resumes it alone if other pods have written beside it.
+func runShared(ctx context.Context, request Request, part part) (v1alpha1.Outcome, error) {
+	shared := false
+	outcome, err := runPart(ctx, request, part, func(r *run, ctx context.Context, compared *compare.Result) error {
+		if shared = worthSharing(r, compared); !shared {
+			return r.write(ctx, compared)
+		}
+		return lead(ctx, r, compared)
+	})
+	if err != nil || !shared {
+		return outcome, err
+	}
+	if err := request.Claim.WithdrawShares(ctx); err != nil {
+		return outcome, err
+	}
+	return runPart(ctx, request, part, (*run).write)
 }
 
-func (a *attempt) lead(ctx context.Context, writer *write.Writer, work *compare.Work) error {
-	if err := writer.Remove(ctx, work); err != nil {
+// worthSharing reports whether other pods can write beside this one, and have a chunk each to write.
+func worthSharing(r *run, compared *compare.Result) bool {
+	how, pods := r.strategy, int64(r.Spec.Workers)
+	return pods > 1 && how.Allows(strategy.Parallel) && how.CommitsEachChunk(compared.Len(), compared.Missing.Len()) &&
+		!write.HoldsBack(r.plan, compared.Work) && compared.Main.Len() >= pods*int64(how.ChunkSize)
+}
+
+func lead(ctx context.Context, r *run, compared *compare.Result) error {
+	if err := r.startWriting(ctx, compared); err != nil {
 		return err
 	}
-	if err := a.Claim.OfferShares(ctx, a.pods); err != nil {
+	journal := checkpoints{r.Claim, r.record}
+	removals := &work.Work{Missing: compared.Missing, Deletes: compared.Deletes, Merges: compared.Merges}
+	if err := r.chunkWriter(journal).Run(ctx, removals); err != nil {
 		return err
 	}
-	failure := writer.Share(ctx, work, 0, a.pods)
-	for busy := failure == nil; busy; {
-		var err error
-		if busy, err = a.Claim.SharesBusy(ctx, silence); err != nil {
+	if err := r.Claim.OfferShares(ctx, int(r.Spec.Workers)); err != nil {
+		return err
+	}
+	if err := writeShare(ctx, r, compared, 0, journal); err != nil {
+		return err
+	}
+	for {
+		busy, err := r.Claim.SharesBusy(ctx, silence)
+		if !busy || err != nil {
 			return err
 		}
 		time.Sleep(SharePoll)
 	}
-	if ctx.Err() != nil || failure != nil && !errors.Is(failure, errTooManyRejects) {
-		return errors.Join(ctx.Err(), failure)
+}
+
+// writeShare writes the independent rows whose position % pods is the pod's number.
+// Too many rejects only end the share: the resumed run can say exactly what is committed.
+func writeShare(ctx context.Context, r *run, compared *compare.Result, number int, journal write.Journal) error {
+	pods := uint32(r.Spec.Workers)
+	share := compared.Main.Where(func(encoded []byte) bool { return row.PositionOf(encoded)%pods == uint32(number) })
+	writer := r.chunkWriter(journal)
+	writer.RowsPerSecond /= float64(pods)
+	err := writer.Run(ctx, &work.Work{Main: share, AllFresh: compared.AllFresh})
+	if err != nil && fault.Of(err).Reason == fault.TooManyRejects {
+		return nil
 	}
-	return errShared // Even past maxRejects: only the resumed run can say exactly what is committed.
+	return err
 }
 
 // Assist writes one share of an import that another pod leads. request.Claim is the share's.
@@ -71,29 +110,46 @@ func Assist(ctx context.Context, request Request, share *ledger.Share) error {
 			}
 		}
 	})
-	_, failure := run(working, request, share)
+	failure := assist(working, request, share)
 	done()
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if errors.Is(failure, errShared) {
-		failure = nil
-	}
 	return errors.Join(failure, share.Claim.Tx(ctx, func(tx pgx.Tx) error { return share.Finish(ctx, tx) }))
 }
 
-func (a *attempt) assist(ctx context.Context, work *compare.Work) error {
-	writer := a.chunkWriter(ctx)
-	record := writer.Record
-	writer.Gather = nil
-	writer.Record = func(tx pgx.Tx, written write.Written) error {
-		if err := record(tx, written); err != nil {
-			return err
-		}
-		return a.share.Touch(ctx, tx)
-	}
-	if err := writer.Share(ctx, work, a.share.Number, a.pods); err != nil {
+func assist(ctx context.Context, request Request, share *ledger.Share) error {
+	files, err := request.open(ctx)
+	if err != nil {
 		return err
 	}
-	return errShared
+	defer files.Close()
+	request.assists = true
+	_, err = runPart(ctx, request, request.parts(files)[0], func(r *run, ctx context.Context, compared *compare.Result) error {
+		r.gatherer = nil
+		return writeShare(ctx, r, compared, share.Number, shareJournal{checkpoints{r.Claim, r.record}, share})
+	})
+	return err
+}
+
+// joinLeader takes the leader's run for an assistant's own.
+func (r *run) joinLeader() error {
+	r.record = r.history.resumes
+	if r.record == nil || r.record.Token != r.Claim.Token {
+		return fault.New(fault.SourceUnreadable, "this pod's source is not the one that the leader is loading")
+	}
+	return nil
+}
+
+// shareJournal commits a chunk only while the share is still the assistant's.
+type shareJournal struct {
+	checkpoints
+	share *ledger.Share
+}
+
+func (j shareJournal) Record(ctx context.Context, tx pgx.Tx, written write.Written) error {
+	if err := j.checkpoints.Record(ctx, tx, written); err != nil {
+		return err
+	}
+	return j.share.Touch(ctx, tx)
 }

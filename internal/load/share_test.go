@@ -2,6 +2,7 @@ package load_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -30,8 +31,16 @@ func (w *world) assist(ctx context.Context, spec v1alpha1.Import, number int) er
 	return err
 }
 
+// holdAt makes the rows that meet a condition wait for a lock. Unlike gated it reads no table, so it allows sharing.
+func holdAt(condition string, lock int) string {
+	return fmt.Sprintf(`
+		create function hold%[2]d() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock(%[2]d); return new; end';
+		create trigger hold%[2]d before insert on t for each row when (%[1]s) execute function hold%[2]d();
+		select pg_advisory_lock(%[2]d);`, condition, lock)
+}
+
 func TestPodsShareAnImportAndTheLeaderFinishesWhatTheyLeave(t *testing.T) {
-	w := newWorld(t, `create table t (id int check (id <> 50), boss int);`+gated)
+	w := newWorld(t, `create table t (id int check (id <> 50), boss int);`)
 	w.numbered("id", 90, "#")
 	w.assisted, w.start.Token = true, "job"
 	const manifest = "{writeMode: Chunked, workers: 3, threads: 1, chunkSize: 5, maxRejects: 1}"
@@ -39,7 +48,7 @@ func TestPodsShareAnImportAndTheLeaderFinishesWhatTheyLeave(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w.Exec("update gate set id = 31; select pg_advisory_lock(1)") // In the leader's share.
+	w.Exec(holdAt("new.id = 31", 1)) // In the leader's share.
 	wait := w.background(t.Context(), manifest)
 	if err := w.assist(t.Context(), spec, 1); err != nil {
 		t.Fatal(err)
@@ -51,7 +60,7 @@ func TestPodsShareAnImportAndTheLeaderFinishesWhatTheyLeave(t *testing.T) {
 }
 
 func TestAnAssistantCannotCommitOnceItsShareIsTakenBack(t *testing.T) {
-	w := newWorld(t, `create table t (id int);`+gatedOnce)
+	w := newWorld(t, `create table t (id int);`)
 	w.numbered("id", 40, "#")
 	w.assisted, w.start.Token = true, "job"
 	const manifest = "{writeMode: Chunked, workers: 2, threads: 1, chunkSize: 5}"
@@ -60,13 +69,12 @@ func TestAnAssistantCannotCommitOnceItsShareIsTakenBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The leader is held in its own share until both assistants have had their turn.
-	w.Exec(`create function hold() returns trigger language plpgsql as
-			'begin if new.id = 1 then perform pg_advisory_xact_lock(2); end if; return new; end';
-		create trigger hold before insert on t for each row execute function hold();
-		update gate set id = 20; select pg_advisory_lock(1), pg_advisory_lock(2)`)
+	w.Exec(holdAt("new.id = 1", 2) + holdAt("new.id = 20 and current_setting('application_name') = 'slow'", 1))
 	wait := w.background(t.Context(), manifest)
 	stale := make(chan error)
-	go func() { stale <- w.assist(t.Context(), spec, 1) }()
+	slow := *w
+	slow.url += "&application_name=slow"
+	go func() { stale <- slow.assist(t.Context(), spec, 1) }()
 	w.await("select count(*) = 2 from pg_locks where not granted and pg_backend_pid() = any (pg_blocking_pids(pid))")
 	if err := w.assist(t.Context(), spec, 1); err != nil {
 		t.Fatal(err)

@@ -20,7 +20,7 @@ func TestStoppedRowsArePresentInASnapshot(t *testing.T) {
 	const spec = `{operation: Upsert, maxRejects: 1, where: "src.id <> '2'", rules: [{name: r, check: new.id <> 3, action: Hold}],
 		missingRows: {action: Update, set: {live: "false"}, where: id <= 5, maxRemoved: 1}}`
 	w.csv("id,v", "1,x", "2,0", "3,0", "4,4", "x,5")
-	w.load(spec).fails("2 of 5 rows rejected")
+	w.load(spec).fails("2 of 4 rows rejected")
 	w.csv("id,v", "1,1", "2,0", "3,0", "4,4", "x,5")
 	w.load(spec).fails("in.csv:6", "key cannot be read")
 	w.csv("id,v", "1,x", "2,0", "3,0", "4,4")

@@ -31,3 +31,7 @@ func addCauses(a, b []v1alpha1.RejectCause) []v1alpha1.RejectCause {
 	slices.SortStableFunc(sum, func(x, y v1alpha1.RejectCause) int { return cmp.Compare(y.Rows, x.Rows) })
 	return sum[:min(len(sum), tally.TopCauses)]
 }
+
+func nothingToLoad() v1alpha1.Outcome {
+	return v1alpha1.Outcome{Reason: v1alpha1.ReasonApplied, Message: summary(v1alpha1.Rows{}), Rows: &v1alpha1.Rows{}}
+}

@@ -153,7 +153,7 @@ func TestAMissingRowThatAPolicyKeepsFailsTheImport(t *testing.T) {
 		create policy reads on t for select using (true); create policy writes on t using (id = 1)`)
 	w.as("grant all on t to $role")
 	w.csv("id", "1")
-	w.load("{operation: Upsert, missingRows: {action: Delete, maxRemoved: 1}}").fails("policy on public.t kept rows that the snapshot lacks")
+	w.load("{operation: Upsert, missingRows: {action: Delete, maxRemoved: 1}}").fails("policy on the table kept the row", "missingRows.where")
 }
 
 func TestSQLCannotReadWhatTheServerHasYetToDraw(t *testing.T) {

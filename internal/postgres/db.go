@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -39,8 +38,6 @@ type DB struct {
 	Name, TimeZone string
 	// Version is as in server_version_num.
 	Version int
-	// Near says that a round trip takes so little that there is no need to save or overlap them.
-	Near bool
 	// Pinned names the settings that each transaction makes for itself.
 	Pinned []string
 
@@ -91,11 +88,6 @@ func (db *DB) pin(settings map[string]string) {
 }
 
 func (db *DB) greet(ctx context.Context, tx pgx.Tx, expectName string) error {
-	began := time.Now()
-	if err := tx.Conn().Ping(ctx); err != nil {
-		return err
-	}
-	db.Near = time.Since(began) < time.Millisecond
 	var standby, readOnly bool
 	err := tx.QueryRow(ctx, `
 		SELECT current_database(), current_setting('TimeZone'), current_setting('server_version_num')::int,

@@ -30,6 +30,7 @@ const (
 	LockNotAvailable      = "55P03"
 	QueryCanceled         = "57014"
 	InsufficientPrivilege = "42501"
+	UndefinedFunction     = "42883"
 	FactsExpired          = "LS001" // Longshore's own: see catalog.Facts.
 	serializationFailed   = "40001"
 	deadlockDetected      = "40P01"

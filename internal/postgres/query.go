@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -72,20 +74,51 @@ func enclosed(ctx context.Context, conn *pgconn.PgConn, begin []string, statemen
 	return Explain(failure)
 }
 
-// ExecAll runs statements in one round trip, and returns how many rows each affected.
-func ExecAll(ctx context.Context, tx pgx.Tx, statements ...Statement) (affected []int64, err error) {
+// Result is what one statement of ExecAll came to.
+type Result struct {
+	Affected int64
+	// First is the first row that it returned, if any.
+	First [][]byte
+}
+
+// ExecAll runs statements in one round trip. One that repeats the SQL before it is not parsed again.
+func ExecAll(ctx context.Context, tx pgx.Tx, statements ...Statement) (results []Result, err error) {
 	if len(statements) == 0 {
 		return nil, nil
 	}
 	defer profile.From(ctx).Statement(statements[0].SQL)()
 	var batch pgconn.Batch
-	for _, statement := range statements {
-		statement.queue(&batch)
+	for i, s := range statements {
+		if i > 0 && s.SQL == statements[i-1].SQL && slices.Equal(s.OIDs, statements[i-1].OIDs) {
+			batch.ExecPrepared("", s.Args, []int16{pgx.BinaryFormatCode}, []int16{s.Format})
+		} else {
+			s.queue(&batch)
+		}
 	}
-	results := tx.Conn().PgConn().ExecBatch(ctx, &batch)
-	for results.NextResult() {
-		tag, _ := results.ResultReader().Close() // results.Close has the error.
-		affected = append(affected, tag.RowsAffected())
+	answers := tx.Conn().PgConn().ExecBatch(ctx, &batch)
+	for answers.NextResult() {
+		var result Result
+		rows := answers.ResultReader()
+		if rows.NextRow() {
+			for _, value := range rows.Values() {
+				result.First = append(result.First, bytes.Clone(value))
+			}
+		}
+		tag, _ := rows.Close() // answers.Close has the error.
+		result.Affected = tag.RowsAffected()
+		results = append(results, result)
 	}
-	return affected, results.Close()
+	return results, answers.Close()
+}
+
+// PrepareAll has the server parse statements, in one round trip, and runs none of them.
+func PrepareAll(ctx context.Context, tx pgx.Tx, statements ...Statement) error {
+	pipeline := tx.Conn().PgConn().StartPipeline(ctx)
+	for _, s := range statements {
+		pipeline.SendPrepare("", s.SQL, s.OIDs)
+	}
+	if err := pipeline.Sync(); err != nil {
+		return err
+	}
+	return pipeline.Close()
 }

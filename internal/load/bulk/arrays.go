@@ -24,13 +24,13 @@ import (
 // name that Longshore adds to a statement begins with an underscore, so that a
 // manifest's SQL does not meet it by accident.
 type Arrays struct {
-	rows  int
-	names []string
+	rows int
+	// scalar says that the values are not arrays, since there is one row.
+	scalar bool
+	names  []string
 	// Args and OIDs are the statement's parameters.
 	Args [][]byte
 	OIDs []uint32
-	// Timed, if set, is given the server's timing of the next Exec, which must be a write.
-	Timed func(profile.Sample)
 }
 
 // Wire says under which types values travel.
@@ -53,6 +53,10 @@ var (
 // New returns a relation of so many rows, with no column but _i.
 func New(rows int) *Arrays { return &Arrays{rows: rows} }
 
+// ForWriting is New for a statement that only stores the values. One row then costs the server much less.
+// A query must not use it: the planner would work out a row's expressions even where a CASE guards them.
+func ForWriting(rows int) *Arrays { return &Arrays{rows: rows, scalar: rows == 1} }
+
 // Column adds a column, unless one has that name, and returns the SQL for it.
 // at gives each row's binary value; nil is NULL.
 func (a *Arrays) Column(name string, wire Wire, at func(i int) []byte) string {
@@ -60,6 +64,11 @@ func (a *Arrays) Column(name string, wire Wire, at func(i int) []byte) string {
 		return "_u._" + name
 	}
 	element, array := wire.Wire()
+	a.names = append(a.names, name)
+	if a.scalar {
+		a.Args, a.OIDs = append(a.Args, at(0)), append(a.OIDs, element)
+		return "_u._" + name
+	}
 	data := make([]byte, 0, 20+12*a.rows)
 	for _, word := range [...]uint32{1, 1, element, uint32(a.rows), 1} { // dimensions, has NULLs, type, length, lower bound
 		data = binary.BigEndian.AppendUint32(data, word)
@@ -67,7 +76,7 @@ func (a *Arrays) Column(name string, wire Wire, at func(i int) []byte) string {
 	for i := range a.rows {
 		data = AppendValue(data, at(i))
 	}
-	a.names, a.Args, a.OIDs = append(a.names, name), append(a.Args, data), append(a.OIDs, array)
+	a.Args, a.OIDs = append(a.Args, data), append(a.OIDs, array)
 	return "_u._" + name
 }
 
@@ -86,9 +95,13 @@ const manyRows = 200
 func (a *Arrays) From() string {
 	var sql strings.Builder
 	// In the select list the arrays stream; as FROM items each would be stored first.
-	fmt.Fprintf(&sql, "(SELECT generate_series(0, %d) AS _i", a.rows-1)
+	number, column := fmt.Sprintf("generate_series(0, %d)", a.rows-1), ", unnest($%d) AS _%s"
+	if a.scalar {
+		number, column = "0", ", $%d AS _%s"
+	}
+	sql.WriteString("(SELECT " + number + " AS _i")
 	for i, name := range a.names {
-		fmt.Fprintf(&sql, ", unnest($%d) AS _%s", i+1, name)
+		fmt.Fprintf(&sql, column, i+1, name)
 	}
 	if a.rows >= manyRows {
 		// The planner prices each index probe as a read from disk, and so would scan a million rows for each
@@ -107,16 +120,6 @@ func (a *Arrays) Try(ctx context.Context, tx pgx.Tx, sql string) error {
 // Exec runs a statement over the relation, and returns how many rows it affected.
 func (a *Arrays) Exec(ctx context.Context, tx pgx.Tx, sql string) (int64, error) {
 	defer profile.From(ctx).Statement(sql)()
-	if timed := a.Timed; timed != nil {
-		a.Timed = nil
-		result := tx.Conn().PgConn().ExecParams(ctx, profile.Explain+sql+" RETURNING 1", a.Args, a.OIDs, []int16{pgx.BinaryFormatCode}, nil).Read()
-		if result.Err != nil {
-			return 0, result.Err
-		}
-		sample, err := profile.ParseSample(result.Rows[0][0])
-		timed(sample)
-		return int64(sample.Plan.Rows), err
-	}
 	tag, err := tx.Conn().PgConn().ExecParams(ctx, sql, a.Args, a.OIDs, []int16{pgx.BinaryFormatCode}, nil).Close()
 	return tag.RowsAffected(), err
 }

@@ -10,27 +10,18 @@ import (
 
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/spool"
 )
 
 // pageSize is about how many bytes of entries the ledger keeps in one row.
 const pageSize = 1 << 20
 
-// Applied is, for changesOnly, the content that a step last applied under each
-// key. In the ledger an entry is a key and a digest, each behind its length + 1
-// as a varint; a zero digest says that the key's row was removed.
+// Applied is, for changesOnly, the content that a step last applied under each key.
 type Applied struct {
 	// sorter holds, under each key, the number of the entry's page and its digest.
 	sorter  *spool.Sorter
 	entries int64
-}
-
-// AppendApplied appends an entry to a page. nil content is for a removed row.
-func AppendApplied(page, key, content []byte) []byte {
-	if content == nil {
-		content = make([]byte, digestSize)
-	}
-	return row.AppendField(row.AppendField(page, key), content)
 }
 
 // NothingApplied is for a step whose earlier work no longer counts.
@@ -69,7 +60,7 @@ func (a *Applied) compact(ctx context.Context, claim *ledger.Claim, scratch stri
 	var key []byte
 	for all.more {
 		key = append(key[:0], all.Key...)
-		if content := latestApplied(all, key); content != [digestSize]byte{} {
+		if content := latestApplied(all, key); content != [work.DigestSize]byte{} {
 			if err := latest.Add(key, content[:]); err != nil {
 				return err
 			}
@@ -91,7 +82,7 @@ func SaveApplied(ctx context.Context, tx pgx.Tx, claim *ledger.Claim, log *spool
 	var page []byte
 	entries := log.Read()
 	for entries.Next() {
-		if page = AppendApplied(page, entries.Key, entries.Value); len(page) >= pageSize {
+		if page = work.AppendApplied(page, entries.Key, entries.Value); len(page) >= pageSize {
 			if err := claim.AddApplied(ctx, tx, page); err != nil {
 				return err
 			}
@@ -102,11 +93,11 @@ func SaveApplied(ctx context.Context, tx pgx.Tx, claim *ledger.Claim, log *spool
 }
 
 // latestApplied moves past a key's entries, and returns the content of the latest.
-func latestApplied(entries *walker, key []byte) (content [digestSize]byte) {
+func latestApplied(entries *walker, key []byte) (content [work.DigestSize]byte) {
 	var latest uint64
 	for ; entries.more && bytes.Compare(entries.Key, key) <= 0; entries.advance() {
 		if page := binary.BigEndian.Uint64(entries.Value); page > latest && bytes.Equal(entries.Key, key) {
-			latest, content = page, [digestSize]byte(entries.Value[8:])
+			latest, content = page, [work.DigestSize]byte(entries.Value[8:])
 		}
 	}
 	return content

@@ -11,23 +11,22 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/load/tally"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/progress"
 	"longshore.dev/longshore/internal/spool"
 )
 
-const (
-	sortBudget = 12 << 20
-	// Looking up one stored row costs about as much as scanning this many.
-	probeCost = 8
-)
+const sortBudget = 12 << 20
 
-// Comparison is the comparing of one source.
-type Comparison struct {
+// Input is what one comparison is given.
+type Input struct {
 	DB       *postgres.DB
 	Plan     *mapping.Plan
+	Strategy *strategy.Strategy
 	Tally    *tally.Tally
 	Progress *progress.Tracker
 	Scratch  string
@@ -44,8 +43,34 @@ type Comparison struct {
 	Since string
 	// Unjudged is load.Request's.
 	Unjudged func(table, what string) bool
+}
 
-	work    *Work
+// Result is what a comparison leaves to do. Close it afterwards.
+type Result struct {
+	*work.Work
+	// Covered counts the stored rows that the snapshot could have lacked.
+	Covered int64
+	// NullKeys says that a row of the source and a missing row both have a NULL in their key that matches nothing.
+	NullKeys bool
+	// Confirmed holds the key and content of unchanged rows, for changesOnly.
+	Confirmed *spool.Log
+	// Losers holds the reasons against rows that lose a unique value to an earlier row, and against those that need them.
+	// They are in the work all the same, since that earlier row may yet be refused.
+	Losers *spool.Log
+}
+
+// Close frees the scratch space.
+func (r *Result) Close() {
+	r.Work.Close()
+	r.Confirmed.Close()
+	r.Losers.Close()
+}
+
+// comparison is one comparison under way.
+type comparison struct {
+	Input
+	result  *Result
+	filer   *work.Filer
 	counted v1alpha1.Rows
 	// unscreened holds the rows that the server must judge; linked those that may depend on others.
 	unscreened, linked *spool.Log
@@ -54,33 +79,69 @@ type Comparison struct {
 	encoded []byte
 }
 
-// Run compares rows that are sorted by key. The caller closes the work.
-func (c *Comparison) Run(ctx context.Context, sorted *spool.Sorter, rows int64) (*Work, error) {
-	c.Progress.Begin(progress.Span{Stage: v1alpha1.StageComparing, From: 20, To: 30, Total: rows})
-	c.work, c.unscreened, c.linked = newWork(c.Plan, c.Scratch), spool.NewLog(c.Scratch), spool.NewLog(c.Scratch)
-	if err := c.run(ctx, sorted, rows); err != nil {
-		c.work.Close()
-		return nil, err
+// Run compares rows that are sorted by key, and closes them. rows counts the whole source's.
+func Run(ctx context.Context, in Input, sorted *spool.Sorter, rows int64) (*Result, error) {
+	in.Progress.Begin(progress.Span{Stage: v1alpha1.StageComparing, From: 20, To: 30, Total: rows})
+	inOrder := !in.Strategy.Takes(strategy.KeyOrder, rows)
+	c := &comparison{
+		Input:      in,
+		result:     &Result{Confirmed: spool.NewLog(in.Scratch), Losers: spool.NewLog(in.Scratch)},
+		filer:      work.NewFiler(in.Plan, in.Scratch, inOrder),
+		unscreened: spool.NewLog(in.Scratch),
+		linked:     spool.NewLog(in.Scratch),
 	}
-	return c.work, nil
-}
-
-func (c *Comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) error {
 	defer c.unscreened.Close()
 	defer c.linked.Close()
-	if c.nothingToCompare() {
-		// A first load is spared a pass over its rows, and a second copy of them.
-		if distinct, err := sorted.SurelyDistinct(); distinct || err != nil {
-			c.work.Main = sorted
-			return err
-		}
+	ready, failure := c.readyAsSorted(sorted)
+	if !ready && failure == nil {
+		failure = c.run(ctx, sorted, rows)
 	}
+	var err error
+	c.result.Work, err = c.filer.Finish()
+	if ready {
+		c.result.Main = work.Of(sorted)
+	} else {
+		sorted.Close()
+	}
+	c.flushCounts()
+	if err = cmp.Or(failure, err); err != nil {
+		c.result.Close()
+		return nil, err
+	}
+	return c.result, nil
+}
+
+// readyAsSorted reports whether every row is a plain insert, and in its place.
+// A first load is then spared a pass over its rows, and a second copy of them.
+func (c *comparison) readyAsSorted(sorted *spool.Sorter) (bool, error) {
+	plan := c.Plan
+	keyless := len(plan.Key.Slots) == 0
+	sequenced := slices.ContainsFunc(plan.Columns, func(slot *mapping.Slot) bool { return slot.Column.Sequence != "" })
+	allNew := keyless || c.TableIsEmpty && plan.Key.Judged() && c.Strategy.Allows(strategy.KeyOrder)
+	unjudged := c.Flagged || c.mayReject() || len(plan.Ways) > 0 || plan.May(row.Update, row.Delete, row.Merge)
+	if !allNew || unjudged || sequenced || c.Tally.Done.Len() > 0 {
+		return false, nil
+	}
+	return sorted.SurelyDistinct()
+}
+
+func (c *comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) error {
 	var stored *spool.Sorter
-	if c.worthScanning(rows) {
+	if c.scans(rows) {
 		stored = spool.NewSorter(c.Scratch, sortBudget)
 		defer stored.Close()
 		if err := c.scan(ctx, stored); err != nil {
 			return err
+		}
+	}
+	if !c.Plan.Key.Judged() {
+		var err error
+		if sorted, stored, err = c.respell(ctx, sorted, stored); err != nil {
+			return err
+		}
+		defer sorted.Close()
+		if stored != nil {
+			defer stored.Close()
 		}
 	}
 	if err := c.merge(ctx, sorted, stored); err != nil {
@@ -91,63 +152,61 @@ func (c *Comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) 
 		return err
 	}
 	c.unscreened.Close()
-	err := cmp.Or(c.order(ctx), c.work.seal())
-	c.flushCounts()
-	return err
-}
-
-// nothingToCompare reports whether every row is a plain insert, unless two share a key.
-func (c *Comparison) nothingToCompare() bool {
-	plan := c.Plan
-	return (c.TableIsEmpty || len(plan.Key) == 0) && c.Tally.Done.Len() == 0 && !c.Flagged && !c.mayReject() &&
-		!plan.May(row.Update, row.Delete, row.Merge) && plan.Ways == 0 && len(c.work.sequenced) == 0
+	return c.order(ctx)
 }
 
 // mayReject reports whether a verdict can depend on more than whether the row is stored.
-func (c *Comparison) mayReject() bool {
-	return c.mayRejectUpdates() || len(c.Plan.Unsure) > 0
+func (c *comparison) mayReject() bool {
+	return c.mayRejectUpdates() || len(c.Plan.MaybeNull) > 0
 }
 
 // mayRejectUpdates is mayReject for stored rows, which keep their values in the required columns that the source lacks.
-func (c *Comparison) mayRejectUpdates() bool {
+func (c *comparison) mayRejectUpdates() bool {
 	written := func(column *catalog.Column) bool { return c.Plan.Slot(column) != nil || c.Plan.May(row.Replace) }
-	return c.Plan.HasLate() || len(c.Plan.Claims) > 0 || slices.ContainsFunc(c.Plan.Unsure, written)
+	return c.Plan.HasLate() || len(c.Plan.Claims) > 0 || slices.ContainsFunc(c.Plan.MaybeNull, written)
 }
 
-func (c *Comparison) worthScanning(rows int64) bool {
-	plan := c.Plan
-	if c.TableIsEmpty || len(plan.Key) == 0 {
+// scans reports whether to read the whole table. Some answers can be had in no other way.
+func (c *comparison) scans(rows int64) bool {
+	key := &c.Plan.Key
+	switch {
+	case c.TableIsEmpty || len(key.Slots) == 0:
+		return false
+	case c.Removes || !key.Indexed || key.SuppliesWhere:
+		return true
+	case c.Applied != nil && !key.Judged():
+		return true // changesOnly goes by the stored spelling of each key.
+	case c.Applied != nil && c.Applied.entries > 0:
 		return false
 	}
-	fewLeft := c.Applied != nil && c.Applied.entries > 0 || (rows-c.Tally.Done.Len())*probeCost < plan.Table.EstimatedRows
-	return c.Removes || !plan.KeyIsIndexed || !fewLeft && plan.May(row.Insert, row.Update, row.Upsert, row.Replace)
+	return c.Strategy.Takes(strategy.Scan, rows-c.Tally.Done.Len())
 }
 
-func (c *Comparison) flushCounts() {
+func (c *comparison) flushCounts() {
 	c.Tally.Add(c.counted)
 	c.counted = v1alpha1.Rows{}
 }
 
-// skip counts a row as skipped, unless an earlier attempt has settled it.
-func (c *Comparison) skip(position uint32) {
-	if !c.Tally.Done.Has(position) {
+// skip counts a row as skipped, unless it is accounted for already.
+func (c *comparison) skip(r *row.Row) {
+	if !r.Is(row.KeyOnly) && !c.Tally.Done.Has(r.Position) {
 		c.counted.Skipped++
 	}
 }
 
 // leave counts a row that the table already agrees with.
-func (c *Comparison) leave(key []byte, r *row.Row) error {
+func (c *comparison) leave(key []byte, r *row.Row) error {
 	c.counted.Unchanged++
 	if c.Applied == nil {
 		return nil
 	}
-	return c.work.Confirmed.Add(key, r.Content)
+	return c.result.Confirmed.Add(key, r.Content)
 }
 
 // route sends on a row that will be written.
-func (c *Comparison) route(key, encoded []byte, op row.Op) error {
-	if c.Plan.Ways > 0 || op == row.Merge {
+func (c *comparison) route(key, encoded []byte, op row.Op) error {
+	if len(c.Plan.Ways) > 0 || op == row.Merge {
 		return c.linked.Add(key, encoded)
 	}
-	return c.work.add(key, encoded, 0)
+	return c.filer.Add(key, encoded, 0, false)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -31,7 +32,7 @@ func decodeCopy(key, encoded []byte) *row.Row {
 // chooseAmong takes all the rows with a key, of which the first is already read, and judges the one that counts.
 func (m *merger) chooseAmong(ctx context.Context, key, first []byte, source *walker, k known) error {
 	rows := func(yield func(*row.Row) bool) {
-		for r := decodeCopy(key, first); r.Is(row.Witness) || yield(r); source.advance() {
+		for r := decodeCopy(key, first); r.Is(row.KeyOnly) && !r.Is(row.Rival) || yield(r); source.advance() {
 			if !source.more || !bytes.Equal(source.Key, key) {
 				return
 			}
@@ -49,10 +50,13 @@ func (m *merger) chooseAmong(ctx context.Context, key, first []byte, source *wal
 			chosen = r
 			continue
 		}
-		if differ = differ || !m.repeats(r, chosen); r.Position > chosen.Position == m.Plan.TakesLast() {
+		differ = differ || !m.repeats(r, chosen)
+		if r.Position > chosen.Position == m.Plan.TakesLast() {
 			chosen, r = r, chosen
 		}
-		others = append(others, r.Origin)
+		if !r.Is(row.KeyOnly) {
+			others = append(others, r.Origin)
+		}
 	}
 	if chosen == nil {
 		return nil
@@ -61,7 +65,7 @@ func (m *merger) chooseAmong(ctx context.Context, key, first []byte, source *wal
 		return m.rejectAll(chosen, others)
 	}
 	for _, other := range others {
-		m.skip(other.Position)
+		m.skip(&row.Row{Origin: other})
 	}
 	return m.judge(key, chosen.Append(nil), k)
 }
@@ -94,7 +98,7 @@ func (m *merger) sameInputs(r, other *row.Row) bool {
 // rejectAll tells the first row of the second, and each of the others of the first.
 func (m *merger) rejectAll(first *row.Row, others []row.Origin) error {
 	reject := func(origin, other row.Origin) error {
-		reason := m.Plan.AboutKey(first, "is in the source more than once, with different values")
+		reason := m.Plan.Key.About(first, "is in the source more than once, with different values")
 		reason.Message += fmt.Sprintf(" (also at %s:%d)", m.Files[other.File].Name, other.Line)
 		return m.Tally.Note(&row.Row{Origin: origin, Reasons: []row.Reason{reason}})
 	}
@@ -141,18 +145,70 @@ func (m *merger) rank(ctx context.Context) error {
 	return err
 }
 
-// best returns the best row of each set, and counts the others as skipped.
+// best returns the best row of each set, and accounts for the others.
 func (m *merger) best(ctx context.Context, sets [][]*row.Row) ([]*row.Row, error) {
-	for _, set := range sets {
+	for i, set := range sets {
 		slices.SortFunc(set, func(a, b *row.Row) int { return cmp.Compare(a.Position, b.Position) })
+		faulty, err := m.unrankable(ctx, set)
+		if err != nil {
+			return nil, err
+		}
+		if faulty == nil {
+			continue
+		}
+		if err := m.rejectBeside(faulty, set); err != nil {
+			return nil, err
+		}
+		sets[i] = []*row.Row{faulty}
 	}
-	best, err := evaluate.Best(ctx, m.DB, m.Plan, sets)
-	for i, chosen := range best {
-		for _, r := range sets[i] {
-			if r != chosen {
-				m.skip(r.Position)
+	best := make([]*row.Row, len(sets))
+	var contests [][]*row.Row
+	for _, set := range sets {
+		if len(set) > 1 {
+			contests = append(contests, set)
+		}
+	}
+	winners, err := evaluate.Best(ctx, m.DB, m.Plan, contests)
+	if err != nil {
+		return nil, err
+	}
+	for i, set := range sets {
+		best[i] = set[0]
+		if len(set) > 1 {
+			best[i], winners = winners[0], winners[1:]
+		}
+		for _, r := range set {
+			if r != best[i] {
+				m.skip(r)
 			}
 		}
 	}
-	return best, err
+	return best, nil
+}
+
+// unrankable returns a rejected or held row of the set for which duplicatesOrderBy cannot be worked out, if there is one.
+func (m *merger) unrankable(ctx context.Context, set []*row.Row) (*row.Row, error) {
+	for _, r := range row.Where(set, func(r *row.Row) bool { return r.Is(row.Rival) }) {
+		_, err := evaluate.Best(ctx, m.DB, m.Plan, [][]*row.Row{{r}})
+		if r.Unknown.Meets(m.Plan.Order.Reads) || bulk.Refused(err) != nil {
+			return r, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// rejectBeside rejects the sound rows of a set, since the faulty one may be the one that counts.
+func (m *merger) rejectBeside(faulty *row.Row, set []*row.Row) error {
+	for _, r := range row.Where(set, func(r *row.Row) bool { return !r.Is(row.KeyOnly) }) {
+		reason := m.Plan.Key.About(r, "is also in a faulty row, which duplicatesOrderBy cannot rank")
+		reason.Message += fmt.Sprintf(" (at %s:%d)", m.Files[faulty.File].Name, faulty.Line)
+		r.Object(reason)
+		if err := m.Tally.Note(r); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -2,143 +2,209 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"longshore.dev/longshore/internal/load/row"
 )
 
-const (
-	// Cyclic is the depth of rows that no order can put after all that they need.
-	Cyclic = math.MaxUint32
-	// As providers: nobody, and a removal, which goes before all else.
-	nobody, removal = -1, -2
-)
-
-// graph is the rows that need another row of their source.
+// graph says in which order to write the rows that wait for others, and which of them cannot be written.
+//
+// A row's depth is the pass in which it would go in if all rows were tried in source order, again and again.
+// A row that looks another up is always a pass behind it, since it can only be made once that one is written.
 type graph struct {
-	nodes map[uint32]*node
-	// needs gives the position of the first row that provides each needed value.
-	needs map[[16]byte]int64
+	rows map[uint32]*node
+	// values are the ones that some row needs. Each waits for the rows that provide it.
+	values map[[16]byte]*node
+	// taken holds the unique values that rows have won.
+	taken map[[16]byte]bool
 	// open says that some row provides a value not yet known, so no need is sure to go unmet.
 	open bool
 }
 
+// fate is what is expected of a row. Of a value, it is the best of its providers' fates.
+type fate uint8
+
+const (
+	written fate = iota
+	// outrun is for a row that loses a unique value to an earlier one, or needs such a row.
+	outrun
+	stopped
+)
+
+// node is a row or a value.
 type node struct {
-	needs []need
-	// waiting counts the providers not yet placed; followers are the nodes that wait for this one.
+	// A value has the depth and position of its last provider.
+	depth, position uint32
+	fate            fate
+	// waiting counts the nodes before this one that are not yet placed.
 	waiting   int
-	followers []*node
-	depth     uint32
-	stopped   bool
+	followers []edge
+
+	// needs are the values without which a row cannot be written. claims are the unique values that others want too.
+	needs  []*node
+	claims [][16]byte
+	lost   [][16]byte
+
+	isValue bool
+	// hopeful counts a value's providers that are not known to be stopped.
+	hopeful int
 }
 
-type need struct {
-	hash [16]byte
-	// hard says that the row cannot be written without it.
-	hard bool
+type edge struct {
+	to *node
+	// apart says that the two cannot be in one pass.
+	apart bool
 }
 
-func newGraph() *graph { return &graph{nodes: map[uint32]*node{}, needs: map[[16]byte]int64{}} }
+func newGraph() *graph {
+	return &graph{rows: map[uint32]*node{}, values: map[[16]byte]*node{}, taken: map[[16]byte]bool{}}
+}
+
+func (g *graph) row(position uint32) *node {
+	if g.rows[position] == nil {
+		g.rows[position] = &node{position: position}
+	}
+	return g.rows[position]
+}
+
+func (n *node) precedes(later *node, apart bool) {
+	n.followers = append(n.followers, edge{later, apart})
+	later.waiting++
+}
+
+// follow puts the node after one at that depth and position.
+func (n *node) follow(depth, position uint32, apart bool) {
+	switch {
+	case !n.isValue && (apart || position > n.position):
+		n.depth = max(n.depth, depth+1)
+	case !n.isValue:
+		n.depth = max(n.depth, depth)
+	case depth > n.depth || depth == n.depth && position > n.position:
+		n.depth, n.position = depth, position
+	}
+}
 
 func (g *graph) addNeeds(r *row.Row) {
-	for i := range r.Links {
-		link := &r.Links[i]
-		if link.Kind != row.Needs {
+	for _, link := range r.Links {
+		if link.Kind != row.Needs && link.Kind != row.Seeks {
 			continue
 		}
-		if g.nodes[r.Position] == nil {
-			g.nodes[r.Position] = new(node)
+		if g.values[link.Hash] == nil {
+			g.values[link.Hash] = &node{isValue: true, fate: stopped}
 		}
-		n := g.nodes[r.Position]
-		n.needs, g.needs[link.Hash] = append(n.needs, need{link.Hash, link.Unmet.Verdict != row.Pass}), nobody
+		value, n := g.values[link.Hash], g.row(r.Position)
+		value.precedes(n, link.Kind == row.Seeks)
+		if link.Unmet.Verdict != row.Pass {
+			n.needs = append(n.needs, value)
+		}
 	}
 }
 
+// addContest notes that two rows want a unique value, and that no row between them does.
+func (g *graph) addContest(hash [16]byte, earlier, later uint32) {
+	for _, n := range []*node{g.row(earlier), g.row(later)} {
+		if !slices.Contains(n.claims, hash) {
+			n.claims = append(n.claims, hash)
+		}
+	}
+	g.row(earlier).precedes(g.row(later), false)
+}
+
+// addProvides follows all calls of addNeeds and addContest.
 func (g *graph) addProvides(r *row.Row) {
-	for i := range r.Links {
-		switch link := &r.Links[i]; {
-		case link.Kind == row.MayProvide:
-			g.open = true
-		case link.Kind == row.Provides && r.Op.Removes():
-			g.provide(link.Hash, removal)
-		case link.Kind == row.Provides:
-			g.provide(link.Hash, int64(r.Position))
+	for _, link := range r.Links {
+		g.open = g.open || link.Kind == row.MayProvide
+		value := g.values[link.Hash]
+		if link.Kind != row.Provides || value == nil {
+			continue
+		}
+		value.hopeful++
+		switch provider := g.rows[r.Position]; {
+		case r.Op.Removes(): // It goes before all else.
+			value.fate = written
+		case provider == nil:
+			value.fate = written
+			value.follow(0, r.Position, false)
+		default:
+			provider.precedes(value, false)
 		}
 	}
 }
 
-func (g *graph) provide(hash [16]byte, provider int64) {
-	if first, needed := g.needs[hash]; needed && (first == nobody || provider < first) {
-		g.needs[hash] = provider
-	}
-}
-
-// provider returns the node of the row that meets a need, if that row has needs of its own.
-func (g *graph) provider(hash [16]byte) *node {
-	if position := g.needs[hash]; position >= 0 {
-		return g.nodes[uint32(position)]
-	}
-	return nil
-}
-
-func (g *graph) unmet(hash [16]byte) bool {
-	provider := g.provider(hash)
-	return g.needs[hash] == nobody && !g.open || provider != nil && provider.stopped
-}
-
-// solve stops the rows whose needs cannot be met, and those that need them, and gives the rest their depths.
+// solve gives every row its depth and its fate.
 func (g *graph) solve() {
 	var ready []*node
-	for _, n := range g.nodes {
-		for _, need := range n.needs {
-			if provider := g.provider(need.hash); provider != nil {
-				provider.followers, n.waiting = append(provider.followers, n), n.waiting+1
-			}
+	for _, value := range g.values {
+		if value.hopeful == 0 && g.open {
+			value.position = math.MaxUint32
 		}
-		if n.depth = 1; n.waiting == 0 {
+		if g.open {
+			value.fate = written
+			value.hopeful++
+		}
+		if value.waiting == 0 {
+			ready = append(ready, value)
+		}
+	}
+	for _, n := range g.rows {
+		if n.waiting == 0 {
 			ready = append(ready, n)
 		}
 	}
 	for len(ready) > 0 {
 		n := ready[len(ready)-1]
-		ready = ready[:len(ready)-1]
-		g.stopIfUnmet(n)
-		for _, follower := range n.followers {
-			follower.depth = max(follower.depth, n.depth+1)
-			if follower.waiting--; follower.waiting == 0 {
-				ready = append(ready, follower)
-			}
+		ready = append(ready[:len(ready)-1], g.place(n)...)
+	}
+	g.solveCycles()
+}
+
+// place settles a node whose turn has come, and returns those whose turn that brings.
+func (g *graph) place(n *node) (ready []*node) {
+	for _, value := range n.needs {
+		n.fate = max(n.fate, value.fate)
+	}
+	g.claim(n)
+	for _, edge := range n.followers {
+		next := edge.to
+		next.follow(n.depth, n.position, edge.apart)
+		if next.isValue {
+			next.fate = min(next.fate, n.fate)
+		}
+		if next.isValue && n.fate == stopped {
+			next.hopeful--
+		}
+		next.waiting--
+		if next.waiting == 0 {
+			ready = append(ready, next)
 		}
 	}
-	for _, n := range g.nodes {
-		if n.waiting > 0 {
-			n.depth, ready = Cyclic, append(ready, n)
+	return ready
+}
+
+// claim gives a row all its contested values or, if one is taken, none.
+func (g *graph) claim(n *node) {
+	if n.fate != written {
+		return
+	}
+	for _, hash := range n.claims {
+		if g.taken[hash] {
+			n.fate = outrun
+			n.lost = append(n.lost, hash)
 		}
 	}
-	for len(ready) > 0 {
-		n := ready[len(ready)-1]
-		if ready = ready[:len(ready)-1]; !n.stopped && g.stopIfUnmet(n) {
-			ready = append(ready, n.followers...)
-		}
+	for _, hash := range n.claims {
+		g.taken[hash] = g.taken[hash] || n.fate == written
 	}
 }
 
-func (g *graph) stopIfUnmet(n *node) bool {
-	for _, need := range n.needs {
-		n.stopped = n.stopped || need.hard && g.unmet(need.hash)
-	}
-	return n.stopped
-}
-
-// place returns a row's depth, and objects to it for each need that goes unmet.
-func (g *graph) place(r *row.Row) uint32 {
-	n := g.nodes[r.Position]
-	if n == nil {
-		return 0
-	}
-	for i := range r.Links {
-		if link := &r.Links[i]; n.stopped && link.Kind == row.Needs && link.Unmet.Verdict != row.Pass && g.unmet(link.Hash) {
-			r.Object(link.Unmet)
+// reasons returns what is expected to stand against a row.
+func (g *graph) reasons(r *row.Row) (reasons []row.Reason) {
+	n := g.rows[r.Position]
+	for _, link := range r.Links {
+		needs := link.Kind == row.Needs || link.Kind == row.Seeks
+		if needs && g.values[link.Hash].fate >= n.fate || link.Kind == row.Claims && slices.Contains(n.lost, link.Hash) {
+			reasons = append(reasons, link.Unmet)
 		}
 	}
-	return n.depth
+	return reasons
 }

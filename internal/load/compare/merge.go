@@ -8,6 +8,8 @@ import (
 
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/spool"
 )
@@ -20,22 +22,26 @@ type known struct {
 	scanned bool
 	// stored counts the stored rows with the key; digest is one's.
 	stored int
-	digest [digestSize]byte
+	digest [work.DigestSize]byte
+	// outside holds the digests of the stored rows with the key that target.where leaves out.
+	outside [][work.DigestSize]byte
 	// at is for row.Row.At.
 	at []byte
 	// applied is the content last applied; zero if none.
-	applied [digestSize]byte
+	applied [work.DigestSize]byte
 }
 
 // merger walks the source's rows, the table's and those last applied, all in key order.
 type merger struct {
-	*Comparison
+	*comparison
 	stored, applied *walker
 	duplicates      duplicates
 	// digestsDecide says that a row whose digest is the stored one's is unchanged.
 	digestsDecide bool
 	// The server must judge a new row, or a change to a stored one.
 	screensInserts, screensUpdates bool
+	// A row of the source, or a missing row, has a NULL in its key that matches nothing.
+	sourceHasNull, missingHasNull bool
 }
 
 // walker is a cursor that stays on its first unused record.
@@ -61,10 +67,10 @@ func (w *walker) err() error {
 	return w.Err()
 }
 
-func (c *Comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) error {
+func (c *comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) error {
 	plan := c.Plan
 	m := &merger{
-		Comparison: c, stored: walk(stored),
+		comparison: c, stored: walk(stored),
 		digestsDecide:  !slices.ContainsFunc(plan.Columns, func(slot *mapping.Slot) bool { return slot.Compared() && slot.Late() }),
 		screensInserts: c.mayReject(), screensUpdates: c.mayRejectUpdates(),
 	}
@@ -75,6 +81,7 @@ func (c *Comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) er
 	var key, first []byte
 	for keys := 1; source.more; keys++ {
 		key, first = append(key[:0], source.Key...), append(first[:0], source.Value...)
+		m.noteNull(key, first)
 		known, err := m.know(key)
 		if err != nil {
 			return err
@@ -98,6 +105,7 @@ func (c *Comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) er
 		return err
 	}
 	_, err := m.know(afterAllKeys)
+	c.result.NullKeys = m.sourceHasNull && m.missingHasNull
 	return cmp.Or(err, m.stored.err(), m.applied.err())
 }
 
@@ -105,22 +113,23 @@ var afterAllKeys = []byte{0xff}
 
 // know moves up to a key. The stored rows that it passes are missing from the source.
 func (m *merger) know(key []byte) (k known, err error) {
-	for k.scanned = m.stored != nil; k.scanned && m.stored.more; m.stored.advance() {
-		order, where := bytes.Compare(m.stored.Key, key), m.stored.Value[digestSize:]
-		removable := len(where) > 0 && where[0] == 1
+	k.scanned = m.stored != nil
+	for ; k.scanned && m.stored.more; m.stored.advance() {
+		order := bytes.Compare(m.stored.Key, key)
 		if order > 0 {
 			break
 		}
-		if removable {
-			m.work.Covered++
+		stored := scanned(m.stored.Value)
+		if stored.removable() {
+			m.result.Covered++
 		}
-		if order == 0 {
-			k.stored, k.digest = k.stored+1, [digestSize]byte(m.stored.Value)
-			if k.at = nil; k.stored == 1 && !m.Plan.KeyIsIndexed {
-				k.at = Stored(where[1:]).at()
-			}
-		} else if removable {
-			if err := m.work.Missing.Add(m.stored.Key, where[1:]); err != nil {
+		switch {
+		case order == 0:
+			k.add(stored, m.Plan.Key.Indexed)
+		case stored.removable():
+			m.missingHasNull = m.missingHasNull || mapping.HasGaps(m.stored.Key)
+			m.encoded = m.missingRow(m.stored.Key, stored).Append(m.encoded[:0])
+			if err := m.filer.Add(m.stored.Key, m.encoded, 0, false); err != nil {
 				return k, err
 			}
 		}
@@ -131,14 +140,34 @@ func (m *merger) know(key []byte) (k known, err error) {
 	return k, nil
 }
 
+func (k *known) add(stored scanned, indexed bool) {
+	if !stored.matchable() {
+		k.outside = append(k.outside, stored.digest())
+		return
+	}
+	k.stored++
+	k.digest = stored.digest()
+	k.at = nil
+	if k.stored == 1 && !indexed {
+		k.at = stored.place()
+	}
+}
+
+func (m *merger) noteNull(key, encoded []byte) {
+	if m.Removes && !m.Plan.Key.NullsMatch && mapping.HasGaps(key) {
+		m.decoded.Decode(key, encoded)
+		m.sourceHasNull = m.sourceHasNull || m.Plan.Key.IsNew(&m.decoded) && m.decoded.Omit == nil
+	}
+}
+
 // judge settles a key's one row if it can, and otherwise sends it on.
 func (m *merger) judge(key, encoded []byte, k known) error {
 	r := &m.decoded
 	r.DecodeHead(encoded)
 	pending := r.Is(row.Pending)
-	fresh := m.TableIsEmpty || len(m.Plan.Key) == 0 || k.scanned && k.stored == 0 && !pending
+	fresh := m.TableIsEmpty || len(m.Plan.Key.Slots) == 0 || k.scanned && k.stored == 0 && !pending
 	switch {
-	case r.Is(row.Witness) || m.Tally.Done.Has(r.Position):
+	case r.Is(row.KeyOnly) || m.Tally.Done.Has(r.Position):
 		return nil
 	case r.Is(row.Unjudged):
 		m.counted.Skipped++
@@ -146,8 +175,10 @@ func (m *merger) judge(key, encoded []byte, k known) error {
 	case m.applied != nil && bytes.Equal(r.Content, k.applied[:]) && !m.mayBeGone(key, encoded):
 		m.counted.Unchanged++
 		return nil
-	case k.stored == 1 && m.equalByDigest(r, k):
+	case k.stored == 1 && m.equalByDigest(r, k.digest):
 		return m.leave(key, r)
+	case k.stored == 0 && m.Plan.Key.SuppliesWhere && m.equalByDigest(r, k.outside...):
+		return m.leave(key, r) // No key can match this row, and yet it is stored already.
 	case fresh:
 		row.AddFlags(encoded, row.Fresh)
 	case k.at != nil:
@@ -158,7 +189,7 @@ func (m *merger) judge(key, encoded []byte, k known) error {
 	}
 	inserts := fresh && r.Op != row.Update && !m.screensInserts
 	updates := k.stored == 1 && r.Op != row.Insert && !m.screensUpdates
-	deletes := !k.scanned && !fresh && m.Plan.IsPlainDelete(r, key)
+	deletes := !k.scanned && !fresh && r.Op == row.Delete && m.Strategy.Allows(strategy.BlindDelete)
 	if deletes || (inserts || updates) && !r.Op.Removes() {
 		return m.route(key, encoded, r.Op)
 	}
@@ -173,11 +204,13 @@ func (m *merger) mayBeGone(key, encoded []byte) bool {
 	}
 	r := &m.decoded
 	r.Decode(key, encoded)
-	return m.Plan.IsNew(r) || !m.Plan.KeyKnown(r)
+	return m.Plan.Key.IsNew(r) || !m.Plan.Key.Known(r)
 }
 
-func (m *merger) equalByDigest(r *row.Row, k known) bool {
+func (m *merger) equalByDigest(r *row.Row, stored ...[work.DigestSize]byte) bool {
+	if !m.digestsDecide || r.Op.Removes() || r.Digest == nil || !slices.Contains(stored, [work.DigestSize]byte(r.Digest)) {
+		return false
+	}
 	resets := func(column *catalog.Column) bool { return m.Plan.Slot(column) == nil && m.Plan.Resets(column) }
-	return m.digestsDecide && !r.Op.Removes() && bytes.Equal(r.Digest, k.digest[:]) &&
-		(r.Op != row.Replace || !slices.ContainsFunc(m.Plan.Table.Columns, resets))
+	return r.Op != row.Replace || !slices.ContainsFunc(m.Plan.Table.Columns, resets)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"slices"
 
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
@@ -13,19 +12,23 @@ import (
 )
 
 // order files the linked rows so that each follows those that it needs. Its
-// memory grows with the rows that need another, not with the source.
-func (c *Comparison) order(ctx context.Context) error {
+// memory grows with the rows that wait for another, not with the source.
+func (c *comparison) order(ctx context.Context) error {
 	if c.linked.Len() == 0 {
 		return nil
+	}
+	aliases, err := c.linkAliases(ctx)
+	if err != nil {
+		return err
 	}
 	g := newGraph()
 	merges := map[string]string{}
 	claims := spool.NewSorter(c.Scratch, sortBudget)
 	defer claims.Close()
 	claimed := claims.Writer()
-	err := c.eachLinked(ctx, func(r *row.Row, _ []byte) error {
+	err = c.eachLinked(ctx, aliases, func(r *row.Row) error {
 		if r.Op == row.Merge {
-			merges[string(r.Key)] = string(c.Plan.AppendKey(nil, func(i int, _ *mapping.Slot) []byte { return r.Values[c.Plan.Survivor[i].Index] }))
+			merges[string(r.Key)] = c.survivorKey(r)
 		}
 		g.addNeeds(r)
 		return addClaims(claimed, r)
@@ -33,114 +36,123 @@ func (c *Comparison) order(ctx context.Context) error {
 	if err = cmp.Or(err, claimed.Close()); err != nil {
 		return err
 	}
-	lost, err := lostClaims(claims)
-	if err != nil {
+	if err := addContests(g, claims); err != nil {
 		return err
 	}
-	if err := c.addProviders(ctx, g, lost); err != nil {
+	if err := c.addProviders(ctx, g, aliases); err != nil {
 		return err
 	}
 	g.solve()
 	depths := mergeDepths(merges)
-	return c.eachLinked(ctx, func(r *row.Row, encoded []byte) error {
-		depth := g.place(r)
-		link, did := lost[r.Position]
-		if did && !slices.ContainsFunc(r.Reasons, func(said row.Reason) bool { return said.Message == r.Links[link].Unmet.Message }) {
-			r.Object(r.Links[link].Unmet)
+	return c.eachLinked(ctx, aliases, func(r *row.Row) error {
+		if r.Op != row.Merge {
+			return c.file(r, g)
 		}
-		if r.Op == row.Merge {
-			if depth = depths[string(r.Key)]; depth == Cyclic {
-				r.Object(c.Plan.AboutKey(r, "is in or leads into a cycle of merges"))
-			}
-		} else if depth == Cyclic {
-			row.AddFlags(encoded, row.Cyclic)
-		}
-		if r.Stopped() {
+		depth := depths[string(r.Key)]
+		if depth == row.Cyclic {
+			r.Object(c.Plan.Key.About(r, "is in or leads into a cycle of merges"))
 			return c.Tally.Note(r)
 		}
-		return c.work.add(r.Key, encoded, depth)
+		return c.fileAt(r, depth, true)
 	})
 }
 
-func (c *Comparison) eachLinked(ctx context.Context, do func(r *row.Row, encoded []byte) error) error {
-	rows := c.linked.Read()
+func (c *comparison) survivorKey(r *row.Row) string {
+	return string(c.Plan.Key.Append(nil, func(i int, _ *mapping.Slot) []byte { return r.Values[c.Plan.Survivor[i].Index] }))
+}
+
+// file sends a row where the graph says.
+func (c *comparison) file(r *row.Row, g *graph) error {
+	n := g.rows[r.Position]
+	if n == nil {
+		return c.fileAt(r, 0, false)
+	}
+	if n.fate != written {
+		for _, reason := range g.reasons(r) {
+			r.Object(reason)
+		}
+	}
+	if n.fate == stopped && r.Stopped() {
+		return c.Tally.Note(r)
+	}
+	if r.Verdict() == row.Reject {
+		if err := c.result.Losers.Add(nil, r.AppendReasons(nil)); err != nil {
+			return err
+		}
+	}
+	if len(n.claims) > 0 {
+		r.Flags |= row.Contested
+	}
+	return c.fileAt(r, n.depth, true)
+}
+
+func (c *comparison) fileAt(r *row.Row, depth uint32, waits bool) error {
+	r.Links = nil
+	c.encoded = r.Append(c.encoded[:0])
+	return c.filer.Add(r.Key, c.encoded, depth, waits)
+}
+
+// eachLinked visits the linked rows, with each link under its alias.
+func (c *comparison) eachLinked(ctx context.Context, aliases map[string][]byte, visit func(*row.Row) error) error {
+	rows, r := c.linked.Read(), &c.decoded
 	for rows.Next() {
-		c.encoded = append(c.encoded[:0], rows.Value...)
-		c.decoded.Decode(rows.Key, c.encoded)
-		if err := do(&c.decoded, c.encoded); err != nil {
+		r.Decode(rows.Key, rows.Value)
+		for i := range r.Links {
+			if alias, has := aliases[string(r.Links[i].Hash[:])]; has {
+				r.Links[i].Hash = [16]byte(alias)
+			}
+		}
+		if err := visit(r); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(rows.Err(), ctx.Err())
 }
 
-func (c *Comparison) addProviders(ctx context.Context, g *graph, lost map[uint32]int) error {
-	if len(g.needs) == 0 {
+func (c *comparison) addProviders(ctx context.Context, g *graph, aliases map[string][]byte) error {
+	if len(g.values) == 0 {
 		return nil
 	}
-	missing := c.work.Missing.Read()
+	var r row.Row
+	missing := c.filer.Missing().Read()
 	for missing.Next() {
+		r.Decode(missing.Key, missing.Encoded)
 		for _, claim := range c.Plan.Claims {
-			g.provide(evaluate.Frees(claim, Stored(missing.Value).place()).Hash, removal)
+			r.Links = append(r.Links, evaluate.Frees(claim, r.At))
 		}
+		g.addProvides(&r)
 	}
-	return cmp.Or(missing.Err(), c.eachLinked(ctx, func(r *row.Row, _ []byte) error {
-		if _, did := lost[r.Position]; !did {
-			g.addProvides(r)
-		}
+	if err := missing.Err(); err != nil {
+		return err
+	}
+	return c.eachLinked(ctx, aliases, func(r *row.Row) error {
+		g.addProvides(r)
 		return nil
-	}))
+	})
 }
 
-// A claim sorts as its value's hash, then its row's position; it holds the number of its link.
+// addClaims sorts each of a row's claims by its value's hash, and then by the row's position.
 func addClaims(claims *spool.Writer, r *row.Row) error {
-	for i := range r.Links {
-		if link := &r.Links[i]; link.Kind == row.Claims {
-			if err := claims.Add(binary.BigEndian.AppendUint32(link.Hash[:], r.Position), binary.AppendUvarint(nil, uint64(i))); err != nil {
-				return err
-			}
+	for _, link := range r.Links {
+		if link.Kind != row.Claims {
+			continue
+		}
+		if err := claims.Add(binary.BigEndian.AppendUint32(link.Hash[:], r.Position), nil); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// lostClaims returns, by position, the link of each row that claims a value after another row has.
-func lostClaims(claims *spool.Sorter) (map[uint32]int, error) {
-	lost, sorted := map[uint32]int{}, claims.Read()
-	for previous := [16]byte{}; sorted.Next(); previous = [16]byte(sorted.Key) {
-		if [16]byte(sorted.Key) == previous {
-			link, _ := binary.Uvarint(sorted.Value)
-			lost[binary.BigEndian.Uint32(sorted.Key[16:])] = int(link)
+func addContests(g *graph, claims *spool.Sorter) error {
+	var lastHash [16]byte
+	var lastPosition uint32
+	return each(claims, func(key, _ []byte) error {
+		hash, position := [16]byte(key), binary.BigEndian.Uint32(key[16:])
+		if hash == lastHash {
+			g.addContest(hash, lastPosition, position)
 		}
-	}
-	return lost, sorted.Err()
+		lastHash, lastPosition = hash, position
+		return nil
+	})
 }
-
-// mergeDepths puts each merge before the one that takes its survivor away. merges leads from key to survivor.
-func mergeDepths(merges map[string]string) map[string]uint32 {
-	depths := map[string]uint32{}
-	for key := range merges {
-		var path []string
-		depth := uint32(Cyclic - 1)
-		for at := key; ; at = merges[at] {
-			if known, seen := depths[at]; seen {
-				depth = known
-				break
-			}
-			if _, merged := merges[at]; !merged {
-				break
-			}
-			path, depths[at] = append(path, at), Cyclic // Stands if the path comes back here.
-		}
-		for _, at := range slices.Backward(path) {
-			if depth != Cyclic {
-				depth--
-			}
-			depths[at] = depth
-		}
-	}
-	return depths
-}
-
-// MergesAfter is how many merges follow one of that depth in its chain.
-func MergesAfter(depth uint32) uint32 { return Cyclic - 2 - depth }

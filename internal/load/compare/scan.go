@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -9,45 +10,47 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 
-	"longshore.dev/longshore/internal/load/check"
+	"longshore.dev/longshore/internal/load/assemble"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/spool"
 )
 
-// A scan keeps, under each stored row's key, the digest of its compared values.
-// Where it matters, a byte for whether missingRows could remove the row follows, and a Stored.
-const digestSize = 16
-
 // pagesPerThread is the least of a table that is worth a scan of its own.
 const pagesPerThread = 2048
 
-// Stored is one version of a stored row: its tableoid, ctid and xmin, in binary.
-type Stored []byte
+// scanned is what a scan keeps of a stored row: the digest of its compared values and, where they may matter,
+// its standing, its tableoid, ctid and xmin in binary, and its key's values.
+type scanned []byte
 
-// Table is the row's tableoid.
-func (s Stored) Table() []byte { return s[:4] }
+const (
+	standingAt  = work.DigestSize
+	placeAt     = standingAt + 2
+	keyValuesAt = placeAt + 14
+)
 
-// TID is the row's ctid.
-func (s Stored) TID() []byte { return s[4:10] }
+func (s scanned) digest() [work.DigestSize]byte { return [work.DigestSize]byte(s) }
 
-// XID is the row's xmin.
-func (s Stored) XID() []byte { return s[10:14] }
+// matchable reports whether a key can match the row, and removable whether missingRows could remove it.
+func (s scanned) matchable() bool { return len(s) == standingAt || s[standingAt] == 1 }
+func (s scanned) removable() bool { return len(s) > standingAt && s[standingAt+1] == 1 }
 
-func (s Stored) place() string {
-	return fmt.Sprintf("%d %s", binary.BigEndian.Uint32(s), s.at())
+// place is as rowsql.Place has it.
+func (s scanned) place() []byte {
+	number := binary.BigEndian
+	at := s[placeAt:]
+	return fmt.Appendf(nil, "%d (%d,%d) %d", number.Uint32(at), number.Uint32(at[4:]), number.Uint16(at[8:]), number.Uint32(at[10:]))
 }
 
-func (s Stored) at() []byte {
-	return fmt.Appendf(nil, "(%d,%d)", binary.BigEndian.Uint32(s[4:]), binary.BigEndian.Uint16(s[8:]))
-}
+func (s scanned) keyValues() []byte { return s[keyValuesAt:] }
 
 // scan sorts the table's rows by key. The threads take a range of pages each,
 // so a row that is updated meanwhile may be seen twice or not at all; both only
 // send its source row to the server to be judged. With no index to judge it by, one thread scans.
-func (c *Comparison) scan(ctx context.Context, stored *spool.Sorter) error {
+func (c *comparison) scan(ctx context.Context, stored *spool.Sorter) error {
 	var pages int64
 	err := c.DB.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
@@ -58,7 +61,7 @@ func (c *Comparison) scan(ctx context.Context, stored *spool.Sorter) error {
 		return err
 	}
 	parts := min(int64(c.Plan.Spec.Threads), pages/pagesPerThread+1)
-	if !c.Plan.KeyIsIndexed {
+	if !c.Plan.Key.Indexed {
 		parts = 1
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -75,41 +78,51 @@ func (c *Comparison) scan(ctx context.Context, stored *spool.Sorter) error {
 	return group.Wait()
 }
 
-// scanColumns are the key, the compared columns, and for missingRows what identifies a removable row.
-func (c *Comparison) scanColumns() (columns []string, compared int) {
-	for _, slot := range c.Plan.Key {
+// scanColumns are the key, the compared columns, and where they may matter, the row's standing and place.
+func (c *comparison) scanColumns() (columns []string, compared int) {
+	key := &c.Plan.Key
+	for _, slot := range key.Slots {
 		columns = append(columns, slot.Stored())
 	}
 	for _, slot := range c.Plan.Columns {
 		if slot.Compared() {
-			columns, compared = append(columns, slot.Stored()), compared+1
+			columns = append(columns, slot.Stored())
+			compared++
 		}
 	}
+	if !c.Removes && key.Indexed && key.Judged() && key.Where == "" {
+		return columns, compared
+	}
+	removable := "false"
 	if c.Removes {
-		removable := c.Plan.Missing.Covers
-		if c.Since != "" {
-			removable += fmt.Sprintf(" AND age(xmin) NOT BETWEEN 0 AND age(%s::xid8::xid)", postgres.Literal(c.Since))
-		}
-		columns = append(columns, "("+removable+") IS TRUE", "tableoid", "ctid", "xmin")
-	} else if !c.Plan.KeyIsIndexed {
-		columns = append(columns, "false", "tableoid", "ctid", "xmin")
+		removable = c.Plan.Missing.Covers
 	}
-	return columns, compared
+	if c.Removes && c.Since != "" {
+		removable += fmt.Sprintf(" AND age(xmin) NOT BETWEEN 0 AND age(%s::xid8::xid)", postgres.Literal(c.Since))
+	}
+	matchable := postgres.Expression(cmp.Or(key.Where, "true"))
+	return append(columns, matchable+" IS TRUE", "("+removable+") IS TRUE", "tableoid", "ctid", "xmin"), compared
 }
 
-func (c *Comparison) scanPart(ctx context.Context, where string, out *spool.Writer) error {
+func (c *comparison) scanPart(ctx context.Context, where string, out *spool.Writer) error {
 	columns, compared := c.scanColumns()
 	sql := fmt.Sprintf("SELECT %s FROM %s AS old WHERE %s", strings.Join(columns, ", "), c.Plan.Table.Name, where)
+	keySize := len(c.Plan.Key.Slots)
 	var key, fields, kept []byte
 	err := c.DB.Query(ctx, postgres.Statement{SQL: sql, Format: pgx.BinaryFormatCode}, func(values [][]byte) error {
-		key = c.Plan.AppendKey(key[:0], func(i int, _ *mapping.Slot) []byte { return values[i] })
-		fields, values = fields[:0], values[len(c.Plan.Key):]
-		for _, v := range values[:compared] {
+		key = c.Plan.Key.Append(key[:0], func(i int, _ *mapping.Slot) []byte { return values[i] })
+		fields = fields[:0]
+		for _, v := range values[keySize : keySize+compared] {
 			fields = row.AppendField(fields, v)
 		}
-		kept = check.AppendDigest(kept[:0], fields)
-		for _, v := range values[compared:] {
-			kept = append(kept, v...)
+		kept = assemble.AppendDigest(kept[:0], fields)
+		if standing := values[keySize+compared:]; len(standing) > 0 {
+			for _, v := range standing {
+				kept = append(kept, v...)
+			}
+			for _, v := range values[:keySize] {
+				kept = row.AppendField(kept, v)
+			}
 		}
 		return out.Add(key, kept)
 	})

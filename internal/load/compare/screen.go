@@ -6,7 +6,7 @@ import (
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/spool"
+	"longshore.dev/longshore/internal/load/work"
 )
 
 // screenAtOnce is how many rows the server judges in one query. It is not
@@ -14,35 +14,40 @@ import (
 const screenAtOnce = 5000
 
 // screen has the server judge the rows that the merge could not, on several threads.
-func (c *Comparison) screen(ctx context.Context) error {
-	rows := c.unscreened.Read()
-	threads := make([]*screener, c.Plan.Spec.Threads)
+func (c *comparison) screen(ctx context.Context) error {
+	rows := work.Of(c.unscreened).Read()
+	threads := make([]*screener, c.Strategy.Readers)
 	for i := range threads {
-		threads[i] = &screener{Comparison: c, ctx: ctx, rows: rows}
+		threads[i] = &screener{comparison: c, ctx: ctx, rows: rows}
 	}
 	return bulk.Spread(ctx, threads)
 }
 
 type screener struct {
-	*Comparison
+	*comparison
 	ctx   context.Context //nolint:containedctx // It lives for one pass over the rows.
-	rows  *spool.Cursor
+	rows  *work.Cursor
 	chunk row.Chunk
 }
 
 // Take copies out the next rows.
 func (s *screener) Take() (bool, error) {
-	for s.chunk.Reset(); !s.chunk.Full(screenAtOnce, len(s.Plan.Slots)) && s.rows.Next(); {
-		s.chunk.Add(s.rows.Key, s.rows.Value)
-	}
+	fillChunk(&s.chunk, s.rows, len(s.Plan.Slots))
 	return s.chunk.Len() > 0, s.rows.Err()
+}
+
+func fillChunk(chunk *row.Chunk, rows *work.Cursor, slots int) {
+	chunk.Reset()
+	for !chunk.Full(screenAtOnce, slots) && rows.Next() {
+		chunk.Add(0, rows.Key, rows.Encoded)
+	}
 }
 
 // Work judges the rows, and sends them on in order.
 func (s *screener) Work(turn *bulk.Turn) error {
 	rows := s.chunk.Rows(len(s.Plan.Slots))
 	// Until the rest of its key is written, such a row has no stored row to be judged by.
-	judged := row.Where(rows, func(r *row.Row) bool { return r.Unknown == nil || s.Plan.KeyKnown(r) })
+	judged := row.Where(rows, func(r *row.Row) bool { return r.Unknown == nil || s.Plan.Key.Known(r) })
 	if err := evaluate.Screen(s.ctx, s.DB, s.Plan, judged, s.TableIsEmpty); err != nil {
 		return err
 	}
@@ -69,7 +74,7 @@ func (s *screener) sendOn(r *row.Row) error {
 		r.Flags |= row.Fresh
 	}
 	if r.Stored.Values != nil {
-		s.work.noteHighest(r) // These values are worked out again on writing, so they do not travel with the row.
+		s.filer.NoteHighest(r) // These values are worked out again on writing, so they do not travel with the row.
 	}
 	s.encoded = r.Append(s.encoded[:0])
 	return s.route(r.Key, s.encoded, r.Op)

@@ -59,11 +59,7 @@ func castDistinct(ctx context.Context, db *postgres.DB, slot *mapping.Slot, all 
 		text := arrays.Column("text", bulk.Text, func(i int) []byte { return castings[i].text })
 		return arrays, fmt.Sprintf("SELECT _i, %s::%s::text, %s FROM %s", text, column.Declared, intact(slot, text), arrays.From())
 	}
-	question := bulk.Question[*casting]{DB: db, Casts: true, Statement: func(castings []*casting, _ int) postgres.Statement {
-		arrays, sql := query(castings)
-		return arrays.Statement(sql)
-	}}
-	return question.Ask(ctx, all, func(castings []*casting) error {
+	return bulk.Bisect(all, func(castings []*casting) error {
 		arrays, sql := query(castings)
 		return bulk.Casting(arrays.Query(ctx, db, sql, func(i int, values [][]byte) error {
 			castings[i].canonical = bytes.Clone(values[0])
@@ -72,7 +68,7 @@ func castDistinct(ctx context.Context, db *postgres.DB, slot *mapping.Slot, all 
 			}
 			return nil
 		}))
-	}, func(refused *casting, _ int, _ error) error {
+	}, func(refused *casting, _ error) error {
 		refused.problem = "is not a valid " + column.Declared
 		return nil
 	})

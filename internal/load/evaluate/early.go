@@ -65,6 +65,9 @@ func Try(ctx context.Context, db *postgres.DB, plan *mapping.Plan) error {
 // Best returns, of each set of duplicates, the row that duplicatesOrderBy prefers.
 // The rows of a set are in source order, which settles ties.
 func Best(ctx context.Context, db *postgres.DB, plan *mapping.Plan, sets [][]*row.Row) ([]*row.Row, error) {
+	if len(sets) == 0 {
+		return nil, nil
+	}
 	var rows []*row.Row
 	var setOf []int
 	for n, set := range sets {

@@ -10,7 +10,7 @@ import (
 
 // present returns the rows whose key is in the table, and leaves them as they are.
 func present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) (found []*row.Row, err error) {
-	keys := keysIn(plan, rows, plan.Key)
+	keys := keysIn(plan, rows, plan.Key.Slots)
 	if err := locate(ctx, db, plan, keys, ""); err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.R
 	keys := make([]*row.Row, len(rows))
 	for i, r := range rows {
 		keys[i] = &row.Row{Op: row.Delete, Values: make([][]byte, len(r.Values))}
-		for k, slot := range plan.Key {
+		for k, slot := range plan.Key.Slots {
 			keys[i].Values[slot.Index] = r.Values[slots[k].Index]
 		}
 	}
@@ -38,4 +38,38 @@ func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.R
 func locate(ctx context.Context, db *postgres.DB, plan *mapping.Plan, keys []*row.Row, lock string) error {
 	p := pass{db: db, plan: plan, stored: true, lock: lock}
 	return p.run(ctx, keys, p.note)
+}
+
+// Absent returns the rows whose key is not in the table.
+func Absent(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
+	keys := keysIn(plan, rows, plan.Key.Slots)
+	anywhere := *plan
+	anywhere.Key.Where = ""
+	if err := locate(ctx, db, &anywhere, keys, ""); err != nil {
+		return nil, err
+	}
+	var absent []*row.Row
+	for i, r := range rows {
+		if keys[i].Stored.Rows == 0 {
+			absent = append(absent, r)
+		}
+	}
+	return absent, nil
+}
+
+// StillMissing locks and returns the Missing rows that are stored just as the comparison saw them.
+// One that has changed since is left alone.
+func StillMissing(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
+	for _, r := range rows {
+		r.Reconsider()
+	}
+	if err := locate(ctx, db, plan, rows, "FOR UPDATE OF _t"); err != nil {
+		return nil, err
+	}
+	// A query that locks passes over the rows that a policy keeps the role from changing.
+	unlocked := row.Where(rows, func(r *row.Row) bool { return r.Stored.Rows == 0 })
+	if err := locate(ctx, db, plan, unlocked, ""); err != nil {
+		return nil, err
+	}
+	return row.Where(rows, func(r *row.Row) bool { return r.Stored.Rows > 0 }), nil
 }

@@ -47,8 +47,9 @@ const answerHead = 2
 func (p *pass) skipped(r *row.Row) (skipped row.Bits) {
 	unknown := r.Unknown
 	for i, e := range p.expressions {
-		moot := e.Kind == mapping.Constraint && (r.Op.Removes() || p.draws(e, r)) || e.Volatile && !p.writing ||
-			e.Kind != mapping.Fragment && e.LateFor(r) != p.late
+		leftToServer := e.Kind == mapping.Constraint && (r.Op.Removes() || p.draws(e, r))
+		notItsTurn := e.Volatile && !p.writing || e.Kind != mapping.Fragment && e.LateFor(r) != p.late
+		moot := leftToServer || notItsTurn || r.Op == row.Missing
 		if !moot && !unknown.Meets(e.Reads) && (e.Slot == nil || !unknown.Has(e.Slot.Index)) {
 			continue
 		}
@@ -162,26 +163,14 @@ func (p *pass) skipping(rows []*row.Row, last int) []row.Bits {
 
 // run asks about the rows, and hands each answer to apply. A row on which an
 // expression raises an error is rejected, naming the expression.
-func (p *pass) run(ctx context.Context, rows []*row.Row, apply func(answer)) (err error) {
+func (p *pass) run(ctx context.Context, rows []*row.Row, apply func(answer)) error {
 	question := bulk.Question[*row.Row]{DB: p.db, Last: p.lastPart(), Statement: func(rows []*row.Row, last int) postgres.Statement {
 		q, sql := p.build(rows, p.skipping(rows, last))
 		return q.Statement(sql)
 	}}
-	volatile := p.writing && slices.ContainsFunc(p.expressions, func(e *mapping.Expression) bool { return e.Volatile })
 	try := func(rows []*row.Row) error { return p.ask(ctx, rows, apply) }
-	answered := func(r *row.Row, results [][][]byte) {
-		skipped := p.skipped(r)
-		for _, values := range results {
-			apply(answer{r, skipped, values[1:]}) // The first is _i.
-		}
-	}
 	for _, group := range rowsql.Groups(p.plan, rows) {
-		if volatile {
-			err = question.AskInOrder(ctx, group, try, answered, p.refuse)
-		} else {
-			err = question.Ask(ctx, group, try, p.refuse)
-		}
-		if err != nil {
+		if err := question.Ask(ctx, group, try, p.refuse); err != nil {
 			return err
 		}
 	}
@@ -242,7 +231,7 @@ func (p *pass) settle(a answer, values [][]byte, unknown row.Bits) row.Bits {
 
 func selected(plan *mapping.Plan, late bool) (expressions []*mapping.Expression, slots []*mapping.Slot) {
 	for _, e := range plan.Expressions {
-		if e.Late != late && (e.Late || !e.Keeping) {
+		if !e.RunsWhen(late) {
 			continue
 		}
 		if expressions = append(expressions, e); e.Slot != nil {

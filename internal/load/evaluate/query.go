@@ -58,7 +58,7 @@ func (q *query) written(column *catalog.Column) string {
 	switch {
 	case column.Generated != "":
 		return fmt.Sprintf("(SELECT %s::%s FROM %s AS new)",
-			postgres.Expression(column.Generated), column.Declared, q.relation(q.Plan.BareColumns(column.Generated), q.written))
+			postgres.Expression(column.Generated), column.Declared, q.relation(q.Plan.Named(column.GeneratedFrom), q.written))
 	case q.Supplies(slot) && q.stored && slot.InsertOnly:
 		return q.old(column)
 	case q.Supplies(slot):
@@ -146,7 +146,8 @@ func (q *query) same() string {
 	return strings.Join(conditions, " AND ")
 }
 
-// claim returns SQL for a row's value in a unique index, and for the place of the stored row that has it.
+// claim returns SQL for a row's value in a unique index, as claimedTexts reads it,
+// and for the place of the stored row that has it.
 func (q *query) claim(claim *mapping.Claim, guard string) (value, holder string) {
 	applies, sought := []string{guard}, []string{"true"}
 	if claim.Predicate != "" {
@@ -167,25 +168,11 @@ func (q *query) claim(claim *mapping.Claim, guard string) (value, holder string)
 			applies = append(applies, parts[i]+" IS NOT NULL")
 		}
 		sought = append(sought, equal)
-		if claim.Columns != nil {
-			column, _ := q.Plan.Table.Column(claim.Columns[i])
-			parts[i] = alike(column, parts[i])
-		}
+		parts[i] = fmt.Sprintf("concat(octet_length(convert_to(%s::text, 'UTF8')), ':', %[1]s::text COLLATE \"C\")", parts[i])
 	}
 	when := "CASE WHEN " + strings.Join(applies, " AND ") + " THEN "
-	return when + "ROW(" + strings.Join(parts, ", ") + ")::text END",
+	return when + strings.Join(parts, " || ") + " END",
 		fmt.Sprintf("%s(SELECT %s FROM %s AS _h WHERE %s LIMIT 1) END", when, rowsql.Place("_h"), q.Plan.Table.Only(), strings.Join(sought, " AND "))
-}
-
-// alike is SQL that spells a column's equal values in one way.
-func alike(column *catalog.Column, value string) string {
-	switch {
-	case column.Type.IsCitext():
-		return "lower(" + value + `::text COLLATE "default")`
-	case column.Declared == "numeric":
-		return "trim_scale(" + value + ")"
-	}
-	return value
 }
 
 // wide reports whether the given and the stored values together are more than the 1664 that a select list holds.
@@ -203,7 +190,7 @@ func (q *query) from(lock string) string {
 	for i, column := range q.oldColumns {
 		columns = append(columns, fmt.Sprintf("_t.%s::%s AS _o%d", postgres.Ident(column.Name), column.Type.Name, i))
 	}
-	match := q.Match()
+	match := q.AsSeen()
 	// The lock is taken in the subquery, so every expression sees the row as it is once locked.
 	return fmt.Sprintf("(SELECT %s FROM %s JOIN %s AS _t ON %s %s) AS _u%s",
 		strings.Join(columns, ", "), q.From(), q.Plan.Table.Name, match, lock, strings.Join(q.joins, ""))

@@ -8,49 +8,57 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/bulk"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 // checkRemovals rejects deletes that other rows stand in the way of, and merges with no survivor.
 func (p *pass) checkRemovals(ctx context.Context, rows []*row.Row) error {
-	if !p.plan.May(row.Delete, row.Merge) {
+	if !p.plan.May(row.Delete, row.Merge) && p.plan.Missing == nil {
 		return nil
 	}
-	removing := func(op row.Op) []*row.Row {
-		return row.Where(rows, func(r *row.Row) bool { return r.Op == op && r.Action == row.Removes })
-	}
-	if err := p.findSurvivors(ctx, removing(row.Merge)); err != nil {
+	merges := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Merge && r.Action == row.Removes })
+	if err := p.findSurvivors(ctx, merges); err != nil {
 		return err
 	}
-	// Rows that go together do not hold each other back, so one that stays may hold back more.
-	for blocked := !p.plan.Cascades() && len(p.plan.Table.ReferencedBy) > 0; blocked; {
-		deletes := removing(row.Delete)
-		if len(deletes) == 0 {
-			break
-		}
-		var found map[int64][]string
-		err := p.db.Tx(ctx, func(tx pgx.Tx) (err error) {
-			found, err = dependants.Find(ctx, tx, p.plan.Table, Victims(deletes))
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		blocked = false
-		for i, tables := range found {
-			// Those in the table itself may yet be deleted by a later chunk.
-			own := len(tables) == 1 && tables[0] == p.plan.Table.Name
-			if r := deletes[i]; p.writing || !own {
-				reason := p.plan.AboutKey(r, "is still referred to by "+strings.Join(tables, ", ")+"; cascade: true would delete those rows too")
-				reason.Passing = own
-				r.Object(reason)
-				r.Action, blocked = row.Stops, p.writing
-			}
+	deletes := Deletes(p.plan, rows)
+	if p.plan.Cascades() || len(p.plan.Table.ReferencedBy) == 0 || len(deletes) == 0 {
+		return nil
+	}
+	var found map[int64][]string
+	err := p.db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		found, err = dependants.Find(ctx, tx, p.plan.Table, Victims(deletes))
+		return err
+	})
+	for i, tables := range found {
+		// Those in the table itself may yet be deleted or changed by a later chunk.
+		own := len(tables) == 1 && tables[0] == p.plan.Table.Name
+		if r := deletes[i]; p.writing || !own {
+			reason := p.referredTo(r, strings.Join(tables, ", "))
+			reason.Retryable = own
+			r.Object(reason)
+			r.Action = row.Stops
 		}
 	}
-	return nil
+	return err
+}
+
+func (p *pass) referredTo(r *row.Row, tables string) row.Reason {
+	if r.Op == row.Missing {
+		return row.Because("it would delete rows of %s that are still referred to by %s: set cascade: true, or use action Update",
+			p.plan.Table.Name, tables)
+	}
+	return p.plan.Key.About(r, "is still referred to by "+tables+"; cascade: true would delete those rows too")
+}
+
+// Deletes returns the rows that delete a stored row, and have no survivor for what refers to it.
+func Deletes(plan *mapping.Plan, rows []*row.Row) []*row.Row {
+	return row.Where(rows, func(r *row.Row) bool {
+		return r.Action == row.Removes && (r.Op == row.Delete || r.Op == row.Missing && plan.Missing.Set == "")
+	})
 }
 
 // findSurvivors notes where each merge's survivor is stored.
@@ -66,9 +74,9 @@ func (p *pass) findSurvivors(ctx context.Context, merges []*row.Row) error {
 	for i, r := range merges {
 		switch r.Stored.Survivor = survivors[i].Stored.Place; {
 		case survivors[i].Stored.Rows != 1:
-			r.Object(p.plan.AboutKey(r, "has no survivor in "+p.plan.Table.Name))
+			r.Object(p.plan.Key.About(r, "has no survivor in "+p.plan.Table.Name))
 		case r.Stored.Survivor == r.Stored.Place:
-			r.Object(p.plan.AboutKey(r, "is its own survivor"))
+			r.Object(p.plan.Key.About(r, "is its own survivor"))
 		default:
 			continue
 		}
@@ -90,4 +98,17 @@ func Victims(rows []*row.Row) dependants.Rows {
 		add("survivor", func(r *row.Row) string { return r.Stored.Survivor })
 	}
 	return dependants.Rows{SQL: "SELECT " + columns + " FROM " + arrays.From(), Args: arrays.Args, OIDs: arrays.OIDs}
+}
+
+// MissingRefused is the failure of an import in which a Missing row is stopped. There is no source row to reject.
+func MissingRefused(r *row.Row) error {
+	reason := r.Reasons[0]
+	failure := fault.New(fault.Refused, "missingRows: %s", reason.Cause)
+	if reason.Cause == KeptBack().Cause {
+		failure.Message += ": leave such rows out with missingRows.where"
+	}
+	if reason.Message != reason.Cause {
+		failure.Detail = reason.Message
+	}
+	return failure
 }

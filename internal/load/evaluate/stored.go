@@ -3,7 +3,6 @@ package evaluate
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/mapping"
@@ -27,21 +26,28 @@ func Lock(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.
 	} else if plan.MayUpdate() {
 		p.lock = "FOR NO KEY UPDATE OF _t"
 	}
-	mayBeStored := func(r *row.Row) bool { return !r.Is(row.Fresh) || !trustFresh && !plan.Guarded(r) }
+	mayBeStored := func(r *row.Row) bool { return !r.Is(row.Fresh) || !trustFresh && !plan.Key.Guards(r) }
+	contested := slices.ContainsFunc(rows, func(r *row.Row) bool { return r.Is(row.Contested) })
+	if contested {
+		p.claims, p.holders = plan.Claims, true
+	}
 	if err := p.decide(ctx, rows, mayBeStored); err != nil {
 		return err
 	}
+	if contested {
+		settleClaims(rows)
+	}
 	// A row that is stopped never meets the index that would show it not to be new.
-	misjudged, err := Refresh(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Stopped() && !plan.IsNew(r) && !mayBeStored(r) }))
+	misjudged, err := refresh(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Stopped() && !plan.Key.IsNew(r) && !mayBeStored(r) }))
 	if err != nil || len(misjudged) == 0 {
 		return err
 	}
 	return Lock(ctx, db, plan, misjudged, trustFresh)
 }
 
-// Refresh returns the Fresh rows whose key has been stored since the comparison. They are Fresh no more, and undecided.
-func Refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
-	stored, err := present(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.IsNew(r) }))
+// refresh returns the Fresh rows whose key has been stored since the comparison. They are Fresh no more, and undecided.
+func refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
+	stored, err := present(ctx, db, plan, row.Where(rows, func(r *row.Row) bool { return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.Key.IsNew(r) }))
 	for _, r := range stored {
 		r.Flags &^= row.Fresh
 		r.Reconsider()
@@ -53,13 +59,13 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 	var computed []*mapping.Slot
 	p.expressions, computed = selected(p.plan, true)
 	p.late, p.stored = true, true
-	sought := row.Where(rows, func(r *row.Row) bool { return !p.plan.IsNew(r) && mayBeStored(r) })
+	sought := row.Where(rows, func(r *row.Row) bool { return !p.plan.Key.IsNew(r) && mayBeStored(r) })
 	if err := p.run(ctx, sought, p.note); err != nil {
 		return err
 	}
 	moved := row.Where(rows, func(r *row.Row) bool { return r.At != nil && r.Stored.Rows == 0 && !r.Stopped() })
 	for _, r := range moved {
-		r.At = nil
+		r.Stored.Moved = true
 	}
 	if err := p.run(ctx, moved, p.note); err != nil {
 		return err
@@ -116,14 +122,8 @@ func (p *pass) note(a answer) {
 	r := a.row
 	if p.stored {
 		r.Stored.Same, r.Stored.Place = bulk.True(a.values[0]), string(a.values[1])
-		if !p.plan.KeyIsIndexed {
-			r.Pin()
-		}
-		if r.Stored.Rows++; r.Stored.Rows > 1 {
-			r.At = nil // Another try would look in that one place, and take the key to match one row.
-			return
-		}
-		if r.Op == row.Insert {
+		r.Stored.Rows++
+		if r.Stored.Rows > 1 || r.Op == row.Insert {
 			return
 		}
 	}
@@ -133,53 +133,27 @@ func (p *pass) note(a answer) {
 	r.Stored.Unknown = p.settle(a, r.Stored.Values, nil)
 	for i, claim := range p.claims {
 		results := a.values[answerHead+len(p.expressions)+2*i:]
-		link(r, claim, results[0], results[1])
+		p.link(r, claim, results[0], results[1])
 	}
-}
-
-// link notes that a row gives up its stored value in a unique index, takes a
-// new one, and must wait for the stored row that has that one now.
-func link(r *row.Row, claim *mapping.Claim, value, holder []byte) {
-	if r.Stored.Same || holder != nil && string(holder) == r.Stored.Place {
-		return
-	}
-	if r.Stored.Rows > 0 {
-		r.Links = append(r.Links, Frees(claim, r.Stored.Place))
-	}
-	if value == nil {
-		return
-	}
-	// One wording for both, since the earlier row is a stored one by the time a run resumes.
-	taken := row.About("("+strings.Join(claim.Expressions, ", ")+")", row.Quote(string(value[1:len(value)-1])),
-		"is taken by a stored or earlier row (unique index "+claim.Name+")")
-	r.Links = append(r.Links, row.Link{Kind: row.Claims, Hash: row.LinkHash(claim.Way, value), Unmet: taken})
-	if holder != nil {
-		r.Links = append(r.Links, row.Link{Kind: row.Needs, Hash: row.LinkHash(claim.Way, holder), Unmet: taken})
-	}
-}
-
-// Frees is the link of the stored row at a place giving up its value in a unique index.
-func Frees(claim *mapping.Claim, place string) row.Link {
-	return row.Link{Kind: row.Provides, Hash: row.LinkHash(claim.Way, []byte(place))}
 }
 
 func (p *pass) action(r *row.Row) row.Action {
 	found := r.Stored.Rows > 0
 	switch {
 	case r.Stopped() && !found && r.Verdict() == row.Reject:
-	case r.Stored.Rows > 1:
-		r.Object(p.plan.AboutKey(r, "matches more than one row of "+p.plan.Table.Name))
+	case r.Stored.Rows > 1 && r.Op != row.Missing:
+		r.Object(p.plan.Key.About(r, "matches more than one row of "+p.plan.Table.Name))
 	case r.Op.Removes() && found:
 		return row.Removes
 	case r.Op.Removes(), r.Stored.Same:
 		return row.Leaves
 	case found && r.Op == row.Insert && (p.writing || r.Unknown == nil):
-		r.Object(p.plan.AboutKey(r, "is already in "+p.plan.Table.Name+" with other values"))
+		r.Object(p.plan.Key.About(r, "is already in "+p.plan.Table.Name+" with other values"))
 	case found:
 		p.require(r, false)
 		return row.Updates
 	case r.Op == row.Update:
-		r.Object(p.plan.AboutKey(r, "is not in "+p.plan.Table.Name))
+		r.Object(p.plan.Key.About(r, "is not in "+p.plan.Table.Name))
 	default:
 		p.require(r, true)
 		return row.Inserts
@@ -189,7 +163,7 @@ func (p *pass) action(r *row.Row) row.Action {
 
 // require rejects a row that would leave NULL in a column that was not sure to be written.
 func (p *pass) require(r *row.Row, inserting bool) {
-	for _, column := range p.plan.Unsure {
+	for _, column := range p.plan.MaybeNull {
 		var lacking bool
 		switch slot := p.plan.Slot(column); {
 		case slot == nil || r.Omit.Has(slot.Index):
@@ -202,4 +176,24 @@ func (p *pass) require(r *row.Row, inserting bool) {
 			r.Object(row.Required(column.Name))
 		}
 	}
+}
+
+// Statements returns the queries by which rows are decided, for the server to check.
+func Statements(plan *mapping.Plan) (all []postgres.Statement) {
+	add := func(p pass) {
+		q, sql := p.build([]*row.Row{plan.Example(plan.Op)}, nil)
+		all = append(all, q.Statement(sql))
+	}
+	early, _ := selected(plan, false)
+	late, _ := selected(plan, true)
+	if len(early) > 0 {
+		add(pass{plan: plan, expressions: early})
+	}
+	if len(late)+len(plan.Claims) > 0 {
+		add(pass{plan: plan, expressions: late, claims: plan.Claims, holders: true})
+	}
+	if len(plan.Key.Slots) > 0 {
+		add(pass{plan: plan, expressions: late, claims: plan.Claims, holders: true, stored: true})
+	}
+	return all
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
@@ -26,15 +24,15 @@ func (q *Query) Create(ctx context.Context, db *postgres.DB, probes []*Probe) (r
 	}
 	// Whether a row is needed, or is taken, may depend on those before it. So they go one by one, in order.
 	refused = map[string]row.Reason{}
-	task := func(n int) []postgres.Statement { return []postgres.Statement{q.insert(distinct[n : n+1])} }
-	ended := func(n int, outcome postgres.Outcome) error {
-		if bulk.Refused(outcome.Err) == nil {
-			return outcome.Err
+	for _, probe := range distinct {
+		err := db.Query(ctx, q.insert([]*Probe{probe}), func([][]byte) error { return nil })
+		if bulk.Refused(err) != nil {
+			refused[string(probe.Key)] = bulk.Blame("creating a row in "+q.Table.Name, err)
+		} else if err != nil {
+			return nil, err
 		}
-		refused[string(distinct[n].Key)] = bulk.Blame("creating a row in "+q.Table.Name, outcome.Err)
-		return nil
 	}
-	return refused, db.Tx(ctx, func(tx pgx.Tx) error { return postgres.TryEach(ctx, tx, len(distinct), task, ended) })
+	return refused, nil
 }
 
 // insert takes one probe at a time unless the query compares in Go. The server then leaves out

@@ -151,22 +151,22 @@ func (q *Query) join(ctx context.Context, db *postgres.DB, probes []*Probe) erro
 
 // joinValid is join for just the probes whose values the server can read as their types.
 func (q *Query) joinValid(ctx context.Context, db *postgres.DB, probes []*Probe) error {
-	casts := bulk.Question[*Probe]{DB: db, Casts: true, Statement: func(probes []*Probe, _ int) postgres.Statement {
+	var valid []*Probe
+	cast := func(probes []*Probe) error {
 		arrays, values := q.arrays(probes)
-		return arrays.Statement("SELECT " + strings.Join(values, ", ") + " FROM " + arrays.From())
-	}}
-	faults, err := casts.Faults(ctx, probes)
-	if err != nil {
-		return err
+		sql := "SELECT " + strings.Join(values, ", ") + " FROM " + arrays.From()
+		err := db.Query(ctx, arrays.Statement(sql), func([][]byte) error { return nil })
+		if err == nil {
+			valid = append(valid, probes...)
+		}
+		return bulk.Casting(err)
 	}
-	valid := slices.Clone(probes)
-	for _, found := range faults {
-		probes[found.Item].Result = nil
-		valid[found.Item] = nil
-	}
-	valid = slices.DeleteFunc(valid, func(probe *Probe) bool { return probe == nil })
-	if len(valid) == 0 {
+	err := bulk.Bisect(probes, cast, func(probe *Probe, _ error) error {
+		probe.Result = nil
 		return nil
+	})
+	if err != nil || len(valid) == 0 {
+		return err
 	}
 	return q.join(ctx, db, valid)
 }

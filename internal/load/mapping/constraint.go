@@ -3,21 +3,26 @@ package mapping
 import (
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/effects"
 )
 
 // Claim is a unique index, other than the key's, that two rows could collide on.
 type Claim struct {
 	catalog.Unique
 	// Way tells its links from those of others.
-	Way uint64
+	Way uint16
 	// Scope binds the columns that the index reads.
 	Scope *Expression
+	// Certain says that nothing changes the values between here and the index.
+	// Otherwise the claim only puts rows in a likely order, and the server judges them.
+	Certain bool
 }
 
 // bindConstraints takes over the table's own constraints, so that a row that
@@ -28,18 +33,17 @@ func (b *builder) bindConstraints() error {
 		return nil
 	}
 	for _, check := range b.Table.Checks {
-		if !slices.ContainsFunc(check.Reads, b.setByTrigger) && slices.ContainsFunc(check.Reads, b.written) {
+		if b.judges(check) {
 			b.bindCheck(check)
 		}
 	}
 	for _, slot := range b.Columns {
-		if slot.Column.Identity && slot.Compared() && b.MayUpdate() {
+		if slot.Column.Always && slot.Compared() && b.MayUpdate() {
 			if err := b.freezeIdentity(slot); err != nil {
 				return err
 			}
 		}
 	}
-	b.Serial = b.Table.HasExclusion || b.Table.HasLocalUniques
 	for _, unique := range b.Table.Uniques {
 		b.bindClaim(unique)
 	}
@@ -51,9 +55,16 @@ func (b *builder) bindConstraints() error {
 	return nil
 }
 
+// judges reports whether a row's own values decide a check.
+func (b *builder) judges(check catalog.Check) bool {
+	calls := b.effects.OfKind(effects.Check).Where(func(e effects.Effect) bool { return e.Name == check.Name })
+	return !check.ReadsRow && len(calls.Reaching(effects.Draws)) == 0 &&
+		!slices.ContainsFunc(check.Reads, b.setByTrigger) && slices.ContainsFunc(check.Reads, b.written)
+}
+
 func (b *builder) setByTrigger(name string) bool {
 	column := b.exactColumn(name)
-	return column == nil || column.SetByTrigger
+	return column == nil || column.SetByTrigger || slices.ContainsFunc(column.GeneratedFrom, b.setByTrigger)
 }
 
 func (b *builder) written(name string) bool {
@@ -62,29 +73,16 @@ func (b *builder) written(name string) bool {
 }
 
 func (b *builder) bindCheck(check catalog.Check) {
-	e := b.overColumns(Constraint, "check constraint "+check.Name, check.Expression)
+	e := b.overColumns(Constraint, "check constraint "+check.Name, check.Expression, b.Named(check.Reads))
 	e.Reason = row.Because("%s breaks check constraint %s", row.List(check.Reads), check.Name)
-	e.Late = e.Late || check.NotValid && len(b.Key) > 0 // A stored row that breaks it may stay as it is.
+	e.Late = e.Late || check.NotValid && len(b.Key.Slots) > 0 // A stored row that breaks it may stay as it is.
 	if check.Name == "" {
 		e.Label = "partition key"
 		e.Reason = row.Because("%s fits no partition of %s", row.List(check.Reads), b.Table.Name)
 	}
 }
 
-// bindChangedReference checks a foreign key that stored rows may break. Like the server, it lets them keep what they refer to.
-func (b *builder) bindChangedReference(key catalog.ForeignKey) {
-	given := postgres.Idents("new.", key.Columns)
-	e := &Expression{Kind: Constraint, Label: "foreign key " + key.Name, Reason: row.Because("%s is not in %s", row.List(key.Columns), key.Parent)}
-	e.SQL = fmt.Sprintf("num_nulls(%s) > 0 OR (%[1]s) IS NOT DISTINCT FROM (%s) OR EXISTS (SELECT FROM %s AS _p WHERE %s)",
-		given, postgres.Idents("old.", key.Columns), key.ParentFrom(), key.Refers("new", "_p"))
-	for _, name := range key.Columns {
-		e.New = append(e.New, Named{name, b.exactColumn(name)})
-	}
-	e.Old = e.New
-	b.add(e)
-}
-
-// freezeIdentity rejects a row that would change an identity column, which UPDATE leaves out.
+// freezeIdentity rejects a row that would change a GENERATED ALWAYS identity column, which UPDATE leaves out.
 func (b *builder) freezeIdentity(slot *Slot) error {
 	return b.bind(&Expression{
 		Kind: Constraint, Label: "column " + slot.Name(),
@@ -94,26 +92,53 @@ func (b *builder) freezeIdentity(slot *Slot) error {
 }
 
 func (b *builder) bindClaim(unique catalog.Unique) {
-	coversKey := len(b.Key) > 0 && !slices.ContainsFunc(b.Key, func(slot *Slot) bool { return !slices.Contains(unique.Columns, slot.Name()) })
-	claim := func(way uint64) *Claim {
-		sql := strings.Join(unique.Expressions, ", ") + " " + unique.Predicate
-		return &Claim{unique, way, b.overColumns(Fragment, "unique index "+unique.Name, sql)}
+	changing := unique.ReadsRow || slices.ContainsFunc(unique.Reads, b.setByTrigger)
+	if changing {
+		b.UnjudgedUnique = unique.Name
 	}
-	switch {
-	case coversKey || !slices.ContainsFunc(unique.Reads, b.written):
-	case slices.ContainsFunc(unique.Reads, b.setByTrigger):
-		// Its ways count down from the top, since they do not link rows until some have been refused.
-		b.Serial, b.Unclaimed = true, append(b.Unclaimed, claim(^uint64(len(b.Unclaimed))))
-	default:
-		b.Serial = b.Serial || slices.ContainsFunc(unique.Reads, b.foldsUnseen)
-		b.Claims = append(b.Claims, claim(b.newWay()))
+	if unique.ReadsRow || b.followsKey(unique) || b.neverCollides(unique) {
+		return
 	}
+	claim := &Claim{Unique: unique, Scope: b.overColumns(Fragment, "unique index "+unique.Name, "", b.Named(unique.Reads))}
+	claim.Certain = !changing && len(claim.Scope.Draws) == 0 && !b.effects.MayChange(b.Table.BareName)
+	if !claim.Certain {
+		b.UnjudgedUnique = unique.Name
+		if unique.Columns == nil || unique.Predicate != "" {
+			return // Its SQL could fail on a value that a trigger would have mended.
+		}
+	}
+	if unique.ByText {
+		claim.Way = b.newWay(nil)
+	} else {
+		claim.Way = b.newWay(unique.Parts)
+	}
+	b.Claims = append(b.Claims, claim)
 }
 
-// foldsUnseen reports whether only the column's collation can tell which of its values are equal.
-func (b *builder) foldsUnseen(name string) bool {
-	of := b.exactColumn(name).Type
-	return of.Folded && !of.IsCitext()
+// followsKey reports whether two rows can collide on the index only if they match by the import's key.
+func (b *builder) followsKey(unique catalog.Unique) bool {
+	for _, slot := range b.Key.Slots {
+		part := slices.Index(unique.Columns, slot.Name())
+		if part < 0 || unique.Parts[part].Collation != slot.Column.Collation {
+			return false
+		}
+	}
+	return len(b.Key.Slots) > 0 && (b.Key.Where == "" || b.Key.Where == unique.Predicate)
+}
+
+// neverCollides reports whether the import leaves a part of the index to be NULL, or to be drawn anew for each row.
+func (b *builder) neverCollides(unique catalog.Unique) bool {
+	if slices.ContainsFunc(unique.Reads, b.written) && b.MayUpdate() {
+		return false // A stored row has values of its own in the other parts.
+	}
+	if !b.May(row.Insert, row.Upsert, row.Replace) {
+		return true
+	}
+	return slices.ContainsFunc(unique.Columns, func(name string) bool {
+		column := b.exactColumn(name)
+		drawn := column.Sequence != "" || column.Type.OID == pgtype.UUIDOID && column.Default != "" && !column.ConstantDefault
+		return !b.written(name) && (drawn || !HasDefault(column) && !unique.NullsNotDistinct)
+	})
 }
 
 // Insists reports whether the server is sure to refuse NULL in the column.
@@ -137,16 +162,8 @@ func (b *builder) bindRequired() error {
 			return fault.New("FieldNotFound", "column %s of %s is required, and the source has no field for it: add one, or give the column a value under columns",
 				column.Name, b.Table.Name)
 		case slot == nil || slot.Keeps || slot.Omits || slot.InsertOnly || slot.Late() || column.StoresNulls:
-			b.Unsure = append(b.Unsure, column)
+			b.MaybeNull = append(b.MaybeNull, column)
 		}
 	}
 	return nil
-}
-
-// MayDefer reports whether writing the table may leave a check for the commit.
-func (p *Plan) MayDefer() bool {
-	table := p.Table
-	return table.HasExclusion || table.HasRules || len(table.Triggers) > 0 || p.Creates() || p.May(row.Delete, row.Merge) ||
-		slices.ContainsFunc(table.Uniques, func(u catalog.Unique) bool { return u.Deferrable }) ||
-		slices.ContainsFunc(slices.Concat(table.ForeignKeys, table.ReferencedBy), func(k catalog.ForeignKey) bool { return k.Deferrable })
 }

@@ -8,7 +8,7 @@ import (
 	"longshore.dev/longshore/internal/load/lookup"
 )
 
-// bindCreated considers what may see the rows that lookups create.
+// bindCreated considers which lookups may see the rows that others create.
 func (b *builder) bindCreated() error {
 	for n, found := range b.Lookups {
 		if found.OnMissing == v1alpha1.ActionCreate {
@@ -17,18 +17,7 @@ func (b *builder) bindCreated() error {
 			}
 		}
 	}
-	if !b.Creates() || len(b.Table.Triggers) == 0 && !b.Table.RowSecurity {
-		return nil
-	}
-	words, err := b.reach(nil)
-	if err != nil {
-		return err
-	}
-	// A view, a partitioned table and a table with triggers put rows where another name finds them.
-	return b.tx.QueryRow(b.ctx, `
-		SELECT EXISTS (SELECT FROM pg_class c WHERE oid = ANY ($1) AND (relname = ANY ($2::text[]::name[]) OR relkind <> 'r' OR relispartition
-		               OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal)))`,
-		b.CreatesIn(), words).Scan(&b.WatchesCreated)
+	return nil
 }
 
 // refuseChanceFinds fails if a lookup that lets a miss pass could find what lookup n creates for another row.

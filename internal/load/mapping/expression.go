@@ -240,10 +240,19 @@ func (b *builder) refuseDraws(e *Expression) error {
 }
 
 // overColumns adds an expression that names columns bare, as the table's own constraints do.
-func (b *builder) overColumns(kind ExpressionKind, label, sql string) *Expression {
-	e := &Expression{Kind: kind, Label: label, SQL: sql, New: b.BareColumns(sql)}
+func (b *builder) overColumns(kind ExpressionKind, label, sql string, reads []Named) *Expression {
+	e := &Expression{Kind: kind, Label: label, SQL: sql, New: reads}
 	b.add(e)
 	return e
+}
+
+// Named returns the columns that the catalog lists under these names.
+func (p *Plan) Named(names []string) []Named {
+	named := make([]Named, len(names))
+	for i, name := range names {
+		named[i] = Named{name, p.exactColumn(name)}
+	}
+	return named
 }
 
 func (b *builder) add(e *Expression) {
@@ -265,7 +274,7 @@ func (b *builder) trace(e *Expression, columns []Named) {
 		}
 		switch {
 		case named.Column.Generated != "":
-			b.trace(e, b.BareColumns(named.Column.Generated))
+			b.trace(e, b.Named(named.Column.GeneratedFrom))
 		case slot == nil:
 			e.Late = e.Late || b.MayUpdate()
 		default:
@@ -286,3 +295,6 @@ func (p *Plan) HasLate() bool {
 func (e *Expression) LateFor(r *row.Row) bool {
 	return e.Late || e.Keeping && r.Op != row.Insert && (r.Keep.Meets(e.Reads) || r.Omit.Meets(e.Reads))
 }
+
+// RunsWhen reports whether the expression runs, for some rows at least, in the late round or in the early one.
+func (e *Expression) RunsWhen(late bool) bool { return e.Late == late || e.Keeping && !e.Late }

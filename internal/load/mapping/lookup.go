@@ -26,6 +26,8 @@ type Lookup struct {
 	OnMissing, OnAmbiguous v1alpha1.Action
 	// Override is for inheritance, and MatchFull for a foreign key.
 	Override, MatchFull bool
+	// Insists says that the manifest itself asks to reject a row that finds nothing.
+	Insists bool
 }
 
 // LookupKind is what a Lookup is for.
@@ -60,7 +62,7 @@ type Part struct {
 // Provider says how a source row can be the one that a search of the target seeks.
 type Provider struct {
 	// Way tells its links from those of others.
-	Way uint64
+	Way uint16
 	// Slots hold the row's values for Query.Match. Where, if set, is Query.Where over the row.
 	Slots []*Slot
 	Where *Expression
@@ -90,6 +92,7 @@ func (b *builder) bindLookups() error {
 			found.Searches = append(found.Searches, search)
 		}
 		found.OnMissing = cmp.Or(spec.OnMissing, onMissing)
+		found.Insists = spec.OnMissing == v1alpha1.ActionReject
 		slot.Lookup, b.Lookups = found, append(b.Lookups, found)
 	}
 	return nil
@@ -134,7 +137,7 @@ func (b *builder) bindSurvivor() error {
 		return nil
 	}
 	var key []string
-	for _, slot := range b.Key {
+	for _, slot := range b.Key.Slots {
 		key = append(key, slot.Name())
 		b.Survivor = append(b.Survivor, b.addSlot(&Slot{Column: slot.Column, Codec: slot.Codec}))
 	}
@@ -199,52 +202,6 @@ func (b *builder) addPart(place string, search *Search, column *catalog.Column, 
 	return nil
 }
 
-// bindReference checks a foreign key before the write, where the rows' values for it are known by then.
-func (b *builder) bindReference(key catalog.ForeignKey) error {
-	if !key.ParentReadable || key.Table != b.Table.Name {
-		return nil
-	}
-	var slots []*Slot
-	for _, name := range key.Columns {
-		slot := b.slotNamed(name)
-		if slot == nil || slot.Late() || slot.Column.SetByTrigger || b.resolves(slot, key) {
-			return nil
-		}
-		slots = append(slots, slot)
-	}
-	if key.NotValid && len(b.Key) > 0 && b.Table.EstimatedRows > 0 {
-		if key.Parent != b.Table.Name { // Else the parent may be a later row, so the server decides.
-			b.bindChangedReference(key)
-		}
-		return nil
-	}
-	parent, err := b.table("foreign key "+key.Name, key.Parent)
-	if err != nil {
-		return err
-	}
-	search := &Search{Query: lookup.Query{Table: parent, From: key.ParentFrom()}}
-	for i, slot := range slots {
-		column, err := parent.Column(key.ParentColumns[i])
-		if err != nil {
-			return err
-		}
-		search.Parts = append(search.Parts, Part{Name: slot.Name(), Slot: slot})
-		search.Match = append(search.Match, lookup.Match{Column: column, Type: slot.Column.Type, Codec: slot.Codec})
-	}
-	b.References = append(b.References, &Lookup{Kind: ForeignKey, Label: key.Name, Searches: []*Search{search}, MatchFull: key.MatchFull})
-	return nil
-}
-
-// resolves reports whether the slot's every value was just read from the key's own parent.
-func (b *builder) resolves(slot *Slot, key catalog.ForeignKey) bool {
-	if slot.Lookup == nil || len(key.Columns) > 1 || slot.Default != nil || key.ParentOnly || b.inherits(slot.Column) {
-		return false
-	}
-	return !slices.ContainsFunc(slot.Lookup.Searches, func(search *Search) bool {
-		return search.Table.Name != key.Parent || search.Select[0].Name != key.ParentColumns[0]
-	})
-}
-
 // bindProviders lets searches of the target find rows that the source has yet to write.
 func (b *builder) bindProviders() error {
 	for _, found := range slices.Concat(b.Lookups, b.References) {
@@ -263,7 +220,7 @@ func (l *Lookup) SeeksOwnRow(search *Search) bool {
 }
 
 func (b *builder) provider(found *Lookup, search *Search) *Provider {
-	provider := &Provider{Way: b.newWay()}
+	provider := &Provider{Way: b.newWay(serverParts(search))}
 	for _, match := range search.Match {
 		slot := b.Slot(match.Column)
 		if match.Column.Generated != "" {
@@ -275,7 +232,7 @@ func (b *builder) provider(found *Lookup, search *Search) *Provider {
 		provider.Slots = append(provider.Slots, slot)
 	}
 	if search.Where != "" {
-		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where)
+		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where, b.BareColumns(search.Where))
 	}
 	return provider
 }
@@ -293,9 +250,22 @@ func (b *builder) foresee(match lookup.Match) *Slot {
 }
 
 // newWay numbers one more way in which rows link.
-func (b *builder) newWay() uint64 {
-	b.Ways++
-	return b.Ways
+func (b *builder) newWay(parts []catalog.Typed) uint16 {
+	b.Ways = append(b.Ways, Way{parts})
+	return uint16(len(b.Ways) - 1)
+}
+
+// serverParts returns the types of a search's values, or nil if their keys tell which are equal.
+func serverParts(search *Search) (parts []catalog.Typed) {
+	judged := true
+	for _, match := range search.Match {
+		judged = judged && match.Codec.JudgesEquality() && !match.Column.Type.Folded
+		parts = append(parts, catalog.Typed{Type: match.Column.Type.Name, Collation: match.Column.Collation})
+	}
+	if judged {
+		return nil
+	}
+	return parts
 }
 
 // Creates reports whether a lookup may add rows to its table.
@@ -309,13 +279,6 @@ func (p *Plan) CreatesIn() (tables []uint32) {
 		}
 	}
 	return tables
-}
-
-// IsSelfReference reports whether the named foreign key leads from the table to itself.
-func (p *Plan) IsSelfReference(name string) bool {
-	return slices.ContainsFunc(p.Table.ForeignKeys, func(key catalog.ForeignKey) bool {
-		return key.Name == name && key.Parent == p.Table.Name
-	})
 }
 
 // RefersToItself reports whether any foreign key does.

@@ -54,6 +54,9 @@ func (b *builder) bindMissing() error {
 		Set:        strings.Join(set, ", "),
 		MaxRemoved: cmp.Or(spec.MaxRemoved, &v1alpha1.Limit{IntOrString: intstr.FromString("10%")}),
 	}
+	if b.Key.Where != "" {
+		b.Missing.Covers += " AND " + postgres.Expression(b.Key.Where)
+	}
 	if len(differs) > 0 {
 		b.Missing.Covers += " AND (" + strings.Join(differs, " OR ") + ")"
 	}

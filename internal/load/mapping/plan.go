@@ -15,6 +15,7 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/effects"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -29,9 +30,7 @@ type Plan struct {
 
 	// Slots are a row's values: first Columns, those of the table, then what later stages need.
 	Slots, Columns []*Slot
-	// Key identifies a row. KeyIsUnique says that an index enforces it, and KeyIsIndexed that one leads to it.
-	Key                       []*Slot
-	KeyIsUnique, KeyIsIndexed bool
+	Key            Key
 	// Survivor is the key of the row that a merge keeps.
 	Survivor []*Slot
 	Inputs   []Input
@@ -39,29 +38,31 @@ type Plan struct {
 	// Lookups run in order, before defaults and SQL; References, the foreign keys, after them.
 	Lookups, References []*Lookup
 	Expressions         []*Expression
-	// Claims are judged before the write. Unclaimed are those that only the server can judge, since a trigger may set their values.
-	Claims, Unclaimed []*Claim
-	// Ways counts the ways in which rows of the source can depend on each other.
-	Ways uint64
-	// Chain is set if rows that look each other up need not be written a level at a time.
-	Chain *Chain
-	// WatchesCreated says that a trigger or policy of the table may see the rows that lookups create.
-	WatchesCreated bool
+	// Claims are the unique indexes on which rows may collide.
+	Claims []*Claim
+	// UnjudgedUnique names one on which only the server can tell whether they do.
+	UnjudgedUnique string
+	// Ways are the ways in which rows of the source can depend on each other.
+	Ways []Way
 	// Order ranks duplicates, if the manifest says how.
 	Order *Expression
 
 	// Missing is missingRows, if the manifest has it.
 	Missing *Missing
-	// Unsure lists the required columns that only some operations or rows leave empty.
-	Unsure []*catalog.Column
+	// MaybeNull lists the required columns that only some operations or rows leave empty.
+	MaybeNull []*catalog.Column
 	// Content lists the fields that tell whether a record has changed, if anything asks.
 	Content []int
 	// ContentNames are the fields' names as they count in it.
 	ContentNames []string
-	// Serial says that rows may conflict in ways found only by writing, so one thread must write.
-	Serial bool
 	// Bypassed lists the rules left out.
 	Bypassed []string
+}
+
+// Way is a foreign key, lookup or unique index through which rows link.
+type Way struct {
+	// Parts are the types of its values. It is nil if two values are equal only when their links' hashes are.
+	Parts []catalog.Typed
 }
 
 // Input is a field read as a type. Its spelling is judged for each file.
@@ -83,28 +84,37 @@ type builder struct {
 	ctx    context.Context //nolint:containedctx // A builder lives for one call of New.
 	tx     pgx.Tx
 	source Source
-	tables map[string]*catalog.Table
+	// effects is what writing a row may set off.
+	effects effects.Effects
+	tables  map[string]*catalog.Table
 	// uses counts what reads each field.
 	uses []int
 }
 
 // New makes the plan for an import whose built-ins are filled in.
-func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Table, source Source) (*Plan, error) {
+func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Table, all effects.Effects, source Source) (*Plan, error) {
 	b := &builder{
 		Plan: &Plan{Spec: spec, Table: table, Fields: source.Fields, OpField: -1},
-		ctx:  ctx, tx: tx, source: source, uses: make([]int, len(source.Fields)),
+		ctx:  ctx, tx: tx, source: source, effects: all.On(effects.Insert | effects.Update),
+		uses:   make([]int, len(source.Fields)),
 		tables: map[string]*catalog.Table{table.Name: table},
+	}
+	if len(b.effects.Diverting()) > 0 {
+		// A row that goes elsewhere meets none of this table's constraints.
+		for _, column := range table.Columns {
+			column.SetByTrigger = true
+		}
 	}
 	for _, step := range []func() error{
 		b.bindOperation, b.bindColumns, b.bindLookups, b.bindInheritance, b.findVolatile, b.bindKey, b.bindSurvivor,
-		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindChain, b.bindCreated, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
+		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindCreated, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	b.bindContent()
-	for _, slot := range slices.Concat(b.Key, b.Survivor) {
+	for _, slot := range slices.Concat(b.Key.Slots, b.Survivor) {
 		b.identify(slot)
 	}
 	return b.Plan, nil

@@ -234,3 +234,11 @@ func (s *Slot) Stored() string {
 	}
 	return postgres.Ident(s.Name()) + "::text"
 }
+
+// Text returns the text of a binary value. nil is NULL.
+func Text(codec *value.Codec, v []byte) []byte {
+	if v == nil {
+		return nil
+	}
+	return append([]byte{}, codec.Text(v)...)
+}

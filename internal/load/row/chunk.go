@@ -15,18 +15,20 @@ const (
 type Chunk struct {
 	data   []byte
 	ends   []int
+	depths []uint32
 	rows   []Row
 	values [][]byte
 }
 
 // Reset empties the chunk.
-func (c *Chunk) Reset() { c.data, c.ends = c.data[:0], c.ends[:0] }
+func (c *Chunk) Reset() { c.data, c.ends, c.depths = c.data[:0], c.ends[:0], c.depths[:0] }
 
 // Len counts the rows.
 func (c *Chunk) Len() int { return len(c.ends) / 2 }
 
 // Add copies in a row.
-func (c *Chunk) Add(key, encoded []byte) {
+func (c *Chunk) Add(depth uint32, key, encoded []byte) {
+	c.depths = append(c.depths, depth)
 	c.data = append(append(c.data, key...), encoded...)
 	c.ends = append(c.ends, len(c.data)-len(encoded), len(c.data))
 }
@@ -49,6 +51,7 @@ func (c *Chunk) Rows(slots int) []*Row {
 		rows[i] = &c.rows[i]
 		rows[i].Values = c.values[i*slots : i*slots : (i+1)*slots]
 		rows[i].Decode(c.data[start:keyEnd:keyEnd], c.data[keyEnd:end])
+		rows[i].Depth = c.depths[i]
 		start = end
 	}
 	return rows

@@ -6,12 +6,12 @@ import (
 	"longshore.dev/longshore/internal/source"
 )
 
-// The encodings here live only in scratch space, for the length of one attempt.
+// The encodings here live in scratch space for one attempt, but for that of AppendReasons, which checkpoints keep.
 
 const (
 	originSize = 14
 	flagsAt    = originSize
-	headerSize = originSize + 2
+	headerSize = originSize + 3
 )
 
 func appendOrigin(dst []byte, o Origin) []byte {
@@ -60,14 +60,20 @@ func cutString(data []byte) (text string, rest []byte) {
 
 // Append encodes all of the row but its Key and Reasons.
 func (r *Row) Append(dst []byte) []byte {
-	dst = append(appendOrigin(dst, r.Origin), byte(r.Flags), byte(r.Op))
+	dst = appendOrigin(dst, r.Origin)
+	dst = binary.LittleEndian.AppendUint16(dst, uint16(r.Flags))
+	dst = append(dst, byte(r.Op))
 	for _, field := range [...][]byte{r.Digest, r.Content, r.Omit, r.Keep, r.Unknown, r.At, r.Cells} {
 		dst = AppendField(dst, field)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(r.Links)))
 	for i := range r.Links {
 		link := &r.Links[i]
-		dst = appendReason(append(append(dst, byte(link.Kind)), link.Hash[:]...), link.Unmet)
+		dst = append(dst, byte(link.Kind))
+		dst = binary.LittleEndian.AppendUint16(dst, link.Way)
+		dst = append(dst, link.Hash[:]...)
+		dst = AppendField(dst, link.Texts)
+		dst = appendReason(dst, link.Unmet)
 	}
 	for _, value := range r.Values {
 		dst = AppendField(dst, value)
@@ -78,7 +84,9 @@ func (r *Row) Append(dst []byte) []byte {
 // DecodeHead reads only the origin, the flags, the operation and the digests.
 func (r *Row) DecodeHead(data []byte) (rest []byte) {
 	r.Reconsider()
-	r.Origin, r.Flags, r.Op = readOrigin(data), Flags(data[flagsAt]), Op(data[flagsAt+1])
+	r.Origin = readOrigin(data)
+	r.Flags = Flags(binary.LittleEndian.Uint16(data[flagsAt:]))
+	r.Op = Op(data[flagsAt+2])
 	r.Digest, rest = CutField(data[headerSize:])
 	r.Content, rest = CutField(rest)
 	return rest
@@ -95,8 +103,9 @@ func (r *Row) Decode(key, data []byte) {
 	links, size := binary.Uvarint(data)
 	r.Links, data = nil, data[size:]
 	for range links {
-		link := Link{Kind: LinkKind(data[0]), Hash: [16]byte(data[1:])}
-		link.Unmet, data = cutReason(data[17:])
+		link := Link{Kind: LinkKind(data[0]), Way: binary.LittleEndian.Uint16(data[1:]), Hash: [16]byte(data[3:])}
+		link.Texts, data = CutField(data[3+len(link.Hash):])
+		link.Unmet, data = cutReason(data)
 		r.Links = append(r.Links, link)
 	}
 	for r.Values = r.Values[:0]; len(data) > 0; {
@@ -110,7 +119,10 @@ func (r *Row) Decode(key, data []byte) {
 func PositionOf(data []byte) uint32 { return readOrigin(data).Position }
 
 // AddFlags sets flags in an encoded row.
-func AddFlags(data []byte, flags Flags) { data[flagsAt] |= byte(flags) }
+func AddFlags(data []byte, flags Flags) {
+	data[flagsAt] |= byte(flags)
+	data[flagsAt+1] |= byte(flags >> 8)
+}
 
 func appendReason(dst []byte, reason Reason) []byte {
 	dst = appendString(appendString(append(dst, byte(reason.Verdict), byte(len(reason.Candidates))), reason.Cause), reason.Message)

@@ -2,6 +2,7 @@ package row
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,8 +26,8 @@ type Reason struct {
 	Cause, Message string
 	// Candidates are the values between which an ambiguous lookup could not choose.
 	Candidates []string
-	// Passing says that writing other rows first may lift the objection.
-	Passing bool
+	// Retryable says that writing other rows first may lift the objection.
+	Retryable bool
 }
 
 // Because returns a reason to reject a row that needs no values to be understood.
@@ -52,11 +53,13 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// Object adds a reason against the row. A released row is not held again.
+// Object adds a reason against the row, unless it has that one already. A released row is not held again.
 func (r *Row) Object(reason Reason) {
-	if reason.Verdict != Hold || !r.Is(Released) {
-		r.Reasons = append(r.Reasons, reason)
+	same := func(known Reason) bool { return known.Verdict == reason.Verdict && known.Message == reason.Message }
+	if reason.Verdict == Pass || reason.Verdict == Hold && r.Is(Released) || slices.ContainsFunc(r.Reasons, same) {
+		return
 	}
+	r.Reasons = append(r.Reasons, reason)
 }
 
 // Verdict is the greatest of the reasons' verdicts.
@@ -77,4 +80,10 @@ func List(items []string) string {
 		return items[0]
 	}
 	return "(" + strings.Join(items, ", ") + ")"
+}
+
+// Retryable reports whether the row is stopped, and only by what writing other rows may lift.
+func (r *Row) Retryable() bool {
+	final := func(reason Reason) bool { return reason.Verdict > Warn && !reason.Retryable }
+	return r.Stopped() && !slices.ContainsFunc(r.Reasons, final)
 }

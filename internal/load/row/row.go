@@ -3,8 +3,6 @@
 package row
 
 import (
-	"bytes"
-
 	"github.com/zeebo/xxh3"
 
 	"longshore.dev/longshore/api/v1alpha1"
@@ -30,19 +28,21 @@ const (
 	Replace
 	Delete
 	Merge
+	// Missing is for a stored row that a snapshot lacks. Its Row has only a key and a place, and no position.
+	Missing
 )
 
-// Operations names each Op.
+// Operations names each Op but Missing.
 var Operations = []v1alpha1.Operation{
 	v1alpha1.OperationInsert, v1alpha1.OperationUpdate, v1alpha1.OperationUpsert,
 	v1alpha1.OperationReplace, v1alpha1.OperationDelete, v1alpha1.OperationMerge,
 }
 
 // Removes reports whether the operation takes a stored row away.
-func (op Op) Removes() bool { return op == Delete || op == Merge }
+func (op Op) Removes() bool { return op >= Delete }
 
 // Flags are what the stages have learned about a row.
-type Flags uint8
+type Flags uint16
 
 // The values of Flags.
 const (
@@ -52,15 +52,20 @@ const (
 	Pending
 	// Released: a person has let it past what would hold it.
 	Released
-	// Witness: accounted for already; it only shows that its key is in the snapshot.
-	Witness
+	// KeyOnly: accounted for already; it only shows that its key is in the snapshot.
+	KeyOnly
 	// Unjudged: it refers to data that is not here (see load.Request), so it is not written.
 	Unjudged
-	// Cyclic: it is on or behind a cycle of references within the source.
-	Cyclic
-	// Granted: a lookup has just created a row for it. Denied: one has failed to.
-	Granted
-	Denied
+	// Creator: a lookup has just created a row for it.
+	Creator
+	// AwaitsParent: a part of its key is a row that a lookup has yet to create, so no stored row has that key.
+	AwaitsParent
+	// Contested: another row of the source wants one of its unique values.
+	Contested
+	// Rival: it is KeyOnly, but still competes with the other rows that have its key.
+	Rival
+	// Doubtful: it waits to be tried again, with no sign that other rows will help it.
+	Doubtful
 )
 
 // Row is one row on its way to the table.
@@ -77,11 +82,13 @@ type Row struct {
 	Omit, Keep, Unknown Bits
 	// Digest is of the values that a stored row must share to be equal, and Content of the cells.
 	Digest, Content []byte
-	// At is where its stored row was last seen, as a ctid's text, if no index leads there or it must not have moved.
+	// At is the Place where its stored row was seen, if no index leads there or the row is Missing.
 	At []byte
 	// Cells is a Pending row's packed record.
 	Cells []byte
 	Links []Link
+	// Depth puts the row after all those of a lesser one. It travels beside the encoded row.
+	Depth uint32
 
 	// The rest is worked out afresh by each stage.
 	Reasons []Reason
@@ -94,8 +101,11 @@ type Stored struct {
 	// Rows counts the stored rows with the key; Same says that writing would change nothing.
 	Rows int
 	Same bool
-	// Place is where the stored row is: its table's OID, a space, and its ctid. Survivor is that of a merge's survivor.
+	// Place is one version of the stored row: its tableoid, ctid and xmin, with spaces between.
+	// Survivor is that of a merge's survivor.
 	Place, Survivor string
+	// Moved says that the stored row is no longer where Row.At has it.
+	Moved bool
 	// Values, if set, are the row's values with those that depend on the stored row worked out.
 	Values [][]byte
 	// Unknown is those of them that could not be.
@@ -124,9 +134,6 @@ func (r *Row) Final() [][]byte {
 
 // Reconsider forgets what a stage has worked out.
 func (r *Row) Reconsider() { r.Reasons, r.Stored, r.Action = nil, Stored{}, Stops }
-
-// Pin has the stored row sought only in the place where it was found.
-func (r *Row) Pin() { _, r.At, _ = bytes.Cut([]byte(r.Stored.Place), []byte(" ")) }
 
 // Is reports whether the row has any of the flags.
 func (r *Row) Is(flags Flags) bool { return r.Flags&flags != 0 }
@@ -158,13 +165,17 @@ func (b Bits) Meets(other Bits) bool {
 // Link ties a row to others of its source through a value that they share.
 type Link struct {
 	Kind LinkKind
+	// Way numbers the foreign key, lookup or unique index through which rows link.
+	Way  uint16
 	Hash [16]byte
+	// Texts holds the value's parts as fields, where only the server can tell which values are equal.
+	Texts []byte
 	// Unmet is the reason against the row if it Needs in vain, or loses its claim.
 	Unmet Reason
 }
 
 // LinkHash identifies a value within one of the ways in which rows link.
-func LinkHash(way uint64, value []byte) [16]byte { return xxh3.Hash128Seed(value, way).Bytes() }
+func LinkHash(way uint16, value []byte) [16]byte { return xxh3.Hash128Seed(value, uint64(way)).Bytes() }
 
 // LinkKind is a row's part in a Link.
 type LinkKind uint8
@@ -175,8 +186,10 @@ const (
 	Provides LinkKind = iota
 	// MayProvide: this row will provide a value that is not known yet.
 	MayProvide
-	// Needs: this row must follow the one that provides the value.
+	// Needs: this row must follow those that provide the value.
 	Needs
+	// Seeks: as Needs, and it cannot even be made until they are written.
+	Seeks
 	// Claims: this row takes a unique value.
 	Claims
 )

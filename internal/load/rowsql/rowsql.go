@@ -3,6 +3,7 @@ package rowsql
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"longshore.dev/longshore/internal/load/bulk"
@@ -11,12 +12,12 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// Groups splits rows into those that one statement can serve: they have the
-// same operation, supply the same columns, and find their stored row in the same way.
+// Groups splits rows into those that one statement can serve.
 func Groups(plan *mapping.Plan, rows []*row.Row) [][]*row.Row {
 	return bulk.Groups(rows, func(dst []byte, r *row.Row) []byte {
-		dst = row.AppendField(append(dst, byte(r.Op), byte(min(1, len(r.At)))), r.Omit)
-		for i, slot := range plan.Key {
+		dst = row.AppendField(append(dst, byte(r.Op)), r.Omit)
+		dst = strconv.AppendBool(dst, hasHint(r))
+		for i, slot := range plan.Key.Slots {
 			if r.Values[slot.Index] == nil {
 				dst = append(dst, byte(i))
 			}
@@ -24,6 +25,8 @@ func Groups(plan *mapping.Plan, rows []*row.Row) [][]*row.Row {
 		return dst
 	})
 }
+
+func hasHint(r *row.Row) bool { return r.At != nil && !r.Stored.Moved }
 
 // Rows is one of Groups as the relation _u.
 type Rows struct {
@@ -35,6 +38,11 @@ type Rows struct {
 // New returns the relation for a group.
 func New(plan *mapping.Plan, group []*row.Row) *Rows {
 	return &Rows{Arrays: bulk.New(len(group)), Plan: plan, List: group}
+}
+
+// ForWriting is New as bulk.ForWriting has it.
+func ForWriting(plan *mapping.Plan, group []*row.Row) *Rows {
+	return &Rows{Arrays: bulk.ForWriting(len(group)), Plan: plan, List: group}
 }
 
 // Supplies reports whether the rows have a value for the slot, which may be nil.
@@ -66,27 +74,45 @@ func (u *Rows) Updated(slot *mapping.Slot, stored, given string) string {
 	return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", keeps, stored, given)
 }
 
-// Match is SQL for whether the stored row _t has a row's key.
-func (u *Rows) Match() string {
-	match := u.Holds("_t", u.Plan.Key)
-	if u.List[0].At != nil {
-		match += " AND _t.ctid = " + u.Column("at", bulk.Text, func(i int) []byte { return u.List[i].At }) + "::tid"
-	}
-	return match
-}
-
-// Holds is SQL for whether the stored row with that alias has a row's values in these slots.
-func (u *Rows) Holds(alias string, slots []*mapping.Slot) string {
-	conditions := make([]string, len(slots))
-	for i, slot := range slots {
-		if conditions[i] = alias + "." + postgres.Ident(slot.Name()); u.List[0].Values[slot.Index] == nil {
-			conditions[i] += " IS NULL"
+// ByKey is SQL for whether the stored row _t has a row's key, and is one that a key can match.
+func (u *Rows) ByKey() string {
+	var conditions []string
+	for _, slot := range u.Plan.Key.Slots {
+		stored := "_t." + postgres.Ident(slot.Name())
+		if u.List[0].Values[slot.Index] == nil {
+			conditions = append(conditions, stored+" IS NULL")
 		} else {
-			conditions[i] = slot.Column.Equal(conditions[i], u.Value(slot))
+			conditions = append(conditions, slot.Column.Equal(stored, u.Value(slot)))
 		}
+	}
+	if where := u.Plan.Key.Where; where != "" {
+		conditions = append(conditions, postgres.Expression(where))
+	}
+	if u.List[0].Op == row.Missing {
+		conditions = append(conditions, "EXISTS (SELECT FROM (SELECT _t.*) AS old WHERE "+u.Plan.Missing.Covers+")")
 	}
 	return strings.Join(conditions, " AND ")
 }
 
+// AsSeen is ByKey, limited to the version of the stored row that the comparison saw, if the rows have one.
+func (u *Rows) AsSeen() string {
+	if !hasHint(u.List[0]) {
+		return u.ByKey()
+	}
+	return u.at(func(i int) []byte { return u.List[i].At })
+}
+
+// AsLocked is ByKey, limited to the version of the stored row on which the row was decided.
+func (u *Rows) AsLocked() string {
+	return u.at(func(i int) []byte { return []byte(u.List[i].Stored.Place) })
+}
+
+func (u *Rows) at(place func(i int) []byte) string {
+	column := u.Column("at", bulk.Text, place)
+	return fmt.Sprintf("%s AND _t.ctid = split_part(%s, ' ', 2)::tid AND %s = %[2]s", u.ByKey(), column, Place("_t"))
+}
+
 // Place is SQL for row.Stored.Place, of the table with that alias.
-func Place(alias string) string { return alias + ".tableoid || ' ' || " + alias + ".ctid" }
+func Place(alias string) string {
+	return fmt.Sprintf("(%s.tableoid || ' ' || %[1]s.ctid || ' ' || %[1]s.xmin)", alias)
+}

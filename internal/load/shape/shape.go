@@ -134,22 +134,11 @@ func (s *Shaper) Shape(ctx context.Context, db *postgres.DB, records []row.Recor
 		}
 		return err
 	}
-	if err := try(records); bulk.Refused(err) == nil {
-		return err
-	}
 	question := bulk.Question[row.Record]{DB: db, Last: len(s.parts) - 1, Statement: func(records []row.Record, last int) postgres.Statement {
 		arrays, sql := s.query(s.parts[:last+1], records)
 		return arrays.Statement(sql)
 	}}
-	faults, err := question.Faults(ctx, records)
-	if err != nil {
-		return err
-	}
-	// Records at fault keep their places: the query passes over them.
-	for _, found := range faults {
-		records[found.Item].Fault = new(bulk.Blame(s.parts[found.Part].label, found.Err))
-	}
-	return question.Sift(ctx, records, try, func(record row.Record, part int, err error) error {
+	return question.Ask(ctx, records, try, func(record row.Record, part int, err error) error {
 		record.Fault = new(bulk.Blame(s.parts[part].label, err))
 		return out.Add(nil, record.Append(nil))
 	})

@@ -3,12 +3,10 @@ package write
 import (
 	"encoding/binary"
 	"math"
-	"slices"
 
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
-	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // A chunk is arranged on a grid of 2^gridBits cells, along so many columns at most.
@@ -23,17 +21,12 @@ type arranger struct {
 	places   []int32
 }
 
-// axes returns the slots to arrange the rows along, or none if their order could show in a value.
-func (t *thread) axes(u *rowsql.Rows) (slots []*mapping.Slot) {
-	plan := t.Plan
-	drawn := func(column *catalog.Column) bool { return column.Sequence != "" && !u.Supplies(plan.Slot(column)) }
-	if len(u.List) <= fewRows || t.ordered || t.keysAside || plan.Serial || len(plan.Key) == 0 ||
-		len(plan.Table.Triggers) > 0 || slices.ContainsFunc(plan.Table.Columns, drawn) {
-		return nil
-	}
+// axes returns the slots to arrange the rows along.
+func axes(u *rowsql.Rows) (slots []*mapping.Slot) {
+	plan := u.Plan
 	for _, name := range plan.Table.IndexLeads {
 		column, _ := plan.Table.Column(name)
-		if slot := plan.Slot(column); slot != plan.Key[0] && u.Supplies(slot) && len(slots) < gridColumns {
+		if slot := plan.Slot(column); slot != plan.Key.Slots[0] && u.Supplies(slot) && len(slots) < gridColumns {
 			slots = append(slots, slot)
 		}
 	}

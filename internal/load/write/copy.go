@@ -1,17 +1,47 @@
 package write
 
 import (
+	"context"
 	"encoding/binary"
 	"io"
 	"net"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/profile"
 )
 
-func copyStatement(target string) string { return "COPY " + target + " FROM STDIN (FORMAT binary)" }
+// copyIn inserts a statement's rows with COPY. skipKeyChecks is for rows whose parents are locked.
+func (s *sender) copyIn(ctx context.Context, tx pgx.Tx, insert statement, skipKeyChecks bool) error {
+	slots, target := insert.target()
+	var places []int32
+	if s.mayArrange(len(insert.List)) {
+		places = s.arranger.arrange(insert.List, axes(insert.Rows))
+	}
+	s.copier.encode(slots, insert.List)
+	data := framed(s.copier.read(places))
+	sql := "COPY " + target + " FROM STDIN (FORMAT binary)"
+	defer profile.From(ctx).Statement(sql)()
+	if skipKeyChecks {
+		// No trigger fires, so none can drop a row.
+		_, err := tx.Conn().PgConn().CopyFrom(ctx, data, s.Triggers.SkippingKeyChecks(sql))
+		return err
+	}
+	tag, err := tx.Conn().PgConn().CopyFrom(ctx, data, sql)
+	if err == nil && tag.RowsAffected() != int64(len(insert.List)) {
+		return keptBack()
+	}
+	return err
+}
+
+func (s *sender) mayArrange(rows int) bool {
+	return s.phase.parallel && !s.phase.keysAside && s.Strategy.Takes(strategy.Arrange, int64(rows))
+}
 
 // framed puts encoded rows between the header and the trailer of COPY's binary format.
 func framed(rows io.Reader) io.Reader {
@@ -25,7 +55,7 @@ type copier struct {
 	ends []int
 }
 
-func (c *copier) encode(slots []*mapping.Slot, rows []*row.Row) []byte {
+func (c *copier) encode(slots []*mapping.Slot, rows []*row.Row) {
 	c.data, c.ends = c.data[:0], c.ends[:0]
 	for _, r := range rows {
 		c.data = binary.BigEndian.AppendUint16(c.data, uint16(len(slots)))
@@ -35,7 +65,6 @@ func (c *copier) encode(slots []*mapping.Slot, rows []*row.Row) []byte {
 		}
 		c.ends = append(c.ends, len(c.data))
 	}
-	return c.data
 }
 
 // read gives the rows last encoded: each at its place, or in order if there are no places.

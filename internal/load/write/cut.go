@@ -3,69 +3,55 @@ package write
 import (
 	"math"
 
-	"longshore.dev/longshore/internal/load/compare"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/spool"
+	"longshore.dev/longshore/internal/load/work"
 )
 
-// cutting says how a phase's rows are cut into chunks.
-type cutting struct {
-	parallel bool
-	// queued says that the rows come from a compare.Queue; byDepth that each depth is a level, which needs those before it written.
-	queued, byDepth bool
-	// merges says that the depths are those of merges.
-	merges bool
-	// large says that chunkSize does not bound a chunk: rows that failed apart may succeed together.
-	large bool
-	// flags are set on every row.
-	flags row.Flags
-	// share, if there are shares, is the remainder of the positions to take.
-	share, shares uint32
-}
+// wholePhase is the size of a chunk that takes all of a phase's rows, however much memory that is.
+const wholePhase = math.MaxInt
 
-// cutter cuts rows into chunks. It stays on the first row not yet taken.
+// cutter cuts a phase's rows into chunks. It stays on the first row not yet taken.
 type cutter struct {
-	cutting
-	rows        *spool.Cursor
+	phase       *phase
+	rows        *work.Cursor
 	more        bool
 	size, slots int
 }
 
-// fill cuts the next chunk, and appends to ends where each of its levels but the last ends.
-func (c *cutter) fill(chunk *row.Chunk, ends []int) []int {
-	var previous uint32
-	for chunk.Reset(); c.more; c.more = c.rows.Next() {
-		if c.shares > 0 && row.PositionOf(c.rows.Value)%c.shares != c.share {
-			continue
-		}
-		depth, key := uint32(0), c.rows.Key
-		if c.queued {
-			depth, key = compare.SplitQueued(key)
-		}
-		if chunk.Len() > 0 && !c.joins(chunk, previous, depth) {
-			break
-		}
-		if chunk.Len() > 0 && c.byDepth && depth != previous {
-			ends = append(ends, chunk.Len())
-		}
-		previous = depth
-		row.AddFlags(c.rows.Value, c.flags)
-		chunk.Add(key, c.rows.Value)
-	}
-	return ends
+func newCutter(p *phase, size, slots int) *cutter {
+	rows := p.rows.Read()
+	return &cutter{phase: p, rows: rows, more: rows.Next(), size: size, slots: slots}
 }
 
-// joins reports whether a row goes into the chunk, after a row of the previous depth.
-func (c *cutter) joins(chunk *row.Chunk, previous, depth uint32) bool {
-	size := c.size
-	switch {
-	case depth == compare.Cyclic:
-		return previous == depth // Rows that need each other go in one statement, however many they are.
-	case c.large, c.merges && compare.MergesAfter(depth) >= fewLevels:
-		// Merges that go together move a dependant once, not once each, so which do must not depend on chunkSize.
-		size = math.MaxInt32
-	case c.merges && depth != previous:
-		return false
+// fill cuts the next chunk. It never parts a group.
+func (c *cutter) fill(chunk *row.Chunk) error {
+	chunk.Reset()
+	for previous := uint32(0); c.more; c.more = c.rows.Next() {
+		depth := c.rows.Depth
+		sameGroup := depth >= row.Cyclic && depth == previous
+		if chunk.Len() > 0 && !sameGroup && c.size != wholePhase && chunk.Full(c.size, c.slots) {
+			break
+		}
+		previous = depth
+		if c.phase.together {
+			depth = row.Cyclic
+		}
+		row.AddFlags(c.rows.Encoded, c.phase.flags)
+		chunk.Add(depth, c.rows.Key, c.rows.Encoded)
 	}
-	return !chunk.Full(size, c.slots)
+	return c.rows.Err()
 }
+
+// runs cuts rows wherever one does not belong with the one before it.
+func runs(rows []*row.Row, alike func(a, b *row.Row) bool) (cut [][]*row.Row) {
+	for start, end := 0, 1; start < len(rows); start, end = end, end+1 {
+		for end < len(rows) && alike(rows[end-1], rows[end]) {
+			end++
+		}
+		cut = append(cut, rows[start:end:end])
+	}
+	return cut
+}
+
+// sameGroup reports whether two neighbours are in one row.Group.
+func sameGroup(a, b *row.Row) bool { return a.IsCyclic() && a.Depth == b.Depth }

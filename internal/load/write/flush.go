@@ -5,7 +5,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/postgres"
 )
 
@@ -20,27 +23,21 @@ const deferredKeys = `condeferred AND contype <> 't' AND ARRAY[conrelid, confrel
 			SELECT inhrelid FROM pg_inherits WHERE inhparent = written.rel) AS further(rel))
 	TABLE written)`
 
-// prepareFlush decides how a deferred constraint is made to refuse its own row,
-// rather than a whole commit. In one transaction, constraint triggers wait for
-// its end, since they may judge many rows together.
-func (w *Writer) prepareFlush(ctx context.Context) error {
-	if !w.Whole {
-		if w.Plan.MayDefer() {
-			w.flush = postgres.Statements("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED")
-		}
-		return nil
+// flushing returns the statements that make a deferred constraint refuse its own row, rather than a whole commit.
+// In Atomic and Exclusive, constraint triggers wait for the end, since they may judge many rows together.
+func flushing(ctx context.Context, db *postgres.DB, plan *mapping.Plan, how *strategy.Strategy) ([]postgres.Statement, error) {
+	switch {
+	case !how.Defers:
+		return nil, nil
+	case how.WriteMode == v1alpha1.WriteModeChunked && !db.IsTrial():
+		return postgres.Statements("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED"), nil
 	}
-	tables := append(w.Plan.CreatesIn(), w.Plan.Table.OID)
-	return w.DB.Tx(ctx, func(tx pgx.Tx) error {
-		timing, err := postgres.TimingOf(ctx, tx, deferredKeys, tables, w.Plan.MayUpdate() || w.Plan.May(row.Delete, row.Merge))
-		w.flush = timing.Settle
+	tables := append(plan.CreatesIn(), plan.Table.OID)
+	reachesDependants := plan.MayUpdate() || plan.May(row.Delete, row.Merge) || plan.Missing != nil
+	var timing postgres.Timing
+	err := db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		timing, err = postgres.TimingOf(ctx, tx, deferredKeys, tables, reachesDependants)
 		return err
 	})
-}
-
-func (w *Writer) flushing() []postgres.Statement {
-	if w.keysAside {
-		return nil
-	}
-	return w.flush
+	return timing.Settle, err
 }

@@ -2,6 +2,7 @@ package write
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,30 +12,28 @@ import (
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
-// fewRows is too few for locking their parents to beat the server's own checks.
-const fewRows = 50
-
 // lockParents does for each distinct parent what the foreign keys' triggers would do
 // for each row. It reports false, leaving the keys to the server, unless it locked them all.
-func (t *thread) lockParents(tx pgx.Tx, u *rowsql.Rows) (bool, error) {
-	if len(u.List) <= fewRows || t.ordered && t.Plan.RefersToItself() || t.keysAside || !t.Triggers.CanSkipKeyChecks() {
+func (s *sender) lockParents(ctx context.Context, tx pgx.Tx, u *rowsql.Rows) (bool, error) {
+	if s.phase.keysAside || !s.Strategy.Takes(strategy.LockParents, int64(len(u.List))) {
 		return false, nil
 	}
 	var locks []postgres.Statement
 	var parents []int64
-	for _, key := range t.Plan.Table.ForeignKeys {
-		children, slots, sound := t.references(key, u)
+	for _, key := range s.Plan.Table.ForeignKeys {
+		children, slots, sound := references(key, u)
 		if !sound {
 			return false, nil
 		}
 		if len(children) == 0 {
 			continue
 		}
-		distinct, conditions := rowsql.New(t.Plan, children), make([]string, len(slots))
+		distinct, conditions := rowsql.New(s.Plan, children), make([]string, len(slots))
 		for i, slot := range slots {
 			conditions[i] = key.Equality.Of(i, "_p."+postgres.Ident(key.ParentColumns[i]), distinct.Value(slot))
 		}
@@ -43,15 +42,15 @@ func (t *thread) lockParents(tx pgx.Tx, u *rowsql.Rows) (bool, error) {
 			distinct.From(), key.ParentFrom(), strings.Join(conditions, " AND "))))
 		parents = append(parents, int64(len(children)))
 	}
-	locked, err := postgres.ExecAll(t.ctx, tx, locks...)
-	return slices.Equal(locked, parents), err
+	locked, err := postgres.ExecAll(ctx, tx, locks...)
+	return slices.EqualFunc(locked, parents, func(found postgres.Result, sought int64) bool { return found.Affected == sought }), err
 }
 
 // references returns one row for each parent under a key, and the key's slots. sound is false if only the server can judge the key.
-func (t *thread) references(key catalog.ForeignKey, u *rowsql.Rows) (children []*row.Row, slots []*mapping.Slot, sound bool) {
+func references(key catalog.ForeignKey, u *rowsql.Rows) (children []*row.Row, slots []*mapping.Slot, sound bool) {
 	for _, name := range key.Columns {
-		column, _ := t.Plan.Table.Column(name)
-		slot := t.Plan.Slot(column)
+		column, _ := u.Plan.Table.Column(name)
+		slot := u.Plan.Slot(column)
 		if !u.Supplies(slot) {
 			// The column is NULL, so the key holds, unless a default fills it.
 			return nil, nil, !mapping.HasDefault(column) && (!key.MatchFull || len(key.Columns) == 1)

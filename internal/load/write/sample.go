@@ -1,43 +1,63 @@
 package write
 
 import (
-	"github.com/jackc/pgx/v5"
+	"context"
+	"slices"
 
-	"longshore.dev/longshore/internal/load/rowsql"
+	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/profile"
 )
 
-// A sample is a quarter of a statement's rows, within these bounds.
+// A sample is a quarter of the rows, within these bounds.
 const (
 	smallestSample = 25
 	largestSample  = 500
 )
 
-// sampling calls write for the rows. Now and then it sets the last few apart, and has the
-// server time the triggers as it writes those: by then they are compiled, and nothing runs twice.
-func (t *thread) sampling(tx pgx.Tx, verb string, u *rowsql.Rows, write func(*rowsql.Rows) error) error {
-	table, recorder := t.Plan.Table, profile.From(t.ctx)
-	// Rows that need each other cannot be parted, and a rule may refuse the RETURNING that counts a sample's rows.
-	if t.ordered || table.HasRules || len(table.Triggers)+len(table.ForeignKeys)+len(table.ReferencedBy) == 0 {
-		return write(u)
+// sampled now and then sets the last few rows apart, for the server to time the triggers as it writes them.
+// By then the triggers are compiled, and nothing runs twice.
+func sampled(ctx context.Context, statements []statement) []statement {
+	rows := 0
+	for _, s := range statements {
+		rows += len(s.List)
 	}
-	defer recorder.Write(verb)()
-	size := min(len(u.List)/4, largestSample)
-	if size < smallestSample || !recorder.WantsSample(verb) {
-		return write(u)
+	size := min(rows/4, largestSample)
+	if size < smallestSample || !profile.From(ctx).WantsSample(statements[len(statements)-1].verb()) {
+		return statements
 	}
-	err := postgres.Savepoint(t.ctx, tx, func() error {
-		rest := len(u.List) - size
-		if err := write(rowsql.New(t.Plan, u.List[:rest])); err != nil {
-			return err
+	for i := len(statements) - 1; size > 0; i-- {
+		s := statements[i]
+		if s.action == row.Leaves || s.List[0].IsCyclic() {
+			break
 		}
-		sample := rowsql.New(t.Plan, u.List[rest:])
-		sample.Timed = func(timed profile.Sample) { recorder.AddSample(verb, timed) }
-		return write(sample)
-	})
-	if postgres.IsRowError(err) {
-		return write(u) // A trigger that judges a statement's rows together may refuse only their parts.
+		rest := len(s.List) - size
+		size -= len(s.List)
+		if rest <= 0 {
+			statements[i].timed = true
+			continue
+		}
+		statements[i] = newStatement(s.Plan, s.List[:rest], s.pinned)
+		statements = slices.Insert(statements, i+1, newStatement(s.Plan, s.List[rest:], s.pinned))
+		statements[i+1].timed = true
 	}
-	return err
+	return statements
+}
+
+// toSend is the statement as the server gets it.
+func (s statement) toSend() postgres.Statement {
+	if s.timed {
+		return s.Statement(profile.Explain + s.sql() + " RETURNING 1")
+	}
+	return s.Statement(s.sql())
+}
+
+// affected returns how many rows the statement wrote, and hands its timing to the profile.
+func (s statement) affected(ctx context.Context, result postgres.Result) (int64, error) {
+	if !s.timed {
+		return result.Affected, nil
+	}
+	sample, err := profile.ParseSample(result.First[0])
+	profile.From(ctx).AddSample(s.verb(), sample)
+	return int64(sample.Plan.Rows), err
 }

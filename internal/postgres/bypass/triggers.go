@@ -14,6 +14,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/effects"
 )
 
 // Triggers is how one table's writes get past its triggers. Threads may share it.
@@ -21,6 +22,9 @@ import (
 // Replica mode takes no lock, but silences far more than it is asked to, so it
 // serves only where nothing else would fire. Otherwise the table is altered.
 type Triggers struct {
+	// Effects is what a write still sets off.
+	Effects effects.Effects
+
 	table    *catalog.Table
 	disabled []catalog.Trigger
 	// replicaSuits says that replica mode silences just the disabled triggers, whatever is written.
@@ -35,6 +39,9 @@ func Plan(ctx context.Context, tx pgx.Tx, table *catalog.Table, disableTriggers 
 	t := &Triggers{table: table}
 	var err error
 	if t.disabled, err = matching(table, disableTriggers); err != nil {
+		return nil, err
+	}
+	if t.Effects, err = effects.Read(ctx, tx, table, t.Disabled()); err != nil {
 		return nil, err
 	}
 	keysSuit := len(table.ForeignKeys) > 0 && !slices.ContainsFunc(table.ForeignKeys, func(k catalog.ForeignKey) bool { return !k.ParentLockable })
@@ -54,7 +61,10 @@ func Plan(ctx context.Context, tx pgx.Tx, table *catalog.Table, disableTriggers 
 	if err != nil {
 		return nil, err
 	}
-	t.replicaSuits = len(t.disabled) > 0 && !hasRules && !hasInternal && !table.HasChildren && t.replicaSilencesExactly(func(catalog.Trigger) bool { return true })
+	// A default or a check that writes another table would find its triggers silenced too.
+	writesOthers := len(t.Effects.Reaching(effects.Anything)) > 0
+	t.replicaSuits = len(t.disabled) > 0 && !writesOthers && !hasRules && !hasInternal && !table.HasChildren &&
+		t.replicaSilencesExactly(func(catalog.Trigger) bool { return true })
 	t.canSkipKeyChecks = keysSuit && !hasRules && !checksMoreThanKeys && t.replicaSilencesExactly(func(g catalog.Trigger) bool { return g.OnInsert })
 	if t.replicaSuits || t.canSkipKeyChecks {
 		allowed, err := mayActAsReplica(ctx, tx)

@@ -41,7 +41,7 @@ func TestColumns(t *testing.T) {
 	integer := value.Type{OID: 23, Modifier: -1, Name: "integer"}
 	same(t, table.Name, `"Sales"."Orders"`)
 	same(t, table.Columns, []*catalog.Column{
-		{Name: "id", Type: integer, Declared: "integer", NotNull: true, Identity: true, Sequence: `"Sales"."Orders_id_seq"`},
+		{Name: "id", Type: integer, Declared: "integer", NotNull: true, Identity: true, Always: true, Sequence: `"Sales"."Orders_id_seq"`},
 		{Name: "line", Type: integer, Declared: "integer", NotNull: true, Default: `nextval('"Sales"."Orders_line_seq"'::regclass)`, Sequence: `"Sales"."Orders_line_seq"`},
 		{Name: "Unit Price", Type: value.Type{OID: 1700, Modifier: 10<<16 + 2 + 4, Name: "numeric"}, Declared: "numeric(10,2)", NotNull: true, Default: "0", ConstantDefault: true},
 		{Name: "state", Type: value.Type{OID: table.Columns[3].Type.OID, Modifier: -1, Name: "state", Labels: []string{"open", "shut"}}, Declared: "state", Default: "'open'::state", ConstantDefault: true},
@@ -50,7 +50,7 @@ func TestColumns(t *testing.T) {
 		{Name: "day", Type: value.Type{OID: 1082, Modifier: -1, Name: "date"}, Declared: "date", Default: "CURRENT_DATE"},
 		{Name: "ticket", Type: value.Type{OID: 20, Modifier: -1, Name: "bigint"}, Declared: "bigint", Default: "nextval('tickets'::regclass)", Sequence: "public.tickets"},
 		{Name: "label", Type: value.Type{OID: 25, Modifier: -1, Name: "text"}, Declared: "text", Default: "('T'::text || nextval('tickets'::regclass))"},
-		{Name: "twice", Type: integer, Declared: "integer", Generated: "(line * 2)"},
+		{Name: "twice", Type: integer, Declared: "integer", Generated: "(line * 2)", GeneratedFrom: []string{"line"}},
 	})
 	same(t, table.Checks, []catalog.Check{
 		{Name: "amount_check", Expression: `("Unit Price" >= (0)::numeric)`, Reads: []string{"Unit Price"}},
@@ -66,10 +66,20 @@ func TestUniquesAndChecks(t *testing.T) {
 		create unique index by_mail on t (a, lower(mail)) include (note) where live;
 		create index on t (note)`)
 	table := db.Describe("t")
+	integer := catalog.Typed{Type: "integer"}
 	same(t, table.Uniques, []catalog.Unique{
-		{Name: "t_pkey", Primary: true, Columns: []string{"b", "a"}, Expressions: []string{"b", "a"}, Reads: []string{"a", "b"}},
-		{Name: "by_mail", Expressions: []string{"a", "lower(mail)"}, Predicate: "live", Reads: []string{"a", "mail", "live"}},
-		{Name: "one_a", Deferrable: true, NullsNotDistinct: true, Columns: []string{"a"}, Expressions: []string{"a"}, Reads: []string{"a"}},
+		{
+			Name: "t_pkey", Primary: true, Columns: []string{"b", "a"}, Expressions: []string{"b", "a"}, Reads: []string{"a", "b"},
+			Parts: []catalog.Typed{integer, integer}, ByText: true,
+		},
+		{
+			Name: "by_mail", Expressions: []string{"a", "lower(mail)"}, Predicate: "live", Reads: []string{"a", "mail", "live"},
+			PredicateReads: []string{"live"}, Parts: []catalog.Typed{integer, {Type: "text"}}, ByText: true,
+		},
+		{
+			Name: "one_a", Deferrable: true, NullsNotDistinct: true, Columns: []string{"a"}, Expressions: []string{"a"}, Reads: []string{"a"},
+			Parts: []catalog.Typed{integer}, ByText: true,
+		},
 	})
 	same(t, table.Checks, []catalog.Check{{Name: "ordered", Expression: "(a < b)", Reads: []string{"a", "b"}, NotValid: true}})
 }
@@ -251,10 +261,11 @@ func TestAnIndexWithACollationOfItsOwn(t *testing.T) {
 		create unique index exact on t (a collate "C");
 		create unique index folded on t (b collate loose);
 		create unique index plain on t (a, b collate "C")`)
+	loose, exact := catalog.Typed{Type: "text", Collation: "public.loose"}, catalog.Typed{Type: "text", Collation: `pg_catalog."C"`}
 	same(t, db.Describe("t").Uniques, []catalog.Unique{
-		{Name: "exact", Expressions: []string{`a COLLATE pg_catalog."C"`}, Reads: []string{"a"}},
-		{Name: "folded", Columns: []string{"b"}, Expressions: []string{"b COLLATE public.loose"}, Reads: []string{"b"}},
-		{Name: "plain", Columns: []string{"a", "b"}, Expressions: []string{"a", "b"}, Reads: []string{"a", "b"}},
+		{Name: "exact", Expressions: []string{`a COLLATE pg_catalog."C"`}, Reads: []string{"a"}, Parts: []catalog.Typed{exact}, ByText: true},
+		{Name: "folded", Columns: []string{"b"}, Expressions: []string{"b COLLATE public.loose"}, Reads: []string{"b"}, Parts: []catalog.Typed{loose}},
+		{Name: "plain", Columns: []string{"a", "b"}, Expressions: []string{"a", "b"}, Reads: []string{"a", "b"}, Parts: []catalog.Typed{loose, exact}},
 	})
 }
 

@@ -27,11 +27,13 @@ type Column struct {
 	StoresNulls bool
 	// ConstantDefault is whether there is a Default and it always gives the same value.
 	ConstantDefault bool
-	Identity        bool
+	// Identity is whether it is an identity column, and Always whether it is GENERATED ALWAYS, which no UPDATE may set.
+	Identity, Always bool
 	// Sequence names the sequence that supplies the column's values, if one does.
 	Sequence string
-	// Generated is a generated column's expression.
-	Generated string
+	// Generated is a generated column's expression, and GeneratedFrom the columns that it reads.
+	Generated     string
+	GeneratedFrom []string
 	// SetByTrigger is whether an enabled BEFORE ROW trigger may assign the column.
 	SetByTrigger bool
 }
@@ -63,7 +65,8 @@ var columnsSQL = `
 	       CASE WHEN l.type = 'money'::regtype THEN 1000::money::text ELSE '' END,
 	       coalesce(NOT co.collisdeterministic AND (icu.rules <> ''
 	           OR icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
-	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated)
+	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated),
+	       a.attidentity = 'a', CASE WHEN a.attgenerated <> '' THEN ` + columnsIn("a.attrelid", "def.tree") + ` END
 	FROM layers l
 	JOIN pg_type base ON base.oid = l.type AND base.typtype <> 'd'
 	JOIN pg_attribute a ON a.attrelid = to_regclass($1) AND a.attnum = l.attnum
@@ -86,7 +89,7 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		var domainChecks [][]string
 		if err := rows.Scan(&c.Name, &c.Type.OID, &c.Type.Modifier, &c.Type.Name, &c.Declared, &c.Type.Labels, &c.Type.Folded,
 			&c.Collation, &c.NotNull, &c.Default, &generated, &c.Identity, &c.ConstantDefault, &c.Sequence, &domainChecks,
-			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.StoresNulls); err != nil {
+			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.StoresNulls, &c.Always, &c.GeneratedFrom); err != nil {
 			return err
 		}
 		if generated {

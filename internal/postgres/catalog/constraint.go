@@ -18,6 +18,27 @@ type Unique struct {
 	// Reads lists every column that the parts or the predicate read.
 	Reads    []string
 	Equality Equality
+	// PredicateReads lists those that the predicate reads, and ReadsRow says that the index reads a row as a whole.
+	PredicateReads []string
+	ReadsRow       bool
+	// Parts has the type of each of Expressions.
+	Parts []Typed
+	// ByText says that two keys are equal exactly when their parts have the same text.
+	ByText bool
+}
+
+// Typed is the type and collation under which the server compares some values.
+type Typed struct {
+	// Collation is quoted, and empty for the database's default.
+	Type, Collation string
+}
+
+// Cast is SQL for a text as a value of the type.
+func (t Typed) Cast(text string) string {
+	if t.Collation == "" {
+		return text + "::" + t.Type
+	}
+	return text + "::" + t.Type + " COLLATE " + t.Collation
 }
 
 // Check is a condition that no row may make false: a CHECK of the table or of
@@ -29,6 +50,8 @@ type Check struct {
 	Reads      []string
 	// NotValid is whether stored rows may break it.
 	NotValid bool
+	// ReadsRow says that it reads a row as a whole.
+	ReadsRow bool
 }
 
 // ForeignKey is a foreign key. Its tables are named as in Table.Name.
@@ -84,6 +107,16 @@ func columnNames(relation, numbers string) string {
 		JOIN pg_attribute ON attrelid = ` + relation + ` AND attnum = number ORDER BY place)`
 }
 
+// columnsIn is SQL for the names of the relation's columns that a parse tree reads.
+func columnsIn(relation, tree string) string {
+	return `ARRAY(SELECT attname::text FROM pg_attribute used
+		WHERE used.attrelid = ` + relation + ` AND used.attnum > 0 AND ` + tree + `::text LIKE '%:varattno ' || used.attnum || ' %'
+		ORDER BY used.attnum)`
+}
+
+// typesEqualByText are those whose equal values the server writes alike.
+const typesEqualByText = `'{bool,int2,int4,int8,uuid,date,time,timestamp,timestamptz,text,varchar}'::regtype[]`
+
 // A part's collation matters only where it is not its column's, and one of the two is not deterministic.
 var uniquesSQL = `
 	SELECT (SELECT relname FROM pg_class WHERE oid = indexrelid), indisprimary, NOT indimmediate, indnullsnotdistinct,
@@ -96,13 +129,21 @@ var uniquesSQL = `
 	       ` + equality(`ARRAY(SELECT amopopr FROM unnest(indclass::oid[]) WITH ORDINALITY classes(class, part)
 	           JOIN pg_opclass k ON k.oid = class
 	           JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
-	           WHERE NOT indisexclusion ORDER BY part)`) + `
+	           WHERE NOT indisexclusion ORDER BY part)`) + `,
+	       nullif(` + columnsIn("indrelid", "indpred") + `, '{}'), concat(indexprs, indpred) LIKE '%:varattno 0 %', parts.types, parts.by_text
 	FROM pg_index, LATERAL (
-		SELECT bool_or(own.oid IS NOT NULL AND NOT usual.collisdeterministic) AS stricter,
+		SELECT json_agg(json_build_object('Type', format_type(t.oid, -1), 'Collation',
+		           CASE WHEN actual.collname <> 'default' THEN format('%s.%I', actual.collnamespace::regnamespace, actual.collname) END)
+		           ORDER BY part) AS types,
+		       bool_and((t.oid = ANY (` + typesEqualByText + `) OR t.typtype = 'e') AND actual.collisdeterministic IS NOT FALSE) AS by_text,
+		       bool_or(own.oid IS NOT NULL AND NOT usual.collisdeterministic) AS stricter,
 		       array_agg(pg_get_indexdef(indexrelid, part, false) || CASE WHEN own.oid IS NULL THEN ''
 		           ELSE format(' COLLATE %s.%I', own.collnamespace::regnamespace, own.collname) END ORDER BY part) AS expressions
 		FROM generate_series(1, indnkeyatts) part
 		LEFT JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[part - 1]
+		LEFT JOIN pg_type t ON t.oid = coalesce(atttypid,
+			(SELECT stored.atttypid FROM pg_attribute stored WHERE stored.attrelid = indexrelid AND stored.attnum = part))
+		LEFT JOIN pg_collation actual ON actual.oid = indcollation[part - 1]
 		LEFT JOIN pg_collation usual ON usual.oid = attcollation
 		LEFT JOIN pg_collation own ON own.oid = indcollation[part - 1] AND own.oid IS DISTINCT FROM usual.oid
 		                          AND NOT (own.collisdeterministic AND usual.collisdeterministic)) parts
@@ -118,7 +159,7 @@ func (d *description) readUniques(rows pgx.Rows) (err error) {
 const enforced = `to_jsonb(c) ->> 'conenforced' IS DISTINCT FROM 'false'`
 
 var checksSQL = `
-	SELECT conname, pg_get_expr(conbin, conrelid), ` + columnNames("conrelid", "conkey") + `, NOT convalidated
+	SELECT conname, pg_get_expr(conbin, conrelid), ` + columnNames("conrelid", "conkey") + `, NOT convalidated, coalesce(0 = ANY (conkey), false)
 	FROM pg_constraint c WHERE conrelid = to_regclass($1) AND contype = 'c' AND ` + enforced + `
 	ORDER BY conname`
 

@@ -108,7 +108,7 @@ func digestSQL(name string) string {
 			UNION ALL SELECT concat_ws(',', indexrelid, indisvalid) FROM pg_index WHERE indrelid = ANY (oids) AND indisunique
 			UNION ALL
 			SELECT concat_ws(',', t.oid, tgenabled, tgtype, tgfoid, (SELECT p.xmin FROM pg_proc p WHERE p.oid = tgfoid))
-			FROM pg_trigger t WHERE tgrelid = ANY (oids) AND NOT ` + isFence + `
+			FROM pg_trigger t WHERE tgrelid = ANY (oids) AND NOT ` + IsFence + `
 			UNION ALL SELECT concat_ws(',', oid, xmin) FROM pg_rewrite WHERE ev_class = ANY (oids)
 			UNION ALL SELECT concat_ws(',', oid, xmin) FROM pg_policy WHERE polrelid = ANY (oids)
 		) facts(fact))`

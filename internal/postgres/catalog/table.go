@@ -29,11 +29,13 @@ var kinds = map[string]Kind{"r": Plain, "p": Partitioned, "v": View, "m": View, 
 type Table struct {
 	OID uint32
 	// Name is schema-qualified and quoted where needed, so it can stand in SQL.
-	Name    string
-	Kind    Kind
-	Columns []*Column
-	Uniques []Unique
-	Checks  []Check
+	Name string
+	// BareName is the name without its schema or quotes.
+	BareName string
+	Kind     Kind
+	Columns  []*Column
+	Uniques  []Unique
+	Checks   []Check
 	// IndexLeads are the columns that come first in a B-tree index.
 	IndexLeads []string
 	// ForeignKeys lead from this table, and ReferencedBy to it, one of its partitions or a table that inherits from it.
@@ -42,8 +44,8 @@ type Table struct {
 	Triggers []Trigger
 
 	HasExclusion, HasRules bool
-	// HasLocalUniques is whether a partition has a unique index of its own, besides a primary key.
-	HasLocalUniques bool
+	// Routed is whether the table is a partition or has some.
+	Routed bool
 	// HasChildren is for plain inheritance, not partitions.
 	HasChildren bool
 	// RowSecurity is whether policies apply to this role.
@@ -105,7 +107,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name string) (*Table, error) {
 	case d.OID == 0:
 		return nil, notFound(ctx, tx, name)
 	}
-	if d.routed {
+	if d.Routed {
 		if err := d.readPartitionCheck(ctx, tx); err != nil {
 			return nil, postgres.Explain(err)
 		}
@@ -124,8 +126,6 @@ func explainName(err error, name string) error {
 // description is a table while it is being read.
 type description struct {
 	*Table
-	// routed is whether the table is a partition or has some.
-	routed bool
 }
 
 // The estimate scales the last known density to today's size, as the planner
@@ -133,8 +133,7 @@ type description struct {
 var tableSQL = `
 	SELECT c.oid, ` + QualifiedName("c.oid") + `, c.relkind::text, c.relkind = 'p' OR c.relispartition,
 	       EXISTS (SELECT FROM pg_index WHERE indrelid ` + inTree + ` AND indisexclusion),
-	       EXISTS (SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid
-	               WHERE indrelid ` + inTree + ` AND indrelid <> c.oid AND indisunique AND NOT indisprimary AND NOT i.relispartition),
+	       c.relname::text,
 	       c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' AND ev_enabled <> 'D'),
 	       c.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
 	       row_security_active(c.oid), concat_ws('/', c.oid, leaves.oldest), coalesce(leaves.estimate, 0)::int8,
@@ -156,7 +155,7 @@ var tableSQL = `
 func (d *description) readTable(rows pgx.Rows) error {
 	var kind string
 	_, err := pgx.ForEachRow(rows, []any{
-		&d.OID, &d.Name, &kind, &d.routed, &d.HasExclusion, &d.HasLocalUniques, &d.HasRules, &d.HasChildren,
+		&d.OID, &d.Name, &kind, &d.Routed, &d.HasExclusion, &d.BareName, &d.HasRules, &d.HasChildren,
 		&d.RowSecurity, &d.Storage, &d.EstimatedRows, &d.Analyzed, &d.IndexLeads,
 	}, func() error {
 		d.Kind = kinds[kind]

@@ -34,8 +34,8 @@ const (
 // Enabled reports whether the trigger fires in an ordinary session.
 func (t Trigger) Enabled() bool { return t.Firing == FiresNormally || t.Firing == FiresAlways }
 
-// isFence is a condition on pg_trigger. The fence of a half-done conversion is no user's trigger, and no import may disable it.
-const isFence = `EXISTS (SELECT FROM pg_proc fence WHERE fence.oid = tgfoid AND fence.proname = 'fence'
+// IsFence is a condition on pg_trigger. The fence of a half-done conversion is no user's trigger, and no import may disable it.
+const IsFence = `EXISTS (SELECT FROM pg_proc fence WHERE fence.oid = tgfoid AND fence.proname = 'fence'
 	AND fence.pronamespace::regnamespace::text = 'longshore')`
 
 var triggersSQL = `
@@ -44,7 +44,7 @@ var triggersSQL = `
 	       (SELECT lanname FROM pg_language WHERE oid = prolang), prosrc, tgargs,
 	       tgenabled = 'R' AND current_setting('session_replication_role') = 'replica'
 	FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid
-	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal AND NOT ` + isFence + `
+	WHERE tgrelid ` + inTree + ` AND NOT tgisinternal AND NOT ` + IsFence + `
 	ORDER BY tgname, tgrelid`
 
 func (d *description) readTriggers(rows pgx.Rows) error {

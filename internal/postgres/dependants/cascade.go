@@ -43,26 +43,6 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, re
 	return nil
 }
 
-// CascadeEach returns the Script for Cascade. The caller must roll back what it does.
-func CascadeEach(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) (Script, error) {
-	c, err := explore(ctx, tx, table, rows, true)
-	if err != nil {
-		return Script{}, err
-	}
-	const victims = "TABLE victims"
-	writes := c.writes(func() string { return victims }, func(table string) string {
-		return "SELECT rel, tid FROM reached WHERE name = " + postgres.Literal(table) + " EXCEPT " + victims
-	})
-	if len(writes) == 0 {
-		return Script{}, nil
-	}
-	reached := c.reach(map[string]string{table.Name: victims})
-	script := Script{sql: func(rows string) string {
-		return together([]string{"victims AS (SELECT rel, tid FROM (" + rows + ") listed(i, rel, tid))", reached}, writes)
-	}}
-	return script, script.tryOnNone(ctx, tx, rows)
-}
-
 type cascade struct {
 	tx            pgx.Tx
 	table         *catalog.Table

@@ -2,7 +2,6 @@ package dependants
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -61,53 +60,6 @@ func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, de
 		writes = append(writes, deletion(table.Name, s.list(m.leaving)))
 	}
 	return s.write(ctx, tx, writes, checks...)
-}
-
-// RepointEach returns the Script for Repoint and, by i, the refusals of the rows that it must not be run for.
-// The caller must roll back what it does.
-func RepointEach(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, deleteCollisions bool) (Script, map[int64]error, error) {
-	victims, err := rows.read(ctx, tx)
-	if err != nil {
-		return Script{}, nil, err
-	}
-	m, err := survey(ctx, tx, table, victims, true)
-	if err != nil {
-		return Script{}, nil, err
-	}
-	refused := map[int64]error{}
-	for _, v := range victims {
-		if lack := m.lacking[v.at]; lack != nil {
-			refused[v.i] = lack
-		}
-	}
-	const pairs = "TABLE pairs"
-	var queries, writes, checks []string
-	name := func(query string) string {
-		queries = append(queries, fmt.Sprintf("list%d AS (%s)", len(queries), query))
-		return fmt.Sprint("TABLE list", len(queries)-1)
-	}
-	for _, c := range m.affected() {
-		var referring, colliding []string
-		for _, key := range c.used {
-			referring = append(referring, "SELECT child.tableoid, child.ctid FROM "+referringTo(key, pairs))
-		}
-		moving := name(strings.Join(referring, " UNION ") + " EXCEPT " + victimsOf(pairs))
-		for n, unique := range c.contested(deleteCollisions) {
-			colliding = append(colliding, name(c.collisions(unique, pairs, moving)))
-			moving = name(moving + " EXCEPT " + colliding[n])
-		}
-		if len(colliding) > 0 {
-			writes = append(writes, deletion(c.table.Only(), strings.Join(colliding, " UNION ALL ")))
-		}
-		writes, checks = append(writes, c.update(pairs, moving)), append(checks, c.unmoved(len(writes), moving))
-	}
-	if len(writes) == 0 {
-		return Script{}, refused, nil
-	}
-	script := Script{sql: func(rows string) string {
-		return together(append([]string{"pairs AS (SELECT a, b, c, d FROM (" + rows + ") listed(i, a, b, c, d))"}, queries...), writes, checks...)
-	}}
-	return script, refused, script.tryOnNone(ctx, tx, rows)
 }
 
 // merge writes nothing until its one last statement, so that every row's address holds until then.

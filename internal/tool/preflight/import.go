@@ -131,7 +131,7 @@ func (l *look) checkImport(ctx context.Context, tx pgx.Tx, p *mapping.Plan) erro
 }
 
 func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, deletes bool) error {
-	if len(p.Key) > 0 && !p.KeyIsIndexed {
+	if len(p.Key.Slots) > 0 && !p.Key.Indexed {
 		l.lacksIndex(p.Table.Name, l.Strategy.Key, p.Table.EstimatedRows, "the key", "each run scans the table")
 	}
 	check := func(table string, columns []string, what, cost string) error {

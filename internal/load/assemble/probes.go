@@ -1,0 +1,119 @@
+package assemble
+
+import (
+	"bytes"
+	"slices"
+
+	"longshore.dev/longshore/internal/load/lookup"
+	"longshore.dev/longshore/internal/load/mapping"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/value"
+)
+
+// reference is how one row's values for one search stand.
+type reference uint8
+
+const (
+	// blank: every value is empty, so the row refers to nothing.
+	blank reference = iota
+	whole
+	// partial: some are empty. If none of the others is the search's alone, it is loose.
+	partial
+	loose
+	// unreadable: a value is not of its column's type, so no row can match.
+	unreadable
+	// undetermined: a value is of a slot that is not known.
+	undetermined
+)
+
+// seeker is the memory for one search's probes.
+type seeker struct {
+	probes     []lookup.Probe
+	references []reference
+	values     [][]byte
+	texts      [][]byte
+}
+
+// probe makes a probe of each draft, and returns those worth asking.
+func (b *Batch) probe(search *mapping.Search, drafts []*draft) []*lookup.Probe {
+	s, parts := &b.seeker, len(search.Parts)
+	s.probes = slices.Grow(s.probes[:0], len(drafts))[:len(drafts)]
+	s.references = slices.Grow(s.references[:0], len(drafts))[:len(drafts)]
+	s.values = slices.Grow(s.values[:0], len(drafts)*parts)[:len(drafts)*parts]
+	asked := make([]*lookup.Probe, 0, len(drafts))
+	for i, d := range drafts {
+		probe := &s.probes[i]
+		probe.Values, probe.Result = s.values[i*parts:][:parts], nil
+		s.references[i] = b.refer(d, search, probe.Values)
+		start := len(b.arena)
+		b.arena = search.AppendKey(b.arena, probe.Values)
+		if probe.Key = b.since(start); s.references[i] != blank && s.references[i] < unreadable {
+			asked = append(asked, probe)
+		}
+	}
+	return asked
+}
+
+func (b *Batch) refer(d *draft, search *mapping.Search, values [][]byte) reference {
+	empty, own, worst := 0, false, blank
+	for i, part := range search.Parts {
+		var problem value.Problem
+		switch {
+		case part.Slot == nil:
+			cell := d.record.Cells[b.Plan.Inputs[part.Input].Field]
+			if values[i] = nil; len(bytes.TrimSpace(cell.Text)) > 0 {
+				values[i], problem = b.parse(d, part.Input, cell)
+			}
+		case d.states[part.Slot.Index] == unknown || d.Unknown.Has(part.Slot.Index):
+			values[i], worst = nil, undetermined
+			continue
+		default:
+			values[i], problem = b.recast(d.Values[part.Slot.Index], part.Slot, search.Match[i])
+		}
+		switch {
+		case problem != "":
+			worst = max(worst, unreadable)
+		case values[i] == nil:
+			empty++
+		case !part.Shared:
+			own = true
+		}
+	}
+	switch {
+	case worst != blank || empty == len(values):
+		return worst
+	case empty == 0:
+		return whole
+	case own:
+		return partial
+	}
+	return loose
+}
+
+// recast gives a slot's value the type that a search matches.
+func (b *Batch) recast(v []byte, slot *mapping.Slot, match lookup.Match) ([]byte, value.Problem) {
+	if v == nil || slot.Column.Type.OID == match.Type.OID {
+		return v, ""
+	}
+	start := len(b.arena)
+	grown, null, problem := match.Codec.AppendCanonical(b.arena, []byte(slot.Codec.Text(v)))
+	if b.arena = grown; null || problem != "" {
+		return nil, problem
+	}
+	return b.since(start), ""
+}
+
+// about is a reason to reject a row for what it refers to.
+func (b *Batch) about(d *draft, search *mapping.Search, predicate string) row.Reason {
+	names, values := make([]string, len(search.Parts)), make([]string, len(search.Parts))
+	for i, part := range search.Parts {
+		if names[i] = part.Name; part.Slot == nil {
+			values[i] = row.Quote(string(d.record.Cells[b.Plan.Inputs[part.Input].Field].Text))
+		} else if v := d.Values[part.Slot.Index]; v != nil {
+			values[i] = row.Quote(part.Slot.Codec.Text(v))
+		} else {
+			values[i] = "NULL"
+		}
+	}
+	return row.About(row.List(names), row.List(values), predicate)
+}

@@ -1,0 +1,293 @@
+package assemble
+
+import (
+	"context"
+	"slices"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/load/lookup"
+	"longshore.dev/longshore/internal/load/mapping"
+	"longshore.dev/longshore/internal/load/row"
+)
+
+// miss is the first search in which a row referred to something and found nothing.
+type miss struct {
+	search *mapping.Search
+	probe  lookup.Probe
+	// readable says that a row with the probe's values could exist.
+	readable bool
+	// need is the link for the first such search that another row of the source could answer.
+	need *row.Link
+}
+
+// resolve runs a lookup's searches in order, and deals with the rows that none answers.
+func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*draft) error {
+	seeking, err := b.seekers(ctx, found, drafts)
+	if err != nil {
+		return err
+	}
+	misses := map[*draft]*miss{}
+	for _, search := range found.Searches {
+		if err := b.find(ctx, search, b.probe(search, seeking)); err != nil {
+			return err
+		}
+		var unanswered []*draft
+		for i, d := range seeking {
+			if !b.answer(d, found, search, i, misses) {
+				unanswered = append(unanswered, d)
+			}
+		}
+		seeking = unanswered
+	}
+	if found.OnMissing == v1alpha1.ActionCreate && b.pass != First {
+		if seeking, err = b.create(ctx, found, seeking, misses); err != nil {
+			return err
+		}
+	}
+	for _, d := range seeking {
+		if missed := misses[d]; missed != nil {
+			b.missing(d, found, missed)
+		} else {
+			b.unreferenced(d, found)
+		}
+	}
+	return nil
+}
+
+func (b *Batch) find(ctx context.Context, search *mapping.Search, probes []*lookup.Probe) error {
+	if b.pass == First {
+		return b.finders[search].Find(ctx, b.db, probes)
+	}
+	return b.finders[search].FindNow(ctx, b.db, probes)
+}
+
+// seekers returns the drafts to which a lookup applies.
+func (b *Batch) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
+	search := found.Searches[0]
+	except := func(skip func(*draft) bool) []*draft { return slices.DeleteFunc(slices.Clone(drafts), skip) }
+	switch {
+	case found.Kind == mapping.SurvivorLookup:
+		return except(func(d *draft) bool { return d.Op != row.Merge }), nil
+	case found.Kind == mapping.ForeignKey && search.Provider != nil && b.pass != First:
+		return nil, nil // The parent may be in the same statement, so the server decides.
+	case found.Kind != mapping.ColumnLookup && search.Provider != nil:
+		if found.Kind == mapping.Inheritance {
+			b.freeze(drafts)
+		}
+		// A row neither inherits from itself nor waits for itself.
+		itself, err := b.findingThemselves(ctx, search, drafts)
+		return except(func(d *draft) bool { return d.Op.Removes() || itself[d] }), err
+	case found.Kind == mapping.ForeignKey && b.Plan.May(row.Delete, row.Merge):
+		return except(func(d *draft) bool { return d.Op.Removes() }), nil
+	}
+	return drafts, nil
+}
+
+// answer applies the result of a draft's probe, and reports whether that ends its lookup.
+func (b *Batch) answer(d *draft, found *mapping.Lookup, search *mapping.Search, i int, misses map[*draft]*miss) bool {
+	probe, refers := &b.seeker.probes[i], b.seeker.references[i]
+	foreign := found.Kind == mapping.ForeignKey
+	// The parent's own row in the source, if there is one, must be written before it is inherited from.
+	waits := found.Kind == mapping.Inheritance && search.Provider != nil && b.pass == First
+	switch {
+	case refers == undetermined:
+		b.postpone(d, found, probe.Key)
+		return true
+	case foreign && refers == partial && found.MatchFull && d.Keep == nil && d.Omit == nil:
+		d.Object(b.about(d, search, "must be all empty or all given (foreign key "+found.Label+")"))
+		return true
+	case foreign && (refers != whole || probe.Result != nil):
+		return true
+	case probe.Result != nil && waits:
+		d.Links = append(d.Links, b.link(row.Seeks, search, probe.Values))
+		d.Flags |= row.Pending
+		b.postpone(d, found, probe.Key)
+		return true
+	case probe.Result != nil:
+		b.take(d, found, search, probe.Result)
+		return true
+	case refers == blank, refers == loose && !found.Insists:
+		return false
+	}
+	missed := misses[d]
+	if missed == nil {
+		missed = &miss{search: search, probe: lookup.Probe{Key: probe.Key, Values: slices.Clone(probe.Values)}, readable: refers != unreadable}
+		misses[d] = missed
+	}
+	if search.Provider != nil && missed.need == nil && refers != unreadable {
+		missed.need = new(b.link(row.Needs, search, probe.Values))
+	}
+	return false
+}
+
+// fills reports whether a lookup has a say in a slot of the draft.
+func fills(d *draft, found *mapping.Lookup, slot *mapping.Slot) bool {
+	return found.Kind != mapping.Inheritance || found.Override || d.Values[slot.Index] == nil && d.states[slot.Index] != unknown
+}
+
+// postpone marks as unknown the slots that a lookup would have filled.
+func (b *Batch) postpone(d *draft, found *mapping.Lookup, reference []byte) {
+	for _, slot := range found.Into {
+		if !fills(d, found, slot) {
+			continue
+		}
+		if d.Values[slot.Index], d.states[slot.Index] = nil, unknown; slot.Identifies {
+			d.reference = append(d.reference, reference...)
+		}
+	}
+}
+
+func (b *Batch) take(d *draft, found *mapping.Lookup, search *mapping.Search, result lookup.Result) {
+	texts := result.Texts(b.seeker.texts[:0])
+	if b.seeker.texts = texts; result.Len() > 1 {
+		if texts = b.choose(d, found, search, texts); texts == nil {
+			return
+		}
+	}
+	for i, slot := range found.Into {
+		if !fills(d, found, slot) {
+			continue
+		}
+		parsed, grown, problem := slot.Parse(b.arena, texts[i])
+		switch b.arena = grown; {
+		case problem != "":
+			b.fail(d, row.About(slot.Name()+" from "+search.Table.Name, row.Quote(string(texts[i])), string(problem)), slot)
+		case !found.Override && parsed != nil && d.states[slot.Index] == absent && b.Plan.Spec.EmptyCells == v1alpha1.EmptyCellsKeep:
+			d.Values[slot.Index], d.states[slot.Index] = parsed, kept
+		case found.Override || parsed != nil && d.states[slot.Index] != kept:
+			d.Values[slot.Index], d.states[slot.Index] = parsed, given
+		default:
+			d.Values[slot.Index] = parsed
+		}
+	}
+}
+
+// choose returns the candidate that a person chose, or objects to the row.
+func (b *Batch) choose(d *draft, found *mapping.Lookup, search *mapping.Search, texts [][]byte) [][]byte {
+	reason := b.about(d, search, "matches more than one row of "+search.Table.Name)
+	if found.Kind == mapping.ColumnLookup && d.chose {
+		// The choice was among another lookup's candidates, even if this one has the same value.
+		b.fail(d, b.about(d, search, "matches more than one row of "+search.Table.Name+", and only one lookup of a row can be settled by a choice"), found.Into...)
+		return nil
+	}
+	if found.Kind == mapping.ColumnLookup {
+		for i, text := range texts {
+			if d.choice != nil && *d.choice == string(text) {
+				d.chose = true
+				return texts[i : i+1]
+			}
+			reason.Candidates = append(reason.Candidates, string(text))
+		}
+		d.choice = nil
+	}
+	if found.OnAmbiguous == v1alpha1.ActionHold {
+		// Only a choice settles this, so a plain release does not.
+		reason.Verdict, d.Flags = row.Hold, d.Flags&^row.Released
+	}
+	b.fail(d, reason, filled(d, found)...)
+	return nil
+}
+
+func filled(d *draft, found *mapping.Lookup) []*mapping.Slot {
+	return slices.DeleteFunc(slices.Clone(found.Into), func(slot *mapping.Slot) bool { return !fills(d, found, slot) })
+}
+
+// unreferenced deals with a row whose references are all empty.
+func (b *Batch) unreferenced(d *draft, found *mapping.Lookup) {
+	if found.Kind != mapping.ColumnLookup {
+		return
+	}
+	isAbsent := true
+	for _, search := range found.Searches {
+		isAbsent = isAbsent && slices.ContainsFunc(search.Parts, func(part mapping.Part) bool {
+			return part.Slot == nil && d.record.Cells[b.Plan.Inputs[part.Input].Field].Kind == row.Absent
+		})
+	}
+	b.leaveEmpty(d, found.Into[0], isAbsent)
+}
+
+// missing deals with a row that refers to something that is not there.
+func (b *Batch) missing(d *draft, found *mapping.Lookup, missed *miss) {
+	table := missed.search.Table.Name
+	reason := b.about(d, missed.search, "is not in "+table)
+	lets := found.OnMissing == v1alpha1.ActionSetNull || found.OnMissing == v1alpha1.ActionSkip ||
+		found.OnMissing == v1alpha1.ActionHold && d.Is(row.Released) && found.Into[0].Generates
+	creates := found.OnMissing == v1alpha1.ActionCreate && b.pass == First && missed.creatable(d, found)
+	switch {
+	case lets || creates:
+		reason = row.Reason{}
+	case b.Unjudged(table, found.Label):
+		reason = row.Reason{Verdict: row.Skip}
+	case found.OnMissing == v1alpha1.ActionHold && !d.Is(row.Released):
+		reason.Verdict = row.Hold
+	}
+	waits := missed.need != nil && !d.Op.Removes()
+	switch {
+	case found.Kind == mapping.SurvivorLookup: // It matters only if the row to merge is still there.
+	case waits && b.pass == First:
+		missed.need.Unmet = reason
+		if found.Kind != mapping.ForeignKey {
+			missed.need.Kind = row.Seeks
+			d.Flags |= row.Pending
+			b.postpone(d, found, missed.probe.Key)
+		}
+		d.Links = append(d.Links, *missed.need)
+	case creates:
+		d.Flags |= row.Pending
+		if found.Into[0].InKey {
+			d.Flags |= row.AwaitsParent
+		}
+		b.postpone(d, found, missed.probe.Key)
+	case lets, waits && b.pass == Provisional:
+		if found.Kind == mapping.ColumnLookup && found.Into[0].Identifies {
+			d.reference = append(d.reference, missed.probe.Key...)
+		}
+	case reason.Verdict == row.Skip:
+		d.Flags |= row.Unjudged
+		b.postpone(d, found, missed.probe.Key)
+	default:
+		reason.Retryable = waits
+		b.fail(d, reason, filled(d, found)...)
+	}
+}
+
+func (m *miss) creatable(d *draft, found *mapping.Lookup) bool {
+	return m.readable && m.search == found.Searches[0] && !d.Op.Removes()
+}
+
+// create adds the rows that the drafts refer to, and returns the drafts still unanswered.
+func (b *Batch) create(ctx context.Context, found *mapping.Lookup, drafts []*draft, misses map[*draft]*miss) (unanswered []*draft, err error) {
+	search := found.Searches[0]
+	var asking []*draft
+	var probes []*lookup.Probe
+	for _, d := range drafts {
+		if missed := misses[d]; missed != nil && missed.creatable(d, found) && (missed.need == nil || b.pass == Final) {
+			asking, probes = append(asking, d), append(probes, &missed.probe)
+		}
+	}
+	refused, err := search.Create(ctx, b.db, probes)
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range asking {
+		if _, was := refused[string(probes[i].Key)]; !was {
+			d.Flags |= row.Creator
+		}
+	}
+	if err := b.finders[search].FindNow(ctx, b.db, probes); err != nil {
+		return nil, err
+	}
+	for _, d := range drafts {
+		missed := misses[d]
+		if missed == nil {
+			unanswered = append(unanswered, d)
+		} else if missed.probe.Result != nil {
+			b.take(d, found, search, missed.probe.Result)
+		} else if reason, was := refused[string(missed.probe.Key)]; was {
+			b.fail(d, reason, found.Into...)
+		} else {
+			unanswered = append(unanswered, d)
+		}
+	}
+	return unanswered, nil
+}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/value"
+)
+
+// settle judges each column of each file on its evidence. A sample may be ambiguous.
+func (p *pass) settle(sample bool) error {
+	for file, evidence := range p.evidence {
+		codecs := slices.Clone(p.Assembler.Codecs[file])
+		for i := range evidence {
+			settled, err := codecs[i].Settle(evidence[i])
+			if err != nil && !sample {
+				return p.ambiguous(file, i, err)
+			}
+			if err == nil && settled != codecs[i] {
+				codecs[i] = settled
+				p.Respelled = true
+			}
+		}
+		if i, err := value.Doubt(codecs, evidence, p.Files.doubtful[file]); err != nil && !sample {
+			return p.ambiguous(file, i, err)
+		}
+		p.Assembler.Codecs[file] = codecs
+	}
+	return nil
+}
+
+func (p *pass) ambiguous(file, input int, why error) error {
+	field := p.Assembler.Plan.Fields[p.Assembler.Plan.Inputs[input].Field]
+	return fault.New("SourceAmbiguous", "%s: field %q: %v", p.Files.files[file].Name, field, why)
+}
+
+// Inferred says how the fields with a spelling of their own were read.
+func (r *Source) Inferred() map[string]string {
+	inferred := map[string]string{}
+	for file, codecs := range r.Assembler.Codecs {
+		for i, codec := range codecs {
+			if spelling := codec.Spelling(); spelling != "" {
+				inferred[fmt.Sprintf("%s: %s", r.Files.files[file].Name, r.Assembler.Plan.Fields[r.Assembler.Plan.Inputs[i].Field])] = spelling
+			}
+		}
+	}
+	return inferred
+}
+
+// Recall takes what an earlier run Inferred. A reject file has too few rows to show how its source spelled them.
+func (r *Source) Recall(inferred map[string]string) {
+	plan := r.Assembler.Plan
+	codecs := make([]*value.Codec, len(plan.Inputs))
+	for i, input := range plan.Inputs {
+		var spellings []string
+		for place, spelling := range inferred {
+			if strings.HasSuffix(place, ": "+plan.Fields[input.Field]) && !slices.Contains(spellings, spelling) {
+				spellings = append(spellings, spelling)
+			}
+		}
+		if codecs[i] = input.Codec; len(spellings) == 1 {
+			codecs[i] = input.Codec.Presuming(spellings[0])
+		}
+	}
+	r.Assembler.Codecs = slices.Repeat([][]*value.Codec{codecs}, len(r.Files.files))
+}

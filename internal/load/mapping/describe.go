@@ -1,0 +1,82 @@
+package mapping
+
+import (
+	"slices"
+
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/postgres/effects"
+)
+
+// Describe tells the choice of a strategy what the plan does, apart from its SQL's reach and its tuning.
+func (p *Plan) Describe() strategy.Mapping {
+	m := strategy.Mapping{
+		Keyed:          len(p.Key.Slots) > 0,
+		KeyIsUnique:    p.Key.Unique,
+		Snapshot:       p.Missing != nil,
+		Resets:         p.Missing != nil && p.Missing.Set != "",
+		Linked:         len(p.Ways) > 0,
+		UnjudgedUnique: p.UnjudgedUnique,
+		Creates:        p.Creates(),
+		HasLateSQL:     p.HasLate(),
+	}
+	if p.May(row.Insert, row.Upsert, row.Replace) {
+		m.Writes |= effects.Insert
+	}
+	if p.MayUpdate() || m.Resets || p.SeeksItself() { // An update closes a cycle of lookups.
+		m.Writes |= effects.Update
+	}
+	if p.May(row.Delete, row.Merge) || m.Snapshot && !m.Resets {
+		m.Writes |= effects.Delete
+	}
+	for _, column := range p.Table.Columns {
+		slot := p.Slot(column)
+		if (slot == nil || slot.Omits) && m.Writes&effects.Insert != 0 {
+			m.Defaulted = append(m.Defaulted, column.Name)
+		}
+		if slot != nil {
+			m.SendsText = m.SendsText || !slot.Codec.Native()
+			m.LoadsSequence = m.LoadsSequence || column.Sequence != ""
+			m.KeyIsSetByTrigger = m.KeyIsSetByTrigger || slot.InKey && column.SetByTrigger
+		}
+	}
+	for _, found := range p.Lookups {
+		for _, search := range found.Searches {
+			m.SeeksTarget = m.SeeksTarget || search.Table == p.Table
+		}
+	}
+	return m
+}
+
+// SQL lists the manifest's expressions that run as a row is written, or else those that run before any is.
+func (p *Plan) SQL(late bool) (all []string) {
+	for _, e := range p.Expressions {
+		if e.Kind != Constraint && e.RunsWhen(late) {
+			all = append(all, e.SQL)
+		}
+	}
+	if late {
+		return all
+	}
+	for _, field := range p.Spec.Fields {
+		all = append(all, field.SQL)
+	}
+	return append(all, p.Spec.Where, p.Spec.DuplicatesOrderBy)
+}
+
+// Example returns a row that supplies every slot. It serves to make statements that are checked and never run.
+func (p *Plan) Example(op row.Op) *row.Row {
+	return &row.Row{Op: op, Values: slices.Repeat([][]byte{{}}, len(p.Slots))}
+}
+
+// LookupTables names the other tables that lookups read.
+func (p *Plan) LookupTables() (names []string) {
+	for _, found := range p.Lookups {
+		for _, search := range found.Searches {
+			if search.Table != p.Table && !slices.Contains(names, search.Table.Name) {
+				names = append(names, search.Table.Name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,58 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/load/check"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/source"
+)
+
+// part is files that are loaded as one source: all of an import's or, with files: Each, one.
+type part struct {
+	files source.Files
+	// name is the file's where each is applied on its own, and otherwise empty.
+	name string
+	// latest says that no other part follows.
+	latest bool
+}
+
+func (r Request) parts(files source.Files) (parts []part) {
+	if r.Spec.Source.Files != v1alpha1.FilesEach {
+		return []part{{files: files, latest: true}}
+	}
+	for i, file := range files {
+		parts = append(parts, part{files: files[i : i+1], name: file.Name, latest: i == len(files)-1})
+	}
+	return parts
+}
+
+// hashes identify the content of a part's files.
+type hashes struct {
+	each []string
+	all  string
+}
+
+// hashing returns a function that works the hashes out once.
+func (p part) hashing(ctx context.Context) func() (hashes, error) {
+	return sync.OnceValues(func() (h hashes, err error) {
+		h.each, h.all, err = check.Hash(ctx, p.files)
+		return h, err
+	})
+}
+
+// naming makes sure that an error says which part it is of.
+func (p part) naming(err error) error {
+	if strings.Contains(err.Error(), p.name) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", p.name, err)
+}
+
+func (p part) place(origin row.Origin) string {
+	return fmt.Sprintf("%s:%d", p.files[origin.File].Name, origin.Line)
+}

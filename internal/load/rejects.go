@@ -1,0 +1,54 @@
+package load
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load/check"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/tally"
+)
+
+// saveRejects stores the rows that something objected to, with their cells as the files have them.
+func saveRejects(ctx context.Context, tx pgx.Tx, run *ledger.Run, counts *tally.Tally, files *check.Files) (warnings int64, err error) {
+	noted, err := counts.Noted()
+	if err != nil {
+		return 0, err
+	}
+	defer noted.Close()
+	originals := files.Originals(ctx)
+	defer originals.Close()
+	var failure error // COPY would only say that it was cancelled.
+	err = run.SaveRejects(ctx, tx, func() (*ledger.Reject, error) {
+		var r *row.Row
+		if r, failure = noted.Next(); r == nil {
+			return nil, failure
+		}
+		reject := toReject(r)
+		if reject.Verdict == ledger.Warned {
+			warnings++
+		}
+		reject.Cells, reject.Kinds, failure = originals.Cells(r.Origin)
+		return reject, failure
+	})
+	return warnings, cmp.Or(failure, err)
+}
+
+func toReject(r *row.Row) *ledger.Reject {
+	reject := &ledger.Reject{Position: int64(r.Position), Verdict: ledger.Warned, File: int32(r.File), Line: int64(r.Line)}
+	if r.Verdict() == row.Reject {
+		reject.Verdict = ledger.Rejected
+	} else if r.Verdict() == row.Hold {
+		reject.Verdict, reject.Digest = ledger.Held, r.Content
+	}
+	for _, reason := range r.Reasons {
+		reject.Causes, reject.Messages = append(reject.Causes, reason.Cause), append(reject.Messages, []byte(reason.Message))
+		if len(reject.Candidates) == 0 && len(reason.Candidates) > 0 {
+			reject.Candidates = reason.Candidates
+		}
+	}
+	return reject
+}

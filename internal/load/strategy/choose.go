@@ -1,0 +1,194 @@
+package strategy
+
+import (
+	"cmp"
+	"slices"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/postgres/effects"
+)
+
+// Mapping is what matters here of the manifest, once it is bound to its table.
+type Mapping struct {
+	// WriteMode is empty unless the manifest has one.
+	WriteMode          v1alpha1.WriteMode
+	Threads, ChunkSize int
+	// RowsPerSecond is a throttle, or 0. No chunk is larger.
+	RowsPerSecond int
+	// Writes is the kinds of write that rows may come to.
+	Writes effects.Events
+	// Defaulted names the columns that some row leaves to their default.
+	Defaulted []string
+
+	Keyed, KeyIsUnique bool
+	// KeyIsSetByTrigger says that a trigger may change the key of a row that it lets in.
+	KeyIsSetByTrigger bool
+	// Snapshot says that stored rows which the source lacks are removed, and Resets that the removal is an update.
+	Snapshot, Resets bool
+	// Linked says that a row may need, or stand in the way of, another row of the source.
+	Linked bool
+	// UnjudgedUnique names a unique index on which only the server can tell whether two rows collide.
+	UnjudgedUnique string
+	// Creates says that lookups add rows, and SeeksTarget that some read the target itself.
+	Creates, SeeksTarget bool
+	// Shapes says that there are fields, where or expand.
+	Shapes bool
+	// SendsText says that some column's type is one that only the server reads.
+	SendsText bool
+	// LoadsSequence says that the source has values for a column with a sequence behind it.
+	LoadsSequence bool
+
+	// EarlySQL is the reach of the SQL that runs before any write, and LateSQL of that which runs as a row is written.
+	EarlySQL, LateSQL effects.Reach
+	HasLateSQL        bool
+}
+
+// Facts is what matters here of the table, the role and the run.
+type Facts struct {
+	StoredRows int64
+	// RefersToItself and IsReferredTo are about the table's foreign keys.
+	RefersToItself, IsReferredTo bool
+	// MaySkipKeyChecks says that the role can write as a replica, and that this would silence only foreign keys.
+	MaySkipKeyChecks bool
+	// AltersTriggers says that disableTriggers locks other writers out.
+	AltersTriggers bool
+	// Trial says that all is rolled back, and Tuning that only a sample is written.
+	Trial, Tuning bool
+	// Resuming says that some rows are settled already.
+	Resuming bool
+}
+
+// Limits are the sizes from which shortcuts pay. A test lowers them, so that a few rows reach every one.
+type Limits struct {
+	// FewRows is the most rows in a statement that are not worth arranging, or locking parents for.
+	FewRows int64
+	// RebuildRows is the fewest rows that are worth a rebuild. They must also be one in RebuildShare of the stored rows.
+	RebuildRows, RebuildShare int64
+	// ProbeCost is how many stored rows a scan reads in the time that it takes to search for one.
+	ProbeCost int64
+}
+
+// DefaultLimits are those of a real run.
+var DefaultLimits = Limits{FewRows: 50, RebuildRows: 5000, RebuildShare: 4, ProbeCost: 8}
+
+// Choose decides how to carry out an import.
+func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strategy {
+	running := m.setsOff(all)
+	observers := running.Reaching(effects.Anything)
+	s := &Strategy{
+		Readers:         m.Threads,
+		Writers:         1,
+		ChunkSize:       min(m.ChunkSize, cmp.Or(m.RowsPerSecond, m.ChunkSize)),
+		Observed:        len(observers) > 0 || m.LateSQL == effects.Anything,
+		Diverted:        len(running.Diverting()) > 0,
+		DefersTriggers:  len(running.OfKind(effects.DeferredTrigger)) > 0,
+		Replans:         facts.RefersToItself || m.Creates || len(observers) > 0,
+		VerifiesKeys:    m.Snapshot && m.KeyIsSetByTrigger,
+		SamplesTriggers: (facts.Trial || facts.Tuning) && len(running.OfKind(effects.Rule)) == 0,
+		trial:           facts.Trial,
+		least: map[Shortcut]int64{
+			Batch:            2,
+			SharedStatements: 2,
+			Copy:             2,
+			Arrange:          limits.FewRows + 1,
+			LockParents:      limits.FewRows + 1,
+			Scan:             facts.StoredRows / limits.ProbeCost,
+			Rebuild:          max(limits.RebuildRows, facts.StoredRows/limits.RebuildShare),
+		},
+	}
+	writesOtherTables := len(observers) > 0 || m.Creates || facts.IsReferredTo && m.Writes != effects.Insert
+	s.Defers = s.DefersTriggers || writesOtherTables || len(running.OfKind(effects.DeferrableKey)) > 0
+	s.removesInOneGo = s.VerifiesKeys || facts.RefersToItself && !m.Resets
+	s.WriteMode, s.Forced = m.writeMode()
+	s.barred = bars(m, running, facts, s.WriteMode)
+	s.TriesTogether = s.Allows(Batch) && (facts.RefersToItself || s.DefersTriggers || len(running.OfKind(effects.DeferrableKey)) > 0)
+	if s.Allows(Parallel) {
+		s.Writers = m.Threads
+	}
+	if m.EarlySQL > effects.RowOnly {
+		s.Readers = 1
+	}
+	return s
+}
+
+// setsOff returns the effects that this import's writes may set off.
+func (m Mapping) setsOff(all effects.Effects) effects.Effects {
+	return all.On(m.Writes).Where(func(e effects.Effect) bool {
+		return e.Kind != effects.Default || slices.Contains(m.Defaulted, e.Name)
+	})
+}
+
+func (m Mapping) writeMode() (mode v1alpha1.WriteMode, forced string) {
+	mode = cmp.Or(m.WriteMode, v1alpha1.WriteModeChunked)
+	switch {
+	case m.WriteMode == "" && !m.Keyed:
+		return v1alpha1.WriteModeAtomic, ""
+	case mode == v1alpha1.WriteModeChunked && m.EarlySQL == effects.Anything:
+		// After an interruption that SQL would see the rows written so far, and give other results.
+		return v1alpha1.WriteModeAtomic, "the manifest's SQL may read what the import writes"
+	}
+	return mode, ""
+}
+
+// bars says for each shortcut what bars it, if anything does.
+func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMode) map[Shortcut]string {
+	observers := running.Reaching(effects.Anything)
+	readers := observers.Where(func(e effects.Effect) bool { return e.Reads })
+	barred := map[Shortcut]string{}
+
+	barred[Batch] = cmp.Or(
+		when(m.LateSQL == effects.Anything, "SQL that may read what earlier rows wrote"),
+		when(m.Creates, readers.First()))
+	barred[SharedStatements] = cmp.Or(
+		barred[Batch],
+		observers.First())
+	barred[Copy] = cmp.Or(
+		barred[SharedStatements],
+		when(m.SendsText, "a column whose type only the server reads"))
+	barred[KeyOrder] = cmp.Or(
+		barred[SharedStatements],
+		running.Reaching(effects.Draws).First(),
+		when(m.LateSQL == effects.Draws, "SQL that draws numbers"),
+		running.OfKind(effects.Conflict).First(),
+		when(m.UnjudgedUnique != "", "unique index "+m.UnjudgedUnique))
+	barred[Parallel] = cmp.Or(
+		barred[KeyOrder],
+		when(mode != v1alpha1.WriteModeChunked || facts.Trial, "one transaction"),
+		when(facts.AltersTriggers, "disableTriggers"))
+	barred[Arrange] = cmp.Or(
+		barred[KeyOrder],
+		barred[Copy],
+		when(!m.Keyed, "no key"))
+	barred[LockParents] = cmp.Or(
+		barred[SharedStatements],
+		when(!facts.MaySkipKeyChecks, "the role or the table does not allow it"))
+	barred[BlindDelete] = cmp.Or(
+		barred[SharedStatements],
+		running.OfKind(effects.Trigger, effects.DeferredTrigger).First(),
+		when(!m.KeyIsUnique, "the key is not unique"),
+		when(facts.IsReferredTo, "other rows may refer to the table"),
+		when(m.HasLateSQL || m.Linked, "the stored row is needed"))
+	barred[Scan] = when(!m.Keyed || m.Writes&(effects.Insert|effects.Update) == 0, "no row is compared")
+	barred[Rebuild] = cmp.Or(
+		when(mode != v1alpha1.WriteModeExclusive, "writeMode is not Exclusive"),
+		barred[Batch],
+		observers.Where(func(e effects.Effect) bool { return e.Searches }).First()) // It would scan the table for each row.
+	barred[Stream] = cmp.Or(
+		when(m.Keyed, "rows are compared by key"),
+		when(mode != v1alpha1.WriteModeAtomic, "writeMode is not Atomic"),
+		when(facts.Trial || facts.Tuning, "a trial"),
+		when(facts.Resuming, "some rows are settled already"),
+		barred[SharedStatements],
+		when(m.Linked || m.Creates || m.SeeksTarget, "rows may depend on each other"),
+		when(m.Shapes || m.HasLateSQL || m.EarlySQL == effects.Anything, "the manifest's SQL"),
+		when(m.LoadsSequence, "a sequence must first move past the source's values"))
+	return barred
+}
+
+// when returns the reason if the condition holds.
+func when(condition bool, reason string) string {
+	if condition {
+		return reason
+	}
+	return ""
+}

@@ -1,0 +1,104 @@
+package strategy_test
+
+import (
+	"slices"
+	"testing"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/postgres/effects"
+)
+
+// given is all that Choose is told. It starts as an upsert by a unique key, with nothing to observe it.
+type given struct {
+	strategy.Mapping
+	strategy.Facts
+	effects effects.Effects
+}
+
+func choose(change func(*given)) *strategy.Strategy {
+	g := given{
+		Mapping: strategy.Mapping{Threads: 4, ChunkSize: 10, Keyed: true, KeyIsUnique: true, Writes: effects.Insert | effects.Update},
+		Facts:   strategy.Facts{MaySkipKeyChecks: true, StoredRows: 80_000},
+	}
+	change(&g)
+	return strategy.Choose(g.Mapping, g.effects, g.Facts, strategy.DefaultLimits)
+}
+
+func (g *given) has(kind effects.Kind, on effects.Events, code effects.Code) {
+	g.effects = append(g.effects, effects.Effect{Kind: kind, Name: "x", On: on, Code: code})
+}
+
+func TestWhatEachConditionBars(t *testing.T) {
+	type list = []strategy.Shortcut
+	var (
+		writes  = effects.Code{Reach: effects.Anything}
+		reads   = effects.Code{Reach: effects.Anything, Reads: true}
+		draws   = effects.Code{Reach: effects.Draws}
+		inOrder = list{strategy.KeyOrder, strategy.Parallel, strategy.Arrange}
+		apart   = append(list{strategy.SharedStatements, strategy.Copy, strategy.LockParents, strategy.BlindDelete}, inOrder...)
+		alone   = append(list{strategy.Batch}, apart...)
+	)
+	for name, c := range map[string]struct {
+		change func(*given)
+		barred list
+	}{
+		"nothing":                   {func(*given) {}, nil},
+		"an audit trigger":          {func(g *given) { g.has(effects.Trigger, effects.Update, writes) }, apart},
+		"a trigger on other writes": {func(g *given) { g.has(effects.Trigger, effects.Delete, writes) }, nil},
+		"a trigger on its own row":  {func(g *given) { g.has(effects.Trigger, effects.Insert, effects.Code{}) }, list{strategy.BlindDelete}},
+		"an exclusion constraint":   {func(g *given) { g.has(effects.Conflict, effects.Insert, effects.Code{}) }, inOrder},
+		"a default that is unused":  {func(g *given) { g.has(effects.Default, effects.Insert, writes) }, nil},
+		"a serial column": {func(g *given) {
+			g.has(effects.Default, effects.Insert, draws)
+			g.Defaulted = []string{"x"}
+		}, inOrder},
+		"a trigger that may see created parents": {func(g *given) {
+			g.has(effects.Trigger, effects.Insert, reads)
+			g.Creates = true
+		}, alone},
+		"a unique value that a trigger sets": {func(g *given) { g.UnjudgedUnique = "u" }, inOrder},
+		"late SQL that draws":                {func(g *given) { g.LateSQL = effects.Draws }, inOrder},
+		"late SQL that reads the table":      {func(g *given) { g.LateSQL = effects.Anything }, alone},
+		"early SQL that reads the table":     {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel}},
+		"a text column":                      {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
+		"a plain role":                       {func(g *given) { g.MaySkipKeyChecks = false }, list{strategy.LockParents}},
+		"a trial":                            {func(g *given) { g.Trial = true }, list{strategy.Parallel}},
+		"dependants":                         {func(g *given) { g.IsReferredTo = true }, list{strategy.BlindDelete}},
+	} {
+		s := choose(c.change)
+		for _, shortcut := range strategy.Shortcuts {
+			want := shortcut != strategy.Rebuild && shortcut != strategy.Stream && !slices.Contains(c.barred, shortcut)
+			if s.Allows(shortcut) != want {
+				t.Errorf("%s: %s is barred by %q", name, shortcut, s.BarredBy(shortcut))
+			}
+		}
+	}
+}
+
+func TestAShortcutIsTakenOnlyWhereItPays(t *testing.T) {
+	s := choose(func(g *given) { g.WriteMode = v1alpha1.WriteModeExclusive })
+	for shortcut, least := range map[strategy.Shortcut]int64{strategy.Rebuild: 20_000, strategy.Scan: 10_000, strategy.LockParents: 51} {
+		if s.Takes(shortcut, least-1) || s.Took(shortcut) || !s.Takes(shortcut, least) || !s.Took(shortcut) {
+			t.Errorf("%s does not start at %d rows", shortcut, least)
+		}
+	}
+}
+
+func TestAnImportWithNoKeyStreamsInOneTransaction(t *testing.T) {
+	s := choose(func(g *given) { g.Keyed = false })
+	if s.WriteMode != v1alpha1.WriteModeAtomic || !s.Allows(strategy.Stream) || s.CommitsEachChunk(1000, 0) {
+		t.Errorf("got %s, with streaming barred by %q", s.WriteMode, s.BarredBy(strategy.Stream))
+	}
+}
+
+func TestWhatCommitsChunkByChunk(t *testing.T) {
+	plain := choose(func(*given) {})
+	if !plain.CommitsEachChunk(11, 5) || plain.CommitsEachChunk(10, 0) {
+		t.Error("only work of more than one chunk does")
+	}
+	tree := choose(func(g *given) { g.RefersToItself = true })
+	if !tree.CommitsEachChunk(11, 0) || tree.CommitsEachChunk(11, 1) {
+		t.Error("a tree does unless it has rows to remove")
+	}
+}

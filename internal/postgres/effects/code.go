@@ -1,0 +1,121 @@
+package effects
+
+import (
+	"slices"
+
+	"longshore.dev/longshore/internal/postgres/sqltoken"
+)
+
+// Reach is how far some code may look or act beyond the row that it runs for.
+type Reach int
+
+// The values of Reach, from the nearest to the furthest.
+const (
+	// RowOnly code gives the same result in whatever order the rows come.
+	RowOnly Reach = iota
+	// Draws code takes numbers from a sequence or a running clock, so the order shows in its results.
+	Draws
+	// Anything is for code that may read or write tables, and for code of which nothing is known.
+	Anything
+)
+
+// Code is what is known of some SQL or a function, and of all that it calls.
+type Code struct {
+	Reach Reach
+	// Reads says that it may see what tables hold.
+	Reads bool
+	// Inserts lists the tables to which it may add rows, and Changes those whose rows it may change. They have no schemas.
+	Inserts, Changes []string
+	// Mentions lists the names in the code that reads.
+	Mentions []string
+	// Opaque says that it may change any table: it runs dynamic SQL, or is in a language that is not read here.
+	Opaque bool
+}
+
+var opaque = Code{Reach: Anything, Reads: true, Opaque: true}
+
+func (c Code) with(other Code) Code {
+	return Code{
+		Reach:    max(c.Reach, other.Reach),
+		Reads:    c.Reads || other.Reads,
+		Inserts:  slices.Concat(c.Inserts, other.Inserts),
+		Changes:  slices.Concat(c.Changes, other.Changes),
+		Mentions: slices.Concat(c.Mentions, other.Mentions),
+		Opaque:   c.Opaque || other.Opaque,
+	}
+}
+
+// words returns the names and signs of some SQL. Constants and comments are left out.
+func words(sql string) (list []string) {
+	for token := range sqltoken.All(sql) {
+		switch token.Kind {
+		case sqltoken.Name:
+			list = append(list, sqltoken.Unquote(token.SQL))
+		case sqltoken.Sign:
+			list = append(list, token.SQL)
+		default:
+		}
+	}
+	return list
+}
+
+// calls returns each name that a parenthesis follows. Those that name no function do no harm.
+func calls(words []string) (names []string) {
+	for i := 1; i < len(words); i++ {
+		if words[i] == "(" {
+			names = append(names, words[i-1])
+		}
+	}
+	return names
+}
+
+// statements judges a body in SQL or PL/pgSQL by its own statements, without the functions that it calls.
+// A statement cannot reach a table without one of these key words.
+func statements(words []string) (code Code) {
+	for i, word := range words {
+		switch word {
+		case "from":
+			if i == 0 || words[i-1] != "distinct" {
+				code = code.with(Code{Reach: Anything, Reads: true})
+			}
+		case "table", "fetch", "lock":
+			code = code.with(Code{Reach: Anything, Reads: true})
+		case "notify":
+			code.Reach = Anything
+		case "insert":
+			code = code.with(Code{Reach: Anything, Inserts: tableAfter(words[i+1:])})
+		case "update", "delete", "truncate":
+			code = code.with(Code{Reach: Anything, Reads: true, Changes: tableAfter(words[i+1:])})
+		case "execute", "merge", "copy", "create", "alter", "drop", "refresh":
+			code = code.with(opaque)
+		}
+	}
+	if code.Reads {
+		code.Mentions = words
+	}
+	return code
+}
+
+// tableAfter returns the table that a writing statement names, given the words after its verb.
+func tableAfter(words []string) []string {
+	for len(words) > 0 && slices.Contains([]string{"into", "from", "table", "only"}, words[0]) {
+		words = words[1:]
+	}
+	for len(words) > 2 && words[1] == "." {
+		words = words[2:]
+	}
+	return words[:min(1, len(words)):min(1, len(words))]
+}
+
+// alwaysReturnsRow reports whether each RETURN of a PL/pgSQL trigger gives the row back.
+func alwaysReturnsRow(words []string) bool {
+	for i, word := range words {
+		if word != "return" {
+			continue
+		}
+		if i+1 == len(words) || !slices.Contains([]string{"new", "old", "coalesce"}, words[i+1]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,101 @@
+package effects_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/postgres/catalog/catalogtest"
+	"longshore.dev/longshore/internal/postgres/effects"
+	"longshore.dev/longshore/internal/postgres/pgtest"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+const schema = `
+	drop schema if exists public cascade; create schema public;
+	create table log (n int); create sequence s; create table other (n int); create view seen as table other;
+	create table t (id int primary key, n int);
+	create function plus(int) returns int language plpgsql as $$ begin return $1 + 1; end $$;
+	create function logged(int) returns int language sql as $$ insert into public.log values ($1) returning n $$;`
+
+func trigger(when, body string) string {
+	return fmt.Sprintf(`
+		create function act() returns trigger language plpgsql as $$ begin %s; end $$;
+		create trigger act %s on t for each row execute function act()`, body, when)
+}
+
+func read(t *testing.T, db *catalogtest.Database, disabled ...string) (all effects.Effects) {
+	table := db.Describe("t")
+	db.Commit(func(tx pgx.Tx) (err error) {
+		all, err = effects.Read(t.Context(), tx, table, disabled)
+		return err
+	})
+	return all
+}
+
+func TestHowFarAnInsertReaches(t *testing.T) {
+	db := catalogtest.New(t, schema)
+	for _, c := range []struct {
+		change             string
+		reach              effects.Reach
+		writesLog, diverts bool
+	}{
+		{change: "alter table t add at timestamptz default now(), add u uuid default gen_random_uuid(), add check (plus(n) > 0)"},
+		{change: trigger("before insert", "if new.n is distinct from 1 then new.n := plus(1); end if; return new")},
+		{change: trigger("after update", "insert into log values (1); return null")},
+		{change: "alter table t add no text default 'A' || nextval('s')", reach: effects.Draws},
+		{change: "alter table t add no int generated always as identity", reach: effects.Draws},
+		{change: trigger("before insert", "new.n := nextval('s'); return new"), reach: effects.Draws},
+		{change: trigger("before insert", "select max(n) into new.n from t; return new"), reach: effects.Anything},
+		{change: "alter table t enable row level security, force row level security", reach: effects.Anything},
+		{change: "alter table t alter n set default logged(1)", reach: effects.Anything, writesLog: true},
+		{change: "create domain d as int check (logged(value) > 0); alter table t add d d[]", reach: effects.Anything, writesLog: true},
+		{change: trigger("after insert", "perform logged(1); return null"), reach: effects.Anything, writesLog: true},
+		{change: trigger("after insert", "execute 'select'; return null"), reach: effects.Anything, writesLog: true},
+		{change: trigger("before insert", "perform logged(1); return null"), reach: effects.Anything, writesLog: true, diverts: true},
+		{
+			change: "create rule r as on insert to t do instead insert into log values (1)",
+			reach:  effects.Anything, writesLog: true, diverts: true,
+		},
+	} {
+		db.Exec(schema + c.change)
+		all := read(t, db).On(effects.Insert)
+		reach := effects.RowOnly
+		for _, effect := range all {
+			reach = max(reach, effect.Reach)
+		}
+		if reach != c.reach || all.MayInsertInto("log") != c.writesLog || (len(all.Diverting()) > 0) != c.diverts {
+			t.Errorf("%s: got %#v", c.change, all)
+		}
+	}
+}
+
+func TestADisabledTriggerHasNoEffect(t *testing.T) {
+	db := catalogtest.New(t, schema+trigger("after insert", "perform logged(1); return null"))
+	if all := read(t, db, "act"); len(all) != 0 {
+		t.Errorf("got %v", all)
+	}
+}
+
+func TestHowFarAManifestsSQLReaches(t *testing.T) {
+	db := catalogtest.New(t, schema)
+	table := db.Describe("t")
+	for sql, want := range map[string]effects.Reach{
+		"plus(n) + extract(year from now())": effects.RowOnly,
+		"(select max(n) from other)":         effects.RowOnly,
+		"nextval('s')":                       effects.Draws,
+		"(select max(n) from public.T)":      effects.Anything,
+		"(select max(n) from seen)":          effects.Anything,
+		"logged(n)":                          effects.Anything,
+	} {
+		db.Commit(func(tx pgx.Tx) error {
+			got, err := effects.OfSQL(t.Context(), tx, table, nil, sql)
+			if got != want {
+				t.Errorf("%s: got %d, want %d", sql, got, want)
+			}
+			return err
+		})
+	}
+}
