@@ -1909,11 +1909,17 @@ spec:
                     description: |-
                       The columns that identify a row. They need no unique index, and NULL matches NULL.
                       Default: the primary key if the source supplies it, else the only unique key that it does.
+                      In that key, NULL matches NULL only if its index is NULLS NOT DISTINCT.
                     items:
                       type: string
                     type: array
                   table:
                     description: 'The table, written as in SQL: retail.item, or "Sales"."Orders".'
+                    type: string
+                  where:
+                    description: |-
+                      A SQL condition for the stored rows that a key can match, such as "deleted_at IS NULL".
+                      Default: the predicate of the partial unique index on the key, if no other unique index covers it.
                     type: string
                 type: object
               threads:
