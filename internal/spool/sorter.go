@@ -55,8 +55,8 @@ func (s *Sorter) Read() *Cursor {
 	return newCursor(runs)
 }
 
-// SurelyDistinct reports whether no two records have the same key.
-func (s *Sorter) SurelyDistinct() (bool, error) {
+// Distinct reports whether no two records have the same key.
+func (s *Sorter) Distinct() (bool, error) {
 	records := s.Read()
 	var previous []byte
 	for first := true; records.Next(); first = false {

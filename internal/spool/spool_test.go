@@ -50,9 +50,9 @@ func TestSorterReturnsEveryRecordInKeyOrder(t *testing.T) {
 			key, _, _ := strings.Cut(record, "=")
 			seen[key] = true
 		}
-		distinct, err := sorter.SurelyDistinct()
+		distinct, err := sorter.Distinct()
 		if err != nil || distinct != (len(seen) == len(want)) || sorter.Len() != int64(len(want)) {
-			t.Fatalf("%d keys in %d records, but SurelyDistinct is %t (%v) and Len %d", len(seen), len(want), distinct, err, sorter.Len())
+			t.Fatalf("%d keys in %d records, but Distinct is %t (%v) and Len %d", len(seen), len(want), distinct, err, sorter.Len())
 		}
 		for range 2 {
 			keys, got := drain(t, sorter.Read())

@@ -122,7 +122,7 @@ func (c *comparison) readyAsSorted(sorted *spool.Sorter) (bool, error) {
 	if !allNew || unjudged || sequenced || c.Tally.Done.Len() > 0 {
 		return false, nil
 	}
-	return sorted.SurelyDistinct()
+	return sorted.Distinct()
 }
 
 func (c *comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) error {

@@ -19,7 +19,7 @@ import (
 // remove must find the rows by key, since they may have moved. They may also be gone already:
 // rows on a cycle of references can only be deleted in one statement with their dependants.
 func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, remove func() error) error {
-	c, err := explore(ctx, tx, table, rows, false)
+	c, err := explore(ctx, tx, table, rows)
 	if err != nil {
 		return err
 	}
@@ -28,8 +28,7 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, re
 		return err
 	}
 	var s statement
-	writes := c.writes(func() string { return s.list(c.victims) }, func(table string) string { return s.list(c.doomed[table]) })
-	if err := s.write(ctx, tx, writes); err != nil {
+	if err := s.write(ctx, tx, c.writes(&s)); err != nil {
 		return err
 	}
 	if err := remove(); err != nil {
@@ -61,8 +60,8 @@ type cascade struct {
 // Keys in clearing are declared SET NULL or SET DEFAULT, but the server does not enforce them.
 type branch struct{ links, leaves, clearing []catalog.ForeignKey }
 
-// explore finds and locks the doomed rows. If the victims go singly, one may be doomed by another.
-func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, singly bool) (*cascade, error) {
+// explore finds and locks the doomed rows.
+func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows) (*cascade, error) {
 	c := &cascade{tx: tx, table: table, schema: schema{table.Name: table}, doomed: map[string]set{}, branches: map[string]*branch{}}
 	if len(table.ReferencedBy) == 0 {
 		return c, nil
@@ -72,10 +71,7 @@ func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, si
 		return c, err
 	}
 	c.victims = addresses(victims)
-	c.seen = set{}
-	if !singly {
-		maps.Copy(c.seen, c.victims)
-	}
+	c.seen = maps.Clone(c.victims)
 	// A level is found by joining whole sets. Now and then a recursive query follows long chains to their end.
 	const levelsPerRecursion = 8
 	level := map[string]set{table.Name: c.victims}
@@ -197,26 +193,26 @@ func (c *cascade) markDoomed(level map[string]set, table string, at address) {
 	}
 }
 
-// writes returns what deletes the dependants, given lists of the victims and of each table's doomed rows.
-func (c *cascade) writes(victims func() string, doomed func(table string) string) (writes []string) {
-	deleteLeaves := func(table string, parents func() string) {
-		for _, key := range c.branches[table].leaves {
-			writes = append(writes, "DELETE FROM "+key.From()+" child WHERE "+refersToOneOf(key, parents()))
-		}
-	}
+// writes returns the parts of the statement that deletes the dependants.
+func (c *cascade) writes(s *statement) (writes []string) {
 	if len(c.victims) == 0 {
 		return nil
 	}
+	deleteLeaves := func(table string, parents set) {
+		for _, key := range c.branches[table].leaves {
+			writes = append(writes, "DELETE FROM "+key.From()+" child WHERE "+refersToOneOf(key, s.list(parents)))
+		}
+	}
 	tables := slices.Sorted(maps.Keys(c.doomed))
-	deleteLeaves(c.table.Name, victims)
+	deleteLeaves(c.table.Name, c.victims)
 	for _, name := range tables {
-		deleteLeaves(name, func() string { return doomed(name) })
+		deleteLeaves(name, c.doomed[name])
 	}
 	for _, name := range tables {
-		writes = append(writes, deletion(c.schema[name].Only(), doomed(name)))
+		writes = append(writes, deletion(c.schema[name].Only(), s.list(c.doomed[name])))
 	}
 	if c.cycle {
-		writes = append(writes, deletion(c.table.Name, victims()))
+		writes = append(writes, deletion(c.table.Name, s.list(c.victims)))
 	}
 	return writes
 }

@@ -25,7 +25,7 @@ func Repoint(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, de
 	if err := followChains(victims); err != nil {
 		return err
 	}
-	m, err := survey(ctx, tx, table, victims, false)
+	m, err := survey(ctx, tx, table, victims)
 	if err != nil {
 		return err
 	}
@@ -72,15 +72,13 @@ type merge struct {
 	children           map[string]*child
 	// lacking holds the refusals of victims whose survivor has nothing that their dependants could refer to.
 	lacking map[address]error
-	// singly says that the victims go one by one, so that one may have to be repointed before its turn.
-	singly bool
 }
 
 // survey finds and locks all that refers to the victims.
-func survey(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims []victim, singly bool) (*merge, error) {
+func survey(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims []victim) (*merge, error) {
 	m := &merge{
 		tx: tx, schema: schema{table.Name: table}, leaving: addresses(victims),
-		children: map[string]*child{}, lacking: map[address]error{}, singly: singly,
+		children: map[string]*child{}, lacking: map[address]error{},
 	}
 	for _, v := range victims {
 		m.victims = append(m.victims, v.at)
@@ -181,7 +179,6 @@ func (m *merge) follow(ctx context.Context, key catalog.ForeignKey) error {
 		FROM `+referringTo(key, m.pairs(&s))+` FOR UPDATE OF child`,
 		func(at address) {
 			if m.leaving.has(at) {
-				used = used || m.singly
 				return
 			}
 			c.moving[at] = struct{}{}

@@ -108,21 +108,22 @@ func (s *statement) write(ctx context.Context, tx pgx.Tx, writes []string, check
 	if len(writes) == 0 {
 		return nil
 	}
-	rows, _ := tx.Query(ctx, together(nil, writes, checks...), s.args...)
+	rows, _ := tx.Query(ctx, together(writes, checks...), s.args...)
 	// An objection comes before the server's own checks, and says more.
 	var objection string
 	_, err := pgx.ForEachRow(rows, []any{&objection}, func() error { return refusal("%s", objection) })
 	return err
 }
 
-// together makes one statement of writes and the named queries that they read. The server checks foreign keys only at its end,
-// so their order does not matter, and no AFTER trigger moves a row meanwhile. It returns the checks' rows: each an objection.
-func together(queries, writes []string, checks ...string) string {
+// together makes one statement of writes. The server checks foreign keys only at its end, so their order does
+// not matter, and no AFTER trigger moves a row meanwhile. It returns the checks' rows: each an objection.
+func together(writes []string, checks ...string) string {
+	var queries []string
 	for n, write := range writes {
 		queries = append(queries, fmt.Sprintf("write%d AS (%s)", n, write))
 	}
 	objections := append([]string{"SELECT '' WHERE false"}, checks...)
-	return "WITH RECURSIVE " + strings.Join(queries, ",\n") + " " + strings.Join(objections, " UNION ALL ")
+	return "WITH " + strings.Join(queries, ",\n") + " " + strings.Join(objections, " UNION ALL ")
 }
 
 // refusal is a fault of the rows that the server would not notice, in the form that it would give it.
