@@ -35,7 +35,8 @@ const (
 func runShared(ctx context.Context, request Request, part part) (v1alpha1.Outcome, error) {
 	shared := false
 	outcome, err := runPart(ctx, request, part, func(r *run, ctx context.Context, compared *compare.Result) error {
-		if shared = worthSharing(r, compared); !shared {
+		shared = worthSharing(r, compared)
+		if !shared {
 			return r.write(ctx, compared)
 		}
 		return lead(ctx, r, compared)

@@ -114,8 +114,8 @@ func (c *Assembler) Batch() *Batch {
 // Assemble returns one row for each record, good until the next call.
 func (b *Batch) Assemble(ctx context.Context, db *postgres.DB, records []row.Record, pass Pass) ([]*row.Row, error) {
 	b.db, b.pass = db, pass
-	all, drafts := b.draft(records)
-	if err := b.resolveAll(ctx, b.Plan.Lookups, drafts); err != nil {
+	all, drafts := cellReader{b}.draft(records)
+	if err := (resolver{b}).resolveAll(ctx, b.Plan.Lookups, drafts); err != nil {
 		return nil, err
 	}
 	for _, d := range drafts {
@@ -132,24 +132,15 @@ func (b *Batch) Assemble(ctx context.Context, db *postgres.DB, records []row.Rec
 	return all, nil
 }
 
-func (b *Batch) resolveAll(ctx context.Context, lookups []*mapping.Lookup, drafts []*draft) error {
-	for _, found := range lookups {
-		if err := b.resolve(ctx, found, drafts); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // judge takes filled drafts through the SQL and the constraints, and seals them.
 func (b *Batch) judge(ctx context.Context, drafts []*draft) error {
 	if err := evaluate.Early(ctx, b.db, b.Plan, b.freeze(drafts), &b.proven); err != nil {
 		return err
 	}
-	if err := b.resolveAll(ctx, b.Plan.References, drafts); err != nil {
+	if err := (resolver{b}).resolveAll(ctx, b.Plan.References, drafts); err != nil {
 		return err
 	}
-	if err := b.linkProviders(ctx, drafts); err != nil {
+	if err := (resolver{b}).linkProviders(ctx, drafts); err != nil {
 		return err
 	}
 	for _, d := range drafts {
@@ -177,7 +168,8 @@ func (b *Batch) seal(d *draft) {
 	start := len(b.arena)
 	b.arena = b.Plan.Key.Append(b.arena, func(_ int, slot *mapping.Slot) []byte { return d.Values[slot.Index] })
 	if b.Plan.Key.IsNew(&d.Row) || d.Unknown != nil && !b.Plan.Key.Known(&d.Row) {
-		if b.arena = append(b.arena, d.reference...); d.reference == nil {
+		b.arena = append(b.arena, d.reference...)
+		if d.reference == nil {
 			b.arena = binary.BigEndian.AppendUint32(b.arena, d.Position)
 		}
 	}

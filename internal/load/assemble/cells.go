@@ -1,10 +1,6 @@
 package assemble
 
 import (
-	"bytes"
-	"slices"
-	"strings"
-
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -26,107 +22,6 @@ const (
 	defaulted
 	unknown
 )
-
-// draft starts a row for each record, and returns them all and those that have cells.
-func (b *Batch) draft(records []row.Record) (all []*row.Row, drafts []*draft) {
-	slots := len(b.Plan.Slots)
-	b.drafts = slices.Grow(b.drafts[:0], len(records))[:len(records)]
-	b.values = slices.Grow(b.values[:0], len(records)*slots)[:len(records)*slots]
-	b.states = slices.Grow(b.states[:0], len(records)*slots)[:len(records)*slots]
-	b.arena = b.arena[:0]
-	clear(b.values)
-	clear(b.states)
-	clear(b.Evidence)
-	all, drafts = make([]*row.Row, len(records)), make([]*draft, 0, len(records))
-	for i := range records {
-		d, record := &b.drafts[i], &records[i]
-		*d = draft{record: record, states: b.states[i*slots:][:slots]}
-		d.Origin, d.Op, d.Values, all[i] = record.Origin, b.Plan.Op, b.values[i*slots:][:slots], &d.Row
-		if record.Fault != nil {
-			d.Object(*record.Fault)
-		} else if len(record.Cells) > 0 {
-			b.readOperation(d)
-			b.readDecision(d)
-			b.readCells(d)
-			drafts = append(drafts, d)
-		}
-	}
-	return all, drafts
-}
-
-func (b *Batch) readOperation(d *draft) {
-	if b.Plan.OpField < 0 {
-		return
-	}
-	cell := d.record.Cells[b.Plan.OpField]
-	name := string(bytes.TrimSpace(cell.Text))
-	if cell.Empty() || name == "" {
-		return
-	}
-	op := slices.IndexFunc(row.Operations, func(o v1alpha1.Operation) bool { return strings.EqualFold(string(o), name) })
-	switch field := b.Plan.Fields[b.Plan.OpField]; {
-	case op < 0:
-		d.Object(row.About(field, row.Quote(name), "is not Insert, Update, Upsert, Replace, Delete or Merge"))
-	case row.Op(op) == row.Merge && b.Plan.Survivor == nil:
-		d.Object(row.Because("%s asks for a Merge, and the manifest has no merge.survivor", field))
-	default:
-		d.Op = row.Op(op)
-	}
-}
-
-func (b *Batch) readDecision(d *draft) {
-	if b.Plan.Content == nil {
-		return
-	}
-	b.scratch = b.scratch[:0]
-	for _, field := range b.Plan.Content {
-		if cell := d.record.Cells[field]; cell.Kind != row.Absent {
-			b.scratch = row.AppendField(append(b.scratch, b.Plan.ContentNames[field]...), cell.SQL())
-		}
-	}
-	d.Content = b.digest()
-	if decision, decided := b.Decisions[string(d.Content)]; decided && decision.Release {
-		d.Flags, d.choice = d.Flags|row.Released, decision.Choice
-	} else if decided {
-		d.Object(row.Reason{Verdict: row.Skip})
-	}
-}
-
-func (b *Batch) readCells(d *draft) {
-	for _, slot := range b.Plan.Slots {
-		switch {
-		case slot.Column == nil:
-			d.Values[slot.Index] = b.carry(d, slot.Carries)
-		case slot.Input >= 0:
-			b.readCell(d, slot)
-		case slot.Keeps && slot.Lookup == nil:
-			d.states[slot.Index] = absent
-		default:
-			d.Values[slot.Index] = slot.Constant
-		}
-	}
-}
-
-func (b *Batch) carry(d *draft, field int) []byte {
-	cell := d.record.Cells[field]
-	if cell.Kind == source.Error && !slices.ContainsFunc(b.Plan.Inputs, func(in mapping.Input) bool { return in.Field == field }) {
-		d.Object(cell.ErrorReason(b.Plan.Fields[field]))
-	}
-	return cell.SQL()
-}
-
-func (b *Batch) readCell(d *draft, slot *mapping.Slot) {
-	cell := d.record.Cells[b.Plan.Inputs[slot.Input].Field]
-	parsed, problem := b.parse(d, slot.Input, cell)
-	switch {
-	case parsed != nil:
-		d.Values[slot.Index] = parsed
-	case problem != "":
-		b.fail(d, row.About(slot.Name(), row.Quote(string(cell.Text)), string(problem)), slot)
-	default:
-		b.leaveEmpty(d, slot, cell.Kind == row.Absent)
-	}
-}
 
 func (b *Batch) leaveEmpty(d *draft, slot *mapping.Slot, isAbsent bool) {
 	if isAbsent && slot.Omits {
@@ -176,7 +71,8 @@ func (b *Batch) applyDefaults(d *draft) {
 			d.Values[slot.Index], *state = nil, unknown
 		case d.Values[slot.Index] != nil || *state == unknown:
 		case slot.Default != nil:
-			if d.Values[slot.Index] = slot.Default; *state == absent {
+			d.Values[slot.Index] = slot.Default
+			if *state == absent {
 				*state = defaulted
 			}
 		case slot.Generates && (*state != kept || slot.InKey):

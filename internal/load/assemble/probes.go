@@ -34,8 +34,22 @@ type seeker struct {
 	texts      [][]byte
 }
 
+// recast gives a slot's value the type that a search matches.
+func (b *Batch) recast(v []byte, slot *mapping.Slot, match lookup.Match) ([]byte, value.Problem) {
+	if v == nil || slot.Column.Type.OID == match.Type.OID {
+		return v, ""
+	}
+	start := len(b.arena)
+	grown, null, problem := match.Codec.AppendCanonical(b.arena, []byte(slot.Codec.Text(v)))
+	b.arena = grown
+	if null || problem != "" {
+		return nil, problem
+	}
+	return b.since(start), ""
+}
+
 // probe makes a probe of each draft, and returns those worth asking.
-func (b *Batch) probe(search *mapping.Search, drafts []*draft) []*lookup.Probe {
+func (b resolver) probe(search *mapping.Search, drafts []*draft) []*lookup.Probe {
 	s, parts := &b.seeker, len(search.Parts)
 	s.probes = slices.Grow(s.probes[:0], len(drafts))[:len(drafts)]
 	s.references = slices.Grow(s.references[:0], len(drafts))[:len(drafts)]
@@ -47,21 +61,23 @@ func (b *Batch) probe(search *mapping.Search, drafts []*draft) []*lookup.Probe {
 		s.references[i] = b.refer(d, search, probe.Values)
 		start := len(b.arena)
 		b.arena = search.AppendKey(b.arena, probe.Values)
-		if probe.Key = b.since(start); s.references[i] != blank && s.references[i] < unreadable {
+		probe.Key = b.since(start)
+		if s.references[i] != blank && s.references[i] < unreadable {
 			asked = append(asked, probe)
 		}
 	}
 	return asked
 }
 
-func (b *Batch) refer(d *draft, search *mapping.Search, values [][]byte) reference {
+func (b resolver) refer(d *draft, search *mapping.Search, values [][]byte) reference {
 	empty, own, worst := 0, false, blank
 	for i, part := range search.Parts {
 		var problem value.Problem
 		switch {
 		case part.Slot == nil:
 			cell := d.record.Cells[b.Plan.Inputs[part.Input].Field]
-			if values[i] = nil; len(bytes.TrimSpace(cell.Text)) > 0 {
+			values[i] = nil
+			if len(bytes.TrimSpace(cell.Text)) > 0 {
 				values[i], problem = b.parse(d, part.Input, cell)
 			}
 		case d.states[part.Slot.Index] == unknown || d.Unknown.Has(part.Slot.Index):
@@ -90,24 +106,12 @@ func (b *Batch) refer(d *draft, search *mapping.Search, values [][]byte) referen
 	return loose
 }
 
-// recast gives a slot's value the type that a search matches.
-func (b *Batch) recast(v []byte, slot *mapping.Slot, match lookup.Match) ([]byte, value.Problem) {
-	if v == nil || slot.Column.Type.OID == match.Type.OID {
-		return v, ""
-	}
-	start := len(b.arena)
-	grown, null, problem := match.Codec.AppendCanonical(b.arena, []byte(slot.Codec.Text(v)))
-	if b.arena = grown; null || problem != "" {
-		return nil, problem
-	}
-	return b.since(start), ""
-}
-
 // about is a reason to reject a row for what it refers to.
-func (b *Batch) about(d *draft, search *mapping.Search, predicate string) row.Reason {
+func (b resolver) about(d *draft, search *mapping.Search, predicate string) row.Reason {
 	names, values := make([]string, len(search.Parts)), make([]string, len(search.Parts))
 	for i, part := range search.Parts {
-		if names[i] = part.Name; part.Slot == nil {
+		names[i] = part.Name
+		if part.Slot == nil {
 			values[i] = row.Quote(string(d.record.Cells[b.Plan.Inputs[part.Input].Field].Text))
 		} else if v := d.Values[part.Slot.Index]; v != nil {
 			values[i] = row.Quote(part.Slot.Codec.Text(v))

@@ -10,7 +10,7 @@ import (
 )
 
 // link ties a row to others of its source through the values of a search.
-func (b *Batch) link(kind row.LinkKind, search *mapping.Search, values [][]byte) row.Link {
+func (b resolver) link(kind row.LinkKind, search *mapping.Search, values [][]byte) row.Link {
 	way := search.Provider.Way
 	b.scratch = search.AppendKey(b.scratch[:0], values)
 	link := row.Link{Kind: kind, Way: way, Hash: row.LinkHash(way, b.scratch)}
@@ -23,7 +23,7 @@ func (b *Batch) link(kind row.LinkKind, search *mapping.Search, values [][]byte)
 }
 
 // findable returns the drafts that meet a search's condition once they are written.
-func (b *Batch) findable(ctx context.Context, search *mapping.Search, drafts []*draft) ([]*draft, error) {
+func (b resolver) findable(ctx context.Context, search *mapping.Search, drafts []*draft) ([]*draft, error) {
 	var excluded map[*row.Row]bool
 	if where := search.Provider.Where; where != nil {
 		rows := make([]*row.Row, len(drafts))
@@ -39,7 +39,7 @@ func (b *Batch) findable(ctx context.Context, search *mapping.Search, drafts []*
 }
 
 // offer is the link by which a search will find the draft, whatever the search's condition.
-func (b *Batch) offer(d *draft, search *mapping.Search) row.Link {
+func (b resolver) offer(d *draft, search *mapping.Search) row.Link {
 	values := make([][]byte, len(search.Match))
 	for m, slot := range search.Provider.Slots {
 		if d.Unknown.Has(slot.Index) {
@@ -51,7 +51,7 @@ func (b *Batch) offer(d *draft, search *mapping.Search) row.Link {
 }
 
 // findingThemselves returns the drafts that their own probes will find.
-func (b *Batch) findingThemselves(ctx context.Context, search *mapping.Search, drafts []*draft) (map[*draft]bool, error) {
+func (b resolver) findingThemselves(ctx context.Context, search *mapping.Search, drafts []*draft) (map[*draft]bool, error) {
 	b.probe(search, drafts)
 	var matching []*draft
 	for i, d := range drafts {
@@ -68,7 +68,7 @@ func (b *Batch) findingThemselves(ctx context.Context, search *mapping.Search, d
 }
 
 // linkProviders notes under which values other rows of the source may seek each row.
-func (b *Batch) linkProviders(ctx context.Context, drafts []*draft) error {
+func (b resolver) linkProviders(ctx context.Context, drafts []*draft) error {
 	if b.pass != First {
 		return nil
 	}

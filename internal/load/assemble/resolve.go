@@ -10,6 +10,9 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 )
 
+// resolver runs the lookups of a batch.
+type resolver struct{ *Batch }
+
 // miss is the first search in which a row referred to something and found nothing.
 type miss struct {
 	search *mapping.Search
@@ -20,8 +23,17 @@ type miss struct {
 	need *row.Link
 }
 
+func (b resolver) resolveAll(ctx context.Context, lookups []*mapping.Lookup, drafts []*draft) error {
+	for _, found := range lookups {
+		if err := b.resolve(ctx, found, drafts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // resolve runs a lookup's searches in order, and deals with the rows that none answers.
-func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*draft) error {
+func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*draft) error {
 	seeking, err := b.seekers(ctx, found, drafts)
 	if err != nil {
 		return err
@@ -54,7 +66,7 @@ func (b *Batch) resolve(ctx context.Context, found *mapping.Lookup, drafts []*dr
 	return nil
 }
 
-func (b *Batch) find(ctx context.Context, search *mapping.Search, probes []*lookup.Probe) error {
+func (b resolver) find(ctx context.Context, search *mapping.Search, probes []*lookup.Probe) error {
 	if b.pass == First {
 		return b.finders[search].Find(ctx, b.db, probes)
 	}
@@ -62,7 +74,7 @@ func (b *Batch) find(ctx context.Context, search *mapping.Search, probes []*look
 }
 
 // seekers returns the drafts to which a lookup applies.
-func (b *Batch) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
+func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
 	search := found.Searches[0]
 	except := func(skip func(*draft) bool) []*draft { return slices.DeleteFunc(slices.Clone(drafts), skip) }
 	switch {
@@ -84,7 +96,7 @@ func (b *Batch) seekers(ctx context.Context, found *mapping.Lookup, drafts []*dr
 }
 
 // answer applies the result of a draft's probe, and reports whether that ends its lookup.
-func (b *Batch) answer(d *draft, found *mapping.Lookup, search *mapping.Search, i int, misses map[*draft]*miss) bool {
+func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search, i int, misses map[*draft]*miss) bool {
 	probe, refers := &b.seeker.probes[i], b.seeker.references[i]
 	foreign := found.Kind == mapping.ForeignKey
 	// The parent's own row in the source, if there is one, must be written before it is inherited from.
@@ -120,27 +132,25 @@ func (b *Batch) answer(d *draft, found *mapping.Lookup, search *mapping.Search, 
 	return false
 }
 
-// fills reports whether a lookup has a say in a slot of the draft.
-func fills(d *draft, found *mapping.Lookup, slot *mapping.Slot) bool {
-	return found.Kind != mapping.Inheritance || found.Override || d.Values[slot.Index] == nil && d.states[slot.Index] != unknown
-}
-
 // postpone marks as unknown the slots that a lookup would have filled.
-func (b *Batch) postpone(d *draft, found *mapping.Lookup, reference []byte) {
+func (b resolver) postpone(d *draft, found *mapping.Lookup, reference []byte) {
 	for _, slot := range found.Into {
 		if !fills(d, found, slot) {
 			continue
 		}
-		if d.Values[slot.Index], d.states[slot.Index] = nil, unknown; slot.Identifies {
+		d.Values[slot.Index], d.states[slot.Index] = nil, unknown
+		if slot.Identifies {
 			d.reference = append(d.reference, reference...)
 		}
 	}
 }
 
-func (b *Batch) take(d *draft, found *mapping.Lookup, search *mapping.Search, result lookup.Result) {
+func (b resolver) take(d *draft, found *mapping.Lookup, search *mapping.Search, result lookup.Result) {
 	texts := result.Texts(b.seeker.texts[:0])
-	if b.seeker.texts = texts; result.Len() > 1 {
-		if texts = b.choose(d, found, search, texts); texts == nil {
+	b.seeker.texts = texts
+	if result.Len() > 1 {
+		texts = b.choose(d, found, search, texts)
+		if texts == nil {
 			return
 		}
 	}
@@ -149,7 +159,8 @@ func (b *Batch) take(d *draft, found *mapping.Lookup, search *mapping.Search, re
 			continue
 		}
 		parsed, grown, problem := slot.Parse(b.arena, texts[i])
-		switch b.arena = grown; {
+		b.arena = grown
+		switch {
 		case problem != "":
 			b.fail(d, row.About(slot.Name()+" from "+search.Table.Name, row.Quote(string(texts[i])), string(problem)), slot)
 		case !found.Override && parsed != nil && d.states[slot.Index] == absent && b.Plan.Spec.EmptyCells == v1alpha1.EmptyCellsKeep:
@@ -163,7 +174,7 @@ func (b *Batch) take(d *draft, found *mapping.Lookup, search *mapping.Search, re
 }
 
 // choose returns the candidate that a person chose, or objects to the row.
-func (b *Batch) choose(d *draft, found *mapping.Lookup, search *mapping.Search, texts [][]byte) [][]byte {
+func (b resolver) choose(d *draft, found *mapping.Lookup, search *mapping.Search, texts [][]byte) [][]byte {
 	reason := b.about(d, search, "matches more than one row of "+search.Table.Name)
 	if found.Kind == mapping.ColumnLookup && d.chose {
 		// The choice was among another lookup's candidates, even if this one has the same value.
@@ -188,12 +199,8 @@ func (b *Batch) choose(d *draft, found *mapping.Lookup, search *mapping.Search, 
 	return nil
 }
 
-func filled(d *draft, found *mapping.Lookup) []*mapping.Slot {
-	return slices.DeleteFunc(slices.Clone(found.Into), func(slot *mapping.Slot) bool { return !fills(d, found, slot) })
-}
-
 // unreferenced deals with a row whose references are all empty.
-func (b *Batch) unreferenced(d *draft, found *mapping.Lookup) {
+func (b resolver) unreferenced(d *draft, found *mapping.Lookup) {
 	if found.Kind != mapping.ColumnLookup {
 		return
 	}
@@ -207,7 +214,7 @@ func (b *Batch) unreferenced(d *draft, found *mapping.Lookup) {
 }
 
 // missing deals with a row that refers to something that is not there.
-func (b *Batch) missing(d *draft, found *mapping.Lookup, missed *miss) {
+func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 	table := missed.search.Table.Name
 	reason := b.about(d, missed.search, "is not in "+table)
 	lets := found.OnMissing == v1alpha1.ActionSetNull || found.OnMissing == v1alpha1.ActionSkip ||
@@ -251,12 +258,8 @@ func (b *Batch) missing(d *draft, found *mapping.Lookup, missed *miss) {
 	}
 }
 
-func (m *miss) creatable(d *draft, found *mapping.Lookup) bool {
-	return m.readable && m.search == found.Searches[0] && !d.Op.Removes()
-}
-
 // create adds the rows that the drafts refer to, and returns the drafts still unanswered.
-func (b *Batch) create(ctx context.Context, found *mapping.Lookup, drafts []*draft, misses map[*draft]*miss) (unanswered []*draft, err error) {
+func (b resolver) create(ctx context.Context, found *mapping.Lookup, drafts []*draft, misses map[*draft]*miss) (unanswered []*draft, err error) {
 	search := found.Searches[0]
 	var asking []*draft
 	var probes []*lookup.Probe
@@ -290,4 +293,17 @@ func (b *Batch) create(ctx context.Context, found *mapping.Lookup, drafts []*dra
 		}
 	}
 	return unanswered, nil
+}
+
+// fills reports whether a lookup has a say in a slot of the draft.
+func fills(d *draft, found *mapping.Lookup, slot *mapping.Slot) bool {
+	return found.Kind != mapping.Inheritance || found.Override || d.Values[slot.Index] == nil && d.states[slot.Index] != unknown
+}
+
+func filled(d *draft, found *mapping.Lookup) []*mapping.Slot {
+	return slices.DeleteFunc(slices.Clone(found.Into), func(slot *mapping.Slot) bool { return !fills(d, found, slot) })
+}
+
+func (m *miss) creatable(d *draft, found *mapping.Lookup) bool {
+	return m.readable && m.search == found.Searches[0] && !d.Op.Removes()
 }

@@ -153,7 +153,8 @@ func Groups[Item any](items []Item, key func(dst []byte, item Item) []byte) [][]
 	var scratch []byte
 	alike := 1
 	for ; alike < len(items); alike++ {
-		if scratch = key(scratch[:0], items[alike]); string(scratch) != first {
+		scratch = key(scratch[:0], items[alike])
+		if string(scratch) != first {
 			break
 		}
 	}

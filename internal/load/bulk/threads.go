@@ -60,11 +60,13 @@ func Spread[T Thread](ctx context.Context, threads []T) error {
 	take := func(thread T) (after, done chan struct{}, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if err = ctx.Err(); ended || err != nil {
+		err = ctx.Err()
+		if ended || err != nil {
 			return nil, nil, err
 		}
 		more, err := thread.Take()
-		if ended = !more || err != nil; ended {
+		ended = !more || err != nil
+		if ended {
 			return nil, nil, err
 		}
 		after, last = last, make(chan struct{})

@@ -60,7 +60,8 @@ func (r *Source) Recall(inferred map[string]string) {
 				spellings = append(spellings, spelling)
 			}
 		}
-		if codecs[i] = input.Codec; len(spellings) == 1 {
+		codecs[i] = input.Codec
+		if len(spellings) == 1 {
 			codecs[i] = input.Codec.Presuming(spellings[0])
 		}
 	}

@@ -53,7 +53,8 @@ func newThread(ctx context.Context, p *pass) *thread {
 
 // Take reads the next block.
 func (t *thread) Take() (more bool, err error) {
-	if t.first, err = t.blocks.fill(&t.block); errors.Is(err, io.EOF) {
+	t.first, err = t.blocks.fill(&t.block)
+	if errors.Is(err, io.EOF) {
 		return false, nil
 	} else if err != nil {
 		return false, err
@@ -100,7 +101,8 @@ func (t *thread) Work(turn *bulk.Turn) error {
 
 // number takes the next positions for the block's rows.
 func (t *thread) number(rows int64) error {
-	if t.position, t.Rows = uint32(t.Rows), t.Rows+rows; t.Rows > math.MaxUint32 {
+	t.position, t.Rows = uint32(t.Rows), t.Rows+rows
+	if t.Rows > math.MaxUint32 {
 		return errTooManyRows
 	}
 	return nil
@@ -156,7 +158,8 @@ func (t *thread) eachShapedBatch(do func([]row.Record) error) error {
 	for cursor, more := t.shaped.Read(), true; more; {
 		t.records, data = t.records[:0], data[:0]
 		for len(t.records) < size && len(data) < batchBytes {
-			if more = cursor.Next(); !more {
+			more = cursor.Next()
+			if !more {
 				break
 			}
 			data = append(data, cursor.Value...)

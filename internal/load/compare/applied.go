@@ -47,7 +47,8 @@ func LoadApplied(ctx context.Context, claim *ledger.Claim, scratch string, alone
 		}
 		return nil
 	})
-	if err = cmp.Or(err, writer.Close()); err == nil && alone {
+	err = cmp.Or(err, writer.Close())
+	if err == nil && alone {
 		err = a.compact(ctx, claim, scratch)
 	}
 	return a, err
@@ -82,7 +83,8 @@ func SaveApplied(ctx context.Context, tx pgx.Tx, claim *ledger.Claim, log *spool
 	var page []byte
 	entries := log.Read()
 	for entries.Next() {
-		if page = work.AppendApplied(page, entries.Key, entries.Value); len(page) >= pageSize {
+		page = work.AppendApplied(page, entries.Key, entries.Value)
+		if len(page) >= pageSize {
 			if err := claim.AddApplied(ctx, tx, page); err != nil {
 				return err
 			}

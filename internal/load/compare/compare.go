@@ -130,13 +130,13 @@ func (c *comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) 
 	if c.scans(rows) {
 		stored = spool.NewSorter(c.Scratch, sortBudget)
 		defer stored.Close()
-		if err := c.scan(ctx, stored); err != nil {
+		if err := (scanner{c}).scan(ctx, stored); err != nil {
 			return err
 		}
 	}
 	if !c.Plan.Key.Judged() {
 		var err error
-		if sorted, stored, err = c.respell(ctx, sorted, stored); err != nil {
+		if sorted, stored, err = (respeller{c}).respell(ctx, sorted, stored); err != nil {
 			return err
 		}
 		defer sorted.Close()
@@ -152,7 +152,7 @@ func (c *comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) 
 		return err
 	}
 	c.unscreened.Close()
-	return c.order(ctx)
+	return orderer{c}.order(ctx)
 }
 
 // mayReject reports whether a verdict can depend on more than whether the row is stored.

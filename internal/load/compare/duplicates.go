@@ -114,7 +114,8 @@ func (m *merger) rejectAll(first *row.Row, others []row.Origin) error {
 func (m *merger) queue(ctx context.Context, rows func(func(*row.Row) bool), k known) error {
 	var set []*row.Row
 	for r := range rows {
-		if set = append(set, r); len(set) == rankAtOnce {
+		set = append(set, r)
+		if len(set) == rankAtOnce {
 			best, err := m.best(ctx, [][]*row.Row{set})
 			if err != nil {
 				return err
@@ -126,7 +127,10 @@ func (m *merger) queue(ctx context.Context, rows func(func(*row.Row) bool), k kn
 		return nil
 	}
 	d := &m.duplicates
-	if d.sets, d.known, d.rows = append(d.sets, set), append(d.known, k), d.rows+len(set); d.rows < rankAtOnce {
+	d.sets = append(d.sets, set)
+	d.known = append(d.known, k)
+	d.rows += len(set)
+	if d.rows < rankAtOnce {
 		return nil
 	}
 	return m.rank(ctx)
@@ -135,7 +139,8 @@ func (m *merger) queue(ctx context.Context, rows func(func(*row.Row) bool), k kn
 // rank judges the best row of each key that waits.
 func (m *merger) rank(ctx context.Context) error {
 	waiting := m.duplicates
-	if m.duplicates = (duplicates{}); waiting.rows == 0 {
+	m.duplicates = (duplicates{})
+	if waiting.rows == 0 {
 		return nil
 	}
 	best, err := m.best(ctx, waiting.sets)

@@ -11,13 +11,16 @@ import (
 	"longshore.dev/longshore/internal/spool"
 )
 
+// orderer puts the linked rows in order.
+type orderer struct{ *comparison }
+
 // order files the linked rows so that each follows those that it needs. Its
 // memory grows with the rows that wait for another, not with the source.
-func (c *comparison) order(ctx context.Context) error {
+func (c orderer) order(ctx context.Context) error {
 	if c.linked.Len() == 0 {
 		return nil
 	}
-	aliases, err := c.linkAliases(ctx)
+	aliases, err := respeller(c).linkAliases(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,12 +60,12 @@ func (c *comparison) order(ctx context.Context) error {
 	})
 }
 
-func (c *comparison) survivorKey(r *row.Row) string {
+func (c orderer) survivorKey(r *row.Row) string {
 	return string(c.Plan.Key.Append(nil, func(i int, _ *mapping.Slot) []byte { return r.Values[c.Plan.Survivor[i].Index] }))
 }
 
 // file sends a row where the graph says.
-func (c *comparison) file(r *row.Row, g *graph) error {
+func (c orderer) file(r *row.Row, g *graph) error {
 	n := g.rows[r.Position]
 	if n == nil {
 		return c.fileAt(r, 0, false)
@@ -86,14 +89,14 @@ func (c *comparison) file(r *row.Row, g *graph) error {
 	return c.fileAt(r, n.depth, true)
 }
 
-func (c *comparison) fileAt(r *row.Row, depth uint32, waits bool) error {
+func (c orderer) fileAt(r *row.Row, depth uint32, waits bool) error {
 	r.Links = nil
 	c.encoded = r.Append(c.encoded[:0])
 	return c.filer.Add(r.Key, c.encoded, depth, waits)
 }
 
 // eachLinked visits the linked rows, with each link under its alias.
-func (c *comparison) eachLinked(ctx context.Context, aliases map[string][]byte, visit func(*row.Row) error) error {
+func (c orderer) eachLinked(ctx context.Context, aliases map[string][]byte, visit func(*row.Row) error) error {
 	rows, r := c.linked.Read(), &c.decoded
 	for rows.Next() {
 		r.Decode(rows.Key, rows.Value)
@@ -109,7 +112,7 @@ func (c *comparison) eachLinked(ctx context.Context, aliases map[string][]byte, 
 	return cmp.Or(rows.Err(), ctx.Err())
 }
 
-func (c *comparison) addProviders(ctx context.Context, g *graph, aliases map[string][]byte) error {
+func (c orderer) addProviders(ctx context.Context, g *graph, aliases map[string][]byte) error {
 	if len(g.values) == 0 {
 		return nil
 	}

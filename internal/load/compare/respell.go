@@ -11,9 +11,12 @@ import (
 	"longshore.dev/longshore/internal/spool"
 )
 
+// respeller has the server say which keys and linked values are equal.
+type respeller struct{ *comparison }
+
 // respell gives the source's and the stored rows the same sort key wherever the server takes their keys for equal.
 // It is for keys that Go cannot judge. stored may be nil. The caller closes what it returns.
-func (c *comparison) respell(ctx context.Context, source, stored *spool.Sorter) (_, _ *spool.Sorter, err error) {
+func (c respeller) respell(ctx context.Context, source, stored *spool.Sorter) (_, _ *spool.Sorter, err error) {
 	key := &c.Plan.Key
 	var parts []catalog.Typed
 	for _, slot := range key.Slots {
@@ -60,7 +63,7 @@ func (c *comparison) respell(ctx context.Context, source, stored *spool.Sorter) 
 }
 
 // rekey sorts records again, under their keys' aliases.
-func (c *comparison) rekey(records *spool.Sorter, aliases map[string][]byte) (*spool.Sorter, error) {
+func (c respeller) rekey(records *spool.Sorter, aliases map[string][]byte) (*spool.Sorter, error) {
 	if records == nil {
 		return nil, nil
 	}
@@ -95,7 +98,7 @@ func each(records *spool.Sorter, visit func(key, value []byte) error) error {
 }
 
 // linkAliases leads from a link's hash to that of an equal value, in the ways whose values Go cannot judge.
-func (c *comparison) linkAliases(ctx context.Context) (map[string][]byte, error) {
+func (c respeller) linkAliases(ctx context.Context) (map[string][]byte, error) {
 	all := map[string][]byte{}
 	for number, way := range c.Plan.Ways {
 		if way.Parts == nil {
@@ -110,13 +113,13 @@ func (c *comparison) linkAliases(ctx context.Context) (map[string][]byte, error)
 	return all, nil
 }
 
-func (c *comparison) aliasesOfWay(ctx context.Context, way uint16) (map[string][]byte, error) {
+func (c respeller) aliasesOfWay(ctx context.Context, way uint16) (map[string][]byte, error) {
 	values, err := newSpellings(ctx, c.DB, c.Plan.Ways[way].Parts, c.Scratch)
 	if err != nil {
 		return nil, err
 	}
 	defer values.close()
-	err = c.eachLinked(ctx, nil, func(r *row.Row) error {
+	err = orderer(c).eachLinked(ctx, nil, func(r *row.Row) error {
 		for _, link := range r.Links {
 			if link.Way != way || link.Texts == nil {
 				continue

@@ -19,6 +19,9 @@ import (
 	"longshore.dev/longshore/internal/spool"
 )
 
+// scanner reads the whole table.
+type scanner struct{ *comparison }
+
 // pagesPerThread is the least of a table that is worth a scan of its own.
 const pagesPerThread = 2048
 
@@ -50,7 +53,7 @@ func (s scanned) keyValues() []byte { return s[keyValuesAt:] }
 // scan sorts the table's rows by key. The threads take a range of pages each,
 // so a row that is updated meanwhile may be seen twice or not at all; both only
 // send its source row to the server to be judged. With no index to judge it by, one thread scans.
-func (c *comparison) scan(ctx context.Context, stored *spool.Sorter) error {
+func (c scanner) scan(ctx context.Context, stored *spool.Sorter) error {
 	var pages int64
 	err := c.DB.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
@@ -79,7 +82,7 @@ func (c *comparison) scan(ctx context.Context, stored *spool.Sorter) error {
 }
 
 // scanColumns are the key, the compared columns, and where they may matter, the row's standing and place.
-func (c *comparison) scanColumns() (columns []string, compared int) {
+func (c scanner) scanColumns() (columns []string, compared int) {
 	key := &c.Plan.Key
 	for _, slot := range key.Slots {
 		columns = append(columns, slot.Stored())
@@ -104,7 +107,7 @@ func (c *comparison) scanColumns() (columns []string, compared int) {
 	return append(columns, matchable+" IS TRUE", "("+removable+") IS TRUE", "tableoid", "ctid", "xmin"), compared
 }
 
-func (c *comparison) scanPart(ctx context.Context, where string, out *spool.Writer) error {
+func (c scanner) scanPart(ctx context.Context, where string, out *spool.Writer) error {
 	columns, compared := c.scanColumns()
 	sql := fmt.Sprintf("SELECT %s FROM %s AS old WHERE %s", strings.Join(columns, ", "), c.Plan.Table.Name, where)
 	keySize := len(c.Plan.Key.Slots)

@@ -42,7 +42,8 @@ func cast(ctx context.Context, db *postgres.DB, slots []*mapping.Slot, rows []*r
 				continue
 			}
 			cast := byText[string(text)]
-			if r.Final()[slot.Index] = cast.canonical; cast.problem != "" {
+			r.Final()[slot.Index] = cast.canonical
+			if cast.problem != "" {
 				r.Object(row.About(slot.Name(), row.Quote(string(text)), cast.problem))
 				r.Final()[slot.Index] = nil
 				lose(r, slot)

@@ -53,7 +53,8 @@ func (p *pass) skipped(r *row.Row) (skipped row.Bits) {
 		if !moot && !unknown.Meets(e.Reads) && (e.Slot == nil || !unknown.Has(e.Slot.Index)) {
 			continue
 		}
-		if skipped = skipped.With(i); e.Slot != nil {
+		skipped = skipped.With(i)
+		if e.Slot != nil {
 			unknown = unknown.With(e.Slot.Index)
 		}
 	}
@@ -234,7 +235,8 @@ func selected(plan *mapping.Plan, late bool) (expressions []*mapping.Expression,
 		if !e.RunsWhen(late) {
 			continue
 		}
-		if expressions = append(expressions, e); e.Slot != nil {
+		expressions = append(expressions, e)
+		if e.Slot != nil {
 			slots = append(slots, e.Slot)
 		}
 	}

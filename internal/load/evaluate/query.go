@@ -85,7 +85,8 @@ func (q *query) resets(column *catalog.Column) bool {
 func (q *query) relation(columns []mapping.Named, value func(*catalog.Column) string) string {
 	list := make([]string, len(columns))
 	for i, named := range columns {
-		if list[i] = "(" + value(named.Column) + ")"; named.Column.Collation != "" {
+		list[i] = "(" + value(named.Column) + ")"
+		if named.Column.Collation != "" {
 			list[i] += " COLLATE " + named.Column.Collation
 		}
 		list[i] += " AS " + postgres.Ident(named.Name)

@@ -72,7 +72,8 @@ func (p *pass) findSurvivors(ctx context.Context, merges []*row.Row) error {
 		return err
 	}
 	for i, r := range merges {
-		switch r.Stored.Survivor = survivors[i].Stored.Place; {
+		r.Stored.Survivor = survivors[i].Stored.Place
+		switch {
 		case survivors[i].Stored.Rows != 1:
 			r.Object(p.plan.Key.About(r, "has no survivor in "+p.plan.Table.Name))
 		case r.Stored.Survivor == r.Stored.Place:

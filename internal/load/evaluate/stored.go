@@ -73,7 +73,8 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 	if err := p.refuseUnlockable(ctx, sought); err != nil {
 		return err
 	}
-	if p.stored, p.lock = false, ""; len(p.expressions)+len(p.claims) > 0 {
+	p.stored, p.lock = false, ""
+	if len(p.expressions)+len(p.claims) > 0 {
 		inserts := row.Where(rows, func(r *row.Row) bool {
 			return r.Stored.Rows == 0 && !r.Stopped() && r.Op != row.Update && !r.Op.Removes()
 		})
@@ -87,7 +88,8 @@ func (p *pass) decide(ctx context.Context, rows []*row.Row, mayBeStored func(*ro
 		}
 	}
 	for _, r := range rows {
-		if r.Action = p.action(r); r.Stopped() {
+		r.Action = p.action(r)
+		if r.Stopped() {
 			r.Action = row.Stops
 		}
 	}

@@ -11,7 +11,10 @@ import (
 	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
-func (b *builder) bindKey() error {
+// keyBinder finds the key, and the stored rows that it can match.
+type keyBinder struct{ *builder }
+
+func (b keyBinder) bindKey() error {
 	names := b.Spec.Target.Key
 	b.Key.NullsMatch = true
 	if len(names) == 0 {
@@ -46,8 +49,9 @@ func (b *builder) bindKey() error {
 }
 
 // bindKeyWhere takes target.where, or else the predicate of the partial unique index that supplies the key.
-func (b *builder) bindKeyWhere() error {
-	if b.Key.Where = b.Spec.Target.Where; b.Key.Where != "" {
+func (b keyBinder) bindKeyWhere() error {
+	b.Key.Where = b.Spec.Target.Where
+	if b.Key.Where != "" {
 		b.Key.SuppliesWhere = !slices.ContainsFunc(b.BareColumns(b.Key.Where), func(n Named) bool { return !b.written(n.Name) })
 		err := bulk.New(0).Try(b.ctx, b.tx, "SELECT FROM "+b.Table.Name+" AS _t WHERE "+postgres.Expression(b.Key.Where))
 		if err != nil {
@@ -73,7 +77,7 @@ func (b *builder) bindKeyWhere() error {
 	return nil
 }
 
-func (b *builder) findKeyIndex() error {
+func (b keyBinder) findKeyIndex() error {
 	if b.Key.Unique {
 		b.Key.Indexed = true
 		return nil
@@ -86,7 +90,7 @@ func (b *builder) findKeyIndex() error {
 }
 
 // identify marks a slot of the key, and those that it is made from.
-func (b *builder) identify(slot *Slot) {
+func (b keyBinder) identify(slot *Slot) {
 	if slot == nil || slot.Identifies {
 		return
 	}
@@ -107,11 +111,11 @@ func (b *builder) identify(slot *Slot) {
 	}
 }
 
-func (b *builder) supplies(slot *Slot) bool { return slot != nil && (!slot.Omits || slot.Generates) }
+func (b keyBinder) supplies(slot *Slot) bool { return slot != nil && (!slot.Omits || slot.Generates) }
 
 // suppliedKey is the primary key if the source supplies it, else the only unique key that it does.
 // A partial index counts only where there is no other, and the import cannot do without a key.
-func (b *builder) suppliedKey() catalog.Unique {
+func (b keyBinder) suppliedKey() catalog.Unique {
 	var whole, partial []catalog.Unique
 	for _, unique := range b.Table.Uniques {
 		unsupplied := slices.ContainsFunc(unique.Columns, func(name string) bool {
@@ -141,13 +145,8 @@ func (b *builder) suppliedKey() catalog.Unique {
 	return candidates[0]
 }
 
-func (p *Plan) slotNamed(name string) *Slot {
-	column, _ := p.Table.Column(name)
-	return p.Slot(column)
-}
-
 // needsKey names what in the manifest needs a key, if anything does.
-func (b *builder) needsKey() string {
+func (b keyBinder) needsKey() string {
 	switch {
 	case b.OpField >= 0:
 		return "operationField"
@@ -165,15 +164,20 @@ func (b *builder) needsKey() string {
 	return ""
 }
 
-func (b *builder) refuseKeyless() error {
+func (b keyBinder) refuseKeyless() error {
 	what := b.needsKey()
 	if what == "" {
 		return nil
 	}
-	if err := b.refuseStrayField(); err != nil {
+	if err := (fieldBinder(b)).refuseStrayField(); err != nil {
 		return err // Most likely the key's own field, misspelled.
 	}
 	return fault.New(fault.InvalidSpec,
 		"%s needs a key, and the source supplies neither the primary key of %s nor exactly one unique key: set target.key",
 		what, b.Table.Name)
+}
+
+func (p *Plan) slotNamed(name string) *Slot {
+	column, _ := p.Table.Column(name)
+	return p.Slot(column)
 }

@@ -13,22 +13,13 @@ import (
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
-// Claim is a unique index, other than the key's, that two rows could collide on.
-type Claim struct {
-	catalog.Unique
-	// Way tells its links from those of others.
-	Way uint16
-	// Scope binds the columns that the index reads.
-	Scope *Expression
-	// Certain says that nothing changes the values between here and the index.
-	// Otherwise the claim only puts rows in a likely order, and the server judges them.
-	Certain bool
-}
+// constraintBinder takes over the table's own constraints.
+type constraintBinder struct{ *builder }
 
 // bindConstraints takes over the table's own constraints, so that a row that
 // would break one is found before the first commit. What a trigger may still
 // change is left to the server.
-func (b *builder) bindConstraints() error {
+func (b constraintBinder) bindConstraints() error {
 	if !b.MayUpdate() && !b.May(row.Insert) {
 		return nil
 	}
@@ -56,23 +47,18 @@ func (b *builder) bindConstraints() error {
 }
 
 // judges reports whether a row's own values decide a check.
-func (b *builder) judges(check catalog.Check) bool {
+func (b constraintBinder) judges(check catalog.Check) bool {
 	calls := b.effects.OfKind(effects.Check).Where(func(e effects.Effect) bool { return e.Name == check.Name })
 	return !check.ReadsRow && len(calls.Reaching(effects.Draws)) == 0 &&
 		!slices.ContainsFunc(check.Reads, b.setByTrigger) && slices.ContainsFunc(check.Reads, b.written)
 }
 
-func (b *builder) setByTrigger(name string) bool {
+func (b constraintBinder) setByTrigger(name string) bool {
 	column := b.exactColumn(name)
 	return column == nil || column.SetByTrigger || slices.ContainsFunc(column.GeneratedFrom, b.setByTrigger)
 }
 
-func (b *builder) written(name string) bool {
-	column := b.exactColumn(name)
-	return column != nil && (b.Slot(column) != nil || column.Generated != "")
-}
-
-func (b *builder) bindCheck(check catalog.Check) {
+func (b constraintBinder) bindCheck(check catalog.Check) {
 	e := b.overColumns(Constraint, "check constraint "+check.Name, check.Expression, b.Named(check.Reads))
 	e.Reason = row.Because("%s breaks check constraint %s", row.List(check.Reads), check.Name)
 	e.Late = e.Late || check.NotValid && len(b.Key.Slots) > 0 // A stored row that breaks it may stay as it is.
@@ -83,7 +69,7 @@ func (b *builder) bindCheck(check catalog.Check) {
 }
 
 // freezeIdentity rejects a row that would change a GENERATED ALWAYS identity column, which UPDATE leaves out.
-func (b *builder) freezeIdentity(slot *Slot) error {
+func (b constraintBinder) freezeIdentity(slot *Slot) error {
 	return b.bind(&Expression{
 		Kind: Constraint, Label: "column " + slot.Name(),
 		SQL:    fmt.Sprintf("old.%s = new.%[1]s", postgres.Ident(slot.Name())),
@@ -91,7 +77,7 @@ func (b *builder) freezeIdentity(slot *Slot) error {
 	})
 }
 
-func (b *builder) bindClaim(unique catalog.Unique) {
+func (b constraintBinder) bindClaim(unique catalog.Unique) {
 	changing := unique.ReadsRow || slices.ContainsFunc(unique.Reads, b.setByTrigger)
 	if changing {
 		b.UnjudgedUnique = unique.Name
@@ -116,7 +102,7 @@ func (b *builder) bindClaim(unique catalog.Unique) {
 }
 
 // followsKey reports whether two rows can collide on the index only if they match by the import's key.
-func (b *builder) followsKey(unique catalog.Unique) bool {
+func (b constraintBinder) followsKey(unique catalog.Unique) bool {
 	for _, slot := range b.Key.Slots {
 		part := slices.Index(unique.Columns, slot.Name())
 		if part < 0 || unique.Parts[part].Collation != slot.Column.Collation {
@@ -127,7 +113,7 @@ func (b *builder) followsKey(unique catalog.Unique) bool {
 }
 
 // neverCollides reports whether the import leaves a part of the index to be NULL, or to be drawn anew for each row.
-func (b *builder) neverCollides(unique catalog.Unique) bool {
+func (b constraintBinder) neverCollides(unique catalog.Unique) bool {
 	if slices.ContainsFunc(unique.Reads, b.written) && b.MayUpdate() {
 		return false // A stored row has values of its own in the other parts.
 	}
@@ -141,16 +127,8 @@ func (b *builder) neverCollides(unique catalog.Unique) bool {
 	})
 }
 
-// Insists reports whether the server is sure to refuse NULL in the column.
-func Insists(column *catalog.Column) bool { return column.NotNull && !column.SetByTrigger }
-
-// HasDefault reports whether the server fills the column when a row omits it.
-func HasDefault(column *catalog.Column) bool {
-	return column.Default != "" || column.Identity || column.Generated != ""
-}
-
 // bindRequired fails at once an import whose every row would lack a required value.
-func (b *builder) bindRequired() error {
+func (b constraintBinder) bindRequired() error {
 	if len(b.Columns) == 0 {
 		return fault.New("FieldNotFound", "no field of the source matches a column of %s", b.Table.Name)
 	}
@@ -166,4 +144,29 @@ func (b *builder) bindRequired() error {
 		}
 	}
 	return nil
+}
+
+// Claim is a unique index, other than the key's, that two rows could collide on.
+type Claim struct {
+	catalog.Unique
+	// Way tells its links from those of others.
+	Way uint16
+	// Scope binds the columns that the index reads.
+	Scope *Expression
+	// Certain says that nothing changes the values between here and the index.
+	// Otherwise the claim only puts rows in a likely order, and the server judges them.
+	Certain bool
+}
+
+func (b *builder) written(name string) bool {
+	column := b.exactColumn(name)
+	return column != nil && (b.Slot(column) != nil || column.Generated != "")
+}
+
+// Insists reports whether the server is sure to refuse NULL in the column.
+func Insists(column *catalog.Column) bool { return column.NotNull && !column.SetByTrigger }
+
+// HasDefault reports whether the server fills the column when a row omits it.
+func HasDefault(column *catalog.Column) bool {
+	return column.Default != "" || column.Identity || column.Generated != ""
 }

@@ -8,8 +8,11 @@ import (
 	"longshore.dev/longshore/internal/load/lookup"
 )
 
+// createBinder considers the lookups that create rows.
+type createBinder struct{ *builder }
+
 // bindCreated considers which lookups may see the rows that others create.
-func (b *builder) bindCreated() error {
+func (b createBinder) bindCreated() error {
 	for n, found := range b.Lookups {
 		if found.OnMissing == v1alpha1.ActionCreate {
 			if err := b.refuseChanceFinds(n); err != nil {
@@ -22,7 +25,7 @@ func (b *builder) bindCreated() error {
 
 // refuseChanceFinds fails if a lookup that lets a miss pass could find what lookup n creates for another row.
 // Its answer would depend on which row is written first. In the target itself, rows wait for each other.
-func (b *builder) refuseChanceFinds(n int) error {
+func (b createBinder) refuseChanceFinds(n int) error {
 	creator, creating := b.Lookups[n], b.Lookups[n].Searches[0]
 	unfilled := func(sought lookup.Match) bool {
 		return !slices.ContainsFunc(creating.Match, func(filled lookup.Match) bool { return filled.Column.Name == sought.Column.Name })
@@ -44,7 +47,7 @@ func (b *builder) refuseChanceFinds(n int) error {
 }
 
 // follows reports whether a search is for the very row that a lookup finds or creates.
-func (b *builder) follows(search *Search, found *Lookup) bool {
+func (b createBinder) follows(search *Search, found *Lookup) bool {
 	field := func(part Part) int {
 		if part.Slot != nil {
 			return -1

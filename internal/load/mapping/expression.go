@@ -1,11 +1,8 @@
 package mapping
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
@@ -89,75 +86,10 @@ func (p *Plan) exactColumn(name string) *catalog.Column {
 	return nil
 }
 
-func (b *builder) mentions(sql string, column *catalog.Column) bool {
-	named, _ := b.columnsIn(sql, "new")
-	return slices.ContainsFunc(named, func(n Named) bool { return n.Column == column })
-}
-
 // BareColumns finds the table's columns in SQL that names them without a qualifier.
 func (p *Plan) BareColumns(sql string) []Named {
 	named, _ := p.columnsIn(sql, "new")
 	return named
-}
-
-// findVolatile gives each sql column its expression, so far knowing only whether it has effects.
-func (b *builder) findVolatile() error {
-	calls := func(sql string) (names []string) {
-		for _, m := range sqltext.Scan(sql) {
-			if m.Call {
-				names = append(names, m.Name)
-			}
-		}
-		return names
-	}
-	for _, slot := range b.Columns {
-		if slot.spec.SQL == "" {
-			continue
-		}
-		slot.SQL = &Expression{Kind: Computed, Label: "column " + slot.Name(), SQL: slot.spec.SQL, Slot: slot}
-		if names := calls(slot.spec.SQL); len(names) > 0 {
-			rows, _ := b.tx.Query(b.ctx, `SELECT EXISTS (SELECT FROM pg_proc WHERE proname = ANY ($1) AND provolatile = 'v')`, names)
-			volatile, err := pgx.CollectOneRow(rows, pgx.RowTo[bool])
-			if err != nil {
-				return err
-			}
-			slot.SQL.Volatile = volatile
-		}
-	}
-	return nil
-}
-
-func (b *builder) bindExpressions() error {
-	for _, slot := range b.Columns {
-		if slot.SQL != nil {
-			if err := b.bindComputed(slot); err != nil {
-				return err
-			}
-		}
-	}
-	for _, rule := range b.Spec.Rules {
-		if matches(b.Spec.SkipRules, rule.Name) {
-			b.Bypassed = append(b.Bypassed, "rule "+rule.Name)
-			continue
-		}
-		e := &Expression{Kind: Rule, Label: "rule " + rule.Name, SQL: rule.Check}
-		e.Reason = row.Because("%s: %s", e.Label, cmp.Or(rule.Message, "the check failed"))
-		e.Reason.Verdict = VerdictOf(rule.Action)
-		if err := b.bind(e); err != nil {
-			return err
-		}
-	}
-	if b.Spec.DuplicatesOrderBy == "" {
-		return nil
-	}
-	if !b.TakesOne() {
-		return fault.New(fault.InvalidSpec, "duplicatesOrderBy needs duplicates: First or Last")
-	}
-	b.Order = &Expression{Kind: Fragment, Label: "duplicatesOrderBy", SQL: b.Spec.DuplicatesOrderBy}
-	if err := b.bind(b.Order); err != nil || len(b.Order.Old) == 0 {
-		return err
-	}
-	return fault.New(fault.InvalidSpec, "duplicatesOrderBy can read src and new, but not old")
 }
 
 // TakesOne reports whether one of several rows with a key is loaded.
@@ -178,26 +110,6 @@ func VerdictOf(action v1alpha1.Action) row.Verdict {
 	default:
 		return row.Reject
 	}
-}
-
-func (b *builder) bindComputed(slot *Slot) error {
-	e := slot.SQL
-	if err := b.bind(e); err != nil {
-		return err
-	}
-	for _, named := range e.New {
-		if other := b.Slot(named.Column); other != nil && other.SQL != nil && other.Index > slot.Index {
-			return fault.New(fault.InvalidSpec, "%s reads %s, which is computed after it: list %[2]s first", e.Label, other.Name())
-		}
-	}
-	if !slot.InKey {
-		e.Late = e.Late || e.Volatile || slot.InsertOnly && b.MayUpdate()
-		return nil
-	}
-	if e.Volatile = false; e.Late {
-		return fault.New(fault.InvalidSpec, "%s is in the key, so it cannot depend on the stored row", e.Label)
-	}
-	return nil
 }
 
 // bind resolves the names in a manifest's expression.

@@ -11,18 +11,11 @@ import (
 	"longshore.dev/longshore/internal/spelling"
 )
 
-// matches compares as fields are compared with columns: whatever the case, spaces and underscores.
-func matches(globs []string, name string) bool {
-	// To path.Match a slash is special; in a name it is not.
-	plain := func(text string) string { return strings.ReplaceAll(spelling.Fold(text), "/", "\x00") }
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		matched, _ := path.Match(plain(glob), plain(name))
-		return matched || plain(glob) == plain(name)
-	})
-}
+// fieldBinder sees that every field is used, and says which of them make up a record's content.
+type fieldBinder struct{ *builder }
 
 // unused lists the fields that nothing reads and that the manifest does not let go.
-func (b *builder) unused() (names []string) {
+func (b fieldBinder) unused() (names []string) {
 	for field, name := range b.Fields {
 		hidden := b.Fields.Index(name) != field
 		if b.uses[field] == 0 && !b.source.Used.Has(field) && !hidden && !matches(b.Spec.IgnoreFields, name) {
@@ -32,7 +25,7 @@ func (b *builder) unused() (names []string) {
 	return names
 }
 
-func (b *builder) refuseUnusedFields() error {
+func (b fieldBinder) refuseUnusedFields() error {
 	unused := b.unused()
 	if len(unused) == 0 {
 		return nil
@@ -59,23 +52,15 @@ func (b *builder) refuseUnusedFields() error {
 }
 
 // refuseStrayField is refuseUnusedFields before the SQL is bound, so only where there is none.
-func (b *builder) refuseStrayField() error {
+func (b fieldBinder) refuseStrayField() error {
 	if len(b.Spec.Rules) > 0 || b.Spec.Merge != nil || slices.ContainsFunc(b.Columns, func(slot *Slot) bool { return slot.SQL != nil }) {
 		return nil
 	}
 	return b.refuseUnusedFields()
 }
 
-// Holds reports whether any row may be held for a decision.
-func (p *Plan) Holds() bool {
-	return slices.ContainsFunc(p.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Action == v1alpha1.ActionHold }) ||
-		slices.ContainsFunc(p.Lookups, func(l *Lookup) bool {
-			return l.OnMissing == v1alpha1.ActionHold || l.OnAmbiguous == v1alpha1.ActionHold
-		})
-}
-
 // bindContent lists the fields in name order, so that a file with its columns moved has the same content.
-func (b *builder) bindContent() {
+func (b fieldBinder) bindContent() {
 	if b.Spec.ChangesOnly == nil && !b.Holds() {
 		return
 	}
@@ -87,4 +72,22 @@ func (b *builder) bindContent() {
 		}
 	}
 	slices.SortStableFunc(b.Content, func(x, y int) int { return strings.Compare(b.ContentNames[x], b.ContentNames[y]) })
+}
+
+// matches compares as fields are compared with columns: whatever the case, spaces and underscores.
+func matches(globs []string, name string) bool {
+	// To path.Match a slash is special; in a name it is not.
+	plain := func(text string) string { return strings.ReplaceAll(spelling.Fold(text), "/", "\x00") }
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(plain(glob), plain(name))
+		return matched || plain(glob) == plain(name)
+	})
+}
+
+// Holds reports whether any row may be held for a decision.
+func (p *Plan) Holds() bool {
+	return slices.ContainsFunc(p.Spec.Rules, func(rule v1alpha1.Rule) bool { return rule.Action == v1alpha1.ActionHold }) ||
+		slices.ContainsFunc(p.Lookups, func(l *Lookup) bool {
+			return l.OnMissing == v1alpha1.ActionHold || l.OnAmbiguous == v1alpha1.ActionHold
+		})
 }

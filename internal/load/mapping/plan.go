@@ -79,6 +79,7 @@ type Source struct {
 	Options       value.Options
 }
 
+// builder is a plan being made. Each part of the manifest has a binder of its own around it.
 type builder struct {
 	*Plan
 	ctx    context.Context //nolint:containedctx // A builder lives for one call of New.
@@ -105,17 +106,32 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 			column.SetByTrigger = true
 		}
 	}
+	columns, lookups, key, sql := columnBinder{b}, lookupBinder{b}, keyBinder{b}, sqlBinder{b}
+	constraints, fields := constraintBinder{b}, fieldBinder{b}
+	// Each step needs those before it.
 	for _, step := range []func() error{
-		b.bindOperation, b.bindColumns, b.bindLookups, b.bindInheritance, b.findVolatile, b.bindKey, b.bindSurvivor,
-		b.bindExpressions, b.bindConstraints, b.bindProviders, b.bindCreated, b.bindMissing, b.refuseUnusedFields, b.bindRequired,
+		b.bindOperation,
+		columns.bindColumns,
+		lookups.bindLookups,
+		lookups.bindInheritance,
+		sql.findVolatile,
+		key.bindKey,
+		lookups.bindSurvivor,
+		sql.bindExpressions,
+		constraints.bindConstraints,
+		lookups.bindProviders,
+		createBinder{b}.bindCreated,
+		b.bindMissing,
+		fields.refuseUnusedFields,
+		constraints.bindRequired,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	b.bindContent()
+	fields.bindContent()
 	for _, slot := range slices.Concat(b.Key.Slots, b.Survivor) {
-		b.identify(slot)
+		key.identify(slot)
 	}
 	return b.Plan, nil
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // bindReference checks a foreign key before the write, where the rows' values for it are known by then.
-func (b *builder) bindReference(key catalog.ForeignKey) error {
+func (b constraintBinder) bindReference(key catalog.ForeignKey) error {
 	if !key.ParentReadable || key.Table != b.Table.Name {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (b *builder) bindReference(key catalog.ForeignKey) error {
 }
 
 // resolves reports whether the slot's every value was just read from the key's own parent.
-func (b *builder) resolves(slot *Slot, key catalog.ForeignKey) bool {
+func (b constraintBinder) resolves(slot *Slot, key catalog.ForeignKey) bool {
 	if slot.Lookup == nil || len(key.Columns) > 1 || slot.Default != nil || key.ParentOnly || b.inherits(slot.Column) {
 		return false
 	}
@@ -67,7 +67,7 @@ func (b *builder) resolves(slot *Slot, key catalog.ForeignKey) bool {
 }
 
 // bindChangedReference checks a foreign key that stored rows may break. Like the server, it lets them keep what they refer to.
-func (b *builder) bindChangedReference(key catalog.ForeignKey) {
+func (b constraintBinder) bindChangedReference(key catalog.ForeignKey) {
 	given := postgres.Idents("new.", key.Columns)
 	e := &Expression{Kind: Constraint, Label: "foreign key " + key.Name, Reason: row.Because("%s is not in %s", row.List(key.Columns), key.Parent)}
 	e.SQL = fmt.Sprintf("num_nulls(%s) > 0 OR (%[1]s) IS NOT DISTINCT FROM (%s) OR EXISTS (SELECT FROM %s AS _p WHERE %s)",

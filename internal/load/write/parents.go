@@ -70,7 +70,8 @@ func distinctReferences(rows []*row.Row, slots []*mapping.Slot, matchFull bool) 
 		reference, previous = previous[:0], reference
 		for _, slot := range slots {
 			v := r.Final()[slot.Index]
-			if reference = row.AppendField(reference, v); v == nil {
+			reference = row.AppendField(reference, v)
+			if v == nil {
 				nulls++
 			}
 		}

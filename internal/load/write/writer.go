@@ -170,7 +170,8 @@ func (w *Writer) Stream(ctx context.Context, batches iter.Seq[[]*row.Row]) error
 	t := w.newThread(ctx, &phase{waiting: waiting})
 	var tooMany error
 	for rows := range batches {
-		if tooMany = cmp.Or(tooMany, w.admit(0)); tooMany != nil {
+		tooMany = cmp.Or(tooMany, w.admit(0))
+		if tooMany != nil {
 			continue
 		}
 		judged := row.Where(rows, func(r *row.Row) bool { return !r.Is(row.Unjudged) })

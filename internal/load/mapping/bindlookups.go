@@ -1,0 +1,195 @@
+package mapping
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/load/lookup"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// lookupBinder binds lookups, inheritance and merge.survivor.
+type lookupBinder struct{ *builder }
+
+func (b lookupBinder) bindLookups() error {
+	for _, slot := range b.Columns {
+		spec := slot.spec.Lookup
+		if spec == nil {
+			continue
+		}
+		found := &Lookup{Kind: ColumnLookup, Label: slot.Name(), Into: []*Slot{slot}, OnAmbiguous: spec.OnAmbiguous}
+		slot.Generates = slot.Column.Sequence != "" || slot.Column.Default != "" && !slot.Column.ConstantDefault
+		slot.Keeps, slot.Omits = b.Spec.EmptyCells == v1alpha1.EmptyCellsKeep, slot.Generates
+		onMissing := v1alpha1.ActionReject
+		for _, each := range append([]v1alpha1.Search{spec.Search}, spec.OrElse...) {
+			search, err := b.search("lookup for "+slot.Name(), each.Table, each.Match, each.Where, []string{each.Select})
+			if err != nil {
+				return err
+			}
+			if slot.Generates && search.Select[0] == slot.Column {
+				onMissing = v1alpha1.ActionSetNull
+			}
+			if slices.ContainsFunc(search.Parts, b.partial) {
+				slot.Keeps, slot.Omits = true, true
+			}
+			found.Searches = append(found.Searches, search)
+		}
+		found.OnMissing = cmp.Or(spec.OnMissing, onMissing)
+		found.Insists = spec.OnMissing == v1alpha1.ActionReject
+		slot.Lookup, b.Lookups = found, append(b.Lookups, found)
+	}
+	return nil
+}
+
+func (b lookupBinder) partial(part Part) bool {
+	return part.Slot == nil && b.source.Partial.Has(b.Inputs[part.Input].Field)
+}
+
+func (b lookupBinder) bindInheritance() error {
+	for _, spec := range b.Spec.Inherit {
+		place := "inherit from " + spec.Table
+		search, err := b.search(place, spec.Table, spec.Match, spec.Where, spec.Columns)
+		if err != nil {
+			return err
+		}
+		found := &Lookup{Kind: Inheritance, Label: place, Searches: []*Search{search}, Override: spec.Override, OnMissing: spec.OnMissing}
+		for _, name := range spec.Columns {
+			column, err := columnOf(b.Table, place, name)
+			if err != nil {
+				return err
+			}
+			slot := b.Slot(column)
+			if slot == nil {
+				if slot, err = b.addColumn(column, v1alpha1.Column{}); err != nil {
+					return err
+				}
+				slot.Keeps, slot.Omits = true, true
+			}
+			found.Into = append(found.Into, slot)
+		}
+		b.Lookups = append(b.Lookups, found)
+	}
+	return nil
+}
+
+func (b lookupBinder) bindSurvivor() error {
+	if b.Spec.Merge == nil {
+		if b.Op == row.Merge {
+			return fault.New(fault.InvalidSpec, "operation Merge needs merge.survivor")
+		}
+		return nil
+	}
+	var key []string
+	for _, slot := range b.Key.Slots {
+		key = append(key, slot.Name())
+		b.Survivor = append(b.Survivor, b.addSlot(&Slot{Column: slot.Column, Codec: slot.Codec}))
+	}
+	search, err := b.search("merge.survivor", b.Table.Name, b.Spec.Merge.Survivor, "", key)
+	if err != nil {
+		return err
+	}
+	b.Lookups = append(b.Lookups, &Lookup{Kind: SurvivorLookup, Label: "merge.survivor", Searches: []*Search{search}, Into: b.Survivor})
+	return nil
+}
+
+func (b lookupBinder) search(place, tableName string, match map[string]string, where string, selected []string) (*Search, error) {
+	table, err := b.table(place, tableName)
+	if err != nil {
+		return nil, err
+	}
+	search := &Search{Query: lookup.Query{Table: table, From: table.Name, Where: where}}
+	for _, name := range selected {
+		column, err := columnOf(table, place, name)
+		if err != nil {
+			return nil, err
+		}
+		search.Select = append(search.Select, column)
+	}
+	for _, name := range slices.Sorted(maps.Keys(match)) {
+		column, err := columnOf(table, place, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := b.addPart(place, search, column, match[name]); err != nil {
+			return nil, err
+		}
+	}
+	if err := search.Try(b.ctx, b.tx); err != nil {
+		return nil, fmt.Errorf("%s: %w", place, err)
+	}
+	return search, nil
+}
+
+func (b lookupBinder) addPart(place string, search *Search, column *catalog.Column, from string) error {
+	codec, err := b.codec(column.Type, false)
+	if err != nil {
+		return err
+	}
+	part := Part{Name: from}
+	name, isColumn := strings.CutPrefix(from, "new.")
+	if slot := b.slotNamed(name); b.Fields.Index(from) < 0 && (isColumn || slot != nil) {
+		if slot == nil || slot.spec.SQL != "" || slot.spec.Lookup != nil && slot.Lookup == nil {
+			return fault.New(fault.InvalidSpec, "%s: %s has no value yet; it must come from a field, a value or an earlier lookup", place, from)
+		}
+		part.Name, part.Slot, part.Shared = slot.Name(), slot, true
+	} else {
+		field, err := b.field(place, from)
+		if err != nil {
+			return err
+		}
+		part.Input = b.input(field, codec)
+		part.Shared = slices.ContainsFunc(b.Columns, func(slot *Slot) bool { return slot.Input >= 0 && b.Inputs[slot.Input].Field == field })
+	}
+	search.Parts = append(search.Parts, part)
+	search.Match = append(search.Match, lookup.Match{Column: column, Type: column.Type, Codec: codec})
+	return nil
+}
+
+// bindProviders lets searches of the target find rows that the source has yet to write.
+func (b lookupBinder) bindProviders() error {
+	for _, found := range slices.Concat(b.Lookups, b.References) {
+		for _, search := range found.Searches {
+			if search.Table == b.Table && found.Kind != SurvivorLookup && !found.SeeksOwnRow(search) {
+				search.Provider = b.provider(found, search)
+			}
+		}
+	}
+	return nil
+}
+
+func (b lookupBinder) provider(found *Lookup, search *Search) *Provider {
+	provider := &Provider{Way: b.newWay(serverParts(search))}
+	for _, match := range search.Match {
+		slot := b.Slot(match.Column)
+		if match.Column.Generated != "" {
+			slot = b.foresee(match)
+		}
+		if slot == nil || slot.Late() {
+			return nil
+		}
+		provider.Slots = append(provider.Slots, slot)
+	}
+	if search.Where != "" {
+		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where, b.BareColumns(search.Where))
+	}
+	return provider
+}
+
+// foresee adds a slot for the value that a generated column will have, if the source row alone decides it.
+func (b lookupBinder) foresee(match lookup.Match) *Slot {
+	name := match.Column.Name
+	e := &Expression{Kind: Computed, Label: "column " + name, SQL: postgres.Ident(name), New: []Named{{name, match.Column}}}
+	if b.trace(e, e.New); e.Late {
+		return nil
+	}
+	e.Slot = b.addSlot(&Slot{Column: match.Column, Codec: match.Codec, SQL: e})
+	b.Expressions = append(b.Expressions, e)
+	return e.Slot
+}
