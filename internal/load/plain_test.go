@@ -293,3 +293,54 @@ func TestSQLThatReadsTheTargetCommitsAllOrNothing(t *testing.T) {
 	w.load(spec).gives("6 inserted")
 	w.has("select distinct batch from t", "1")
 }
+
+func TestALookupDoesNotFindARowThatTheImportRemoves(t *testing.T) {
+	const lookup = "columns: [{name: boss_id, lookup: {table: t, match: {k: boss}, select: id, onMissing: SetNull}}]"
+	for name, c := range map[string]struct {
+		spec, counts string
+		lines        []string
+	}{
+		"missingRows": {"missingRows: {action: Delete, maxRemoved: 1}", "1 inserted, 1 removed", []string{"k,boss", "7,6"}},
+		"Delete":      {"operationField: op", "1 inserted, 1 deleted", []string{"k,boss,op", "7,6,Insert", "6,,Delete"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "create table t (k int primary key, id serial, boss_id int); insert into t values (6)")
+			w.csv(c.lines...)
+			w.load("{" + c.spec + ", " + lookup + "}").gives(c.counts)
+			w.has("select k, boss_id from t", "7|NULL")
+		})
+	}
+}
+
+func TestSQLDrawsNumbersInSourceOrderForNewAndStoredRows(t *testing.T) {
+	w := newWorld(t, plain+"; insert into t values (2); create sequence s")
+	w.csv("id", "3", "2", "1")
+	w.load(`{operation: Upsert, columns: [{name: v, sql: "nextval('s')"}]}`).gives("2 inserted, 1 updated")
+	w.has("select id from t order by v", "3", "2", "1")
+}
+
+func TestATriggerSeesDeletesOneByOneUnderAKeyWithNoIndex(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int, touched int default 0); insert into t values (1), (2), (3);
+		create table log (id int, others int);
+		create function note() returns trigger language plpgsql as $$
+		begin
+			insert into log select old.id, count(*) from t;
+			update t set touched = touched + 1 where id = 3; -- This moves a row that is yet to be deleted.
+			return null;
+		end $$;
+		create trigger note after delete on t for each row execute function note()`)
+	w.csv("id", "2", "1", "3")
+	w.load("{operation: Delete, target: {key: [id]}}").gives("3 deleted")
+	w.has("table log order by others desc", "2|2", "1|1", "3|0")
+}
+
+func TestASnapshotMayHaveARowThatARuleRoutes(t *testing.T) {
+	w := newWorld(t, plain+`;
+		insert into t values (1);
+		create table archive (id int);
+		create rule route as on insert to t where new.v < 0 do instead insert into archive values (new.id)`)
+	w.csv("id,v", "2,-1")
+	w.load("missingRows: {action: Delete, maxRemoved: 1}").gives("1 inserted, 1 removed")
+	w.has("select (select count(*) from t), (table archive)", "0|2")
+}

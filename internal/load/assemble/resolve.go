@@ -115,6 +115,10 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		d.Flags |= row.Pending
 		b.postpone(d, found, probe.Key)
 		return true
+	case probe.Result != nil && b.mayLose(d, found, search):
+		d.Flags |= row.Pending
+		b.postpone(d, found, probe.Key)
+		return true
 	case probe.Result != nil:
 		b.take(d, found, search, probe.Result)
 		return true
@@ -130,6 +134,16 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		missed.need = new(b.link(row.Needs, search, probe.Values))
 	}
 	return false
+}
+
+// mayLose reports whether the import may remove the row that a lookup has found. It must then be sought again,
+// after the removals. A lookup for the key is not: it says which stored row this is.
+func (b resolver) mayLose(d *draft, found *mapping.Lookup, search *mapping.Search) bool {
+	if b.pass != First || found.Kind != mapping.ColumnLookup || search.Table != b.Plan.Table {
+		return false
+	}
+	removes := b.Plan.May(row.Delete, row.Merge) || b.Plan.Missing != nil && b.Plan.Missing.Set == ""
+	return removes && !found.Into[0].InKey && !d.Op.Removes()
 }
 
 // postpone marks as unknown the slots that a lookup would have filled.

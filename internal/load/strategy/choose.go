@@ -138,6 +138,8 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 
 	barred[Batch] = cmp.Or(
 		when(m.LateSQL == effects.Anything, "SQL that may read what earlier rows wrote"),
+		// The rows that are stored would draw before those that are new.
+		when(m.LateSQL == effects.Draws && m.Writes&effects.Update != 0, "the manifest's SQL draws numbers"),
 		when(m.Creates, readers.First()))
 	barred[SharedStatements] = cmp.Or(
 		barred[Batch],

@@ -58,13 +58,17 @@ func TestWhatEachConditionBars(t *testing.T) {
 			g.Creates = true
 		}, alone},
 		"a unique value that a trigger sets": {func(g *given) { g.UnjudgedUnique = "u" }, inOrder},
-		"late SQL that draws":                {func(g *given) { g.LateSQL = effects.Draws }, inOrder},
-		"late SQL that reads the table":      {func(g *given) { g.LateSQL = effects.Anything }, alone},
-		"early SQL that reads the table":     {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel}},
-		"a text column":                      {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
-		"a plain role":                       {func(g *given) { g.MaySkipKeyChecks = false }, list{strategy.LockParents}},
-		"a trial":                            {func(g *given) { g.Trial = true }, list{strategy.Parallel}},
-		"dependants":                         {func(g *given) { g.IsReferredTo = true }, list{strategy.BlindDelete}},
+		"late SQL that draws":                {func(g *given) { g.LateSQL = effects.Draws }, alone},
+		"late SQL that draws for new rows only": {func(g *given) {
+			g.LateSQL = effects.Draws
+			g.Writes = effects.Insert
+		}, inOrder},
+		"late SQL that reads the table":  {func(g *given) { g.LateSQL = effects.Anything }, alone},
+		"early SQL that reads the table": {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel}},
+		"a text column":                  {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
+		"a plain role":                   {func(g *given) { g.MaySkipKeyChecks = false }, list{strategy.LockParents}},
+		"a trial":                        {func(g *given) { g.Trial = true }, list{strategy.Parallel}},
+		"dependants":                     {func(g *given) { g.IsReferredTo = true }, list{strategy.BlindDelete}},
 	} {
 		s := choose(c.change)
 		for _, shortcut := range strategy.Shortcuts {

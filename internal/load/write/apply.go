@@ -160,7 +160,7 @@ func (a *applier) verifyKeys(ctx context.Context, tx pgx.Tx, rows []*row.Row) er
 	if !a.Strategy.VerifiesKeys || a.Tally.Rows().Removed == 0 {
 		return nil
 	}
-	inserted := row.Where(rows, func(r *row.Row) bool { return r.Action == row.Inserts && !a.Plan.Key.IsNew(r) })
+	inserted := row.Where(rows, func(r *row.Row) bool { return r.Action == row.Inserts && !a.Plan.Key.IsNew(r) && !isElsewhere(r) })
 	absent, err := evaluate.Absent(ctx, a.Committer.DB().Within(tx), a.Plan, inserted)
 	if err != nil || len(absent) == 0 {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -43,7 +44,8 @@ func (s *sender) reconcile(ctx context.Context, tx pgx.Tx, trip []statement, pla
 		if sent.action != row.Removes {
 			return keptBack()
 		}
-		// A row may have gone with another, by a cascade.
+		// A row may have gone with another, by a cascade. One that a trigger has only moved is still found by its key.
+		sent.pinned = sent.pinned && !s.Strategy.Observed
 		left, err := sent.Exec(ctx, tx, sent.storedSQL())
 		if err != nil {
 			return err
@@ -75,8 +77,12 @@ func acceptDiverted(r *row.Row, before, after postgres.Result) bool {
 	case bytes.Equal(before.First[1], after.First[1]):
 		return false
 	}
-	warning := row.Because("a trigger or rule wrote another table in place of this one")
-	warning.Verdict = row.Warn
-	r.Object(warning)
+	r.Object(row.Reason{Verdict: row.Warn, Cause: wentElsewhere, Message: wentElsewhere})
 	return true
+}
+
+const wentElsewhere = "a trigger or rule wrote another table in place of this one"
+
+func isElsewhere(r *row.Row) bool {
+	return slices.ContainsFunc(r.Reasons, func(reason row.Reason) bool { return reason.Cause == wentElsewhere })
 }

@@ -79,7 +79,7 @@ func (s *sender) statements(rows []*row.Row) (statements []statement) {
 // shared returns as few statements as serve the rows: removals, then updates, then inserts.
 func (s *sender) shared(rows []*row.Row, pinned bool) (statements []statement) {
 	// Dealing with what refers to a row, or removing another, may move it.
-	stays := len(s.Plan.Table.ReferencedBy) == 0 && !s.Strategy.Observed
+	stays := len(s.Plan.Table.ReferencedBy) == 0 && (!s.Strategy.Observed || len(rows) == 1)
 	for _, alike := range rowsql.Groups(s.Plan, row.Doing(rows, row.Removes)) {
 		statements = append(statements, newStatement(s.Plan, alike, pinned && stays))
 	}

@@ -111,11 +111,12 @@ func HoldsBack(plan *mapping.Plan, todo *work.Work) bool {
 
 func (w *Writer) writeRemovals(ctx context.Context, todo *work.Work, waiting *waiting) error {
 	tree := w.Plan.RefersToItself()
+	// With no index, a statement scans the table for a row that may have moved, as one with dependants may.
+	scans := !w.Plan.Key.Indexed && len(w.Plan.Table.ReferencedBy) > 0
 	deletes := phase{
-		rows:     todo.Deletes,
-		parallel: !tree,
-		// With no index, each statement may scan the table.
-		together:  tree || !w.Plan.Key.Indexed,
+		rows:      todo.Deletes,
+		parallel:  !tree,
+		together:  tree || scans,
 		holdsBack: HoldsBack(w.Plan, todo),
 		waiting:   waiting,
 	}
