@@ -101,7 +101,8 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 	s.removesInOneGo = s.VerifiesKeys || facts.RefersToItself && !m.Resets
 	s.WriteMode, s.Forced = m.writeMode()
 	s.barred = bars(m, running, facts, s.WriteMode)
-	s.TriesTogether = s.Allows(Batch) && (facts.RefersToItself || s.DefersTriggers || len(running.OfKind(effects.DeferrableKey)) > 0)
+	judgesTogether := running.OfKind(effects.DeferrableKey, effects.DeferredTrigger, effects.StatementTrigger)
+	s.TriesTogether = s.Allows(Batch) && (facts.RefersToItself || len(judgesTogether) > 0)
 	if s.Allows(Parallel) {
 		s.Writers = m.Threads
 	}

@@ -28,6 +28,7 @@ type Kind string
 const (
 	Trigger          Kind = "trigger"
 	DeferredTrigger  Kind = "deferred trigger"
+	StatementTrigger Kind = "statement trigger"
 	Rule             Kind = "rule"
 	Policy           Kind = "row security on"
 	Default          Kind = "the default of"

@@ -37,7 +37,7 @@ var listSQL = `
 	       array_remove(function || ARRAY(SELECT called[1]::oid FROM regexp_matches(tree, 'funcid (\d+)', 'g') called), 0),
 	       sql, replaces
 	FROM (
-		SELECT CASE WHEN tginitdeferred THEN 'deferred trigger' ELSE 'trigger' END, tgname,
+		SELECT CASE WHEN tginitdeferred THEN 'deferred trigger' WHEN tgtype & 1 = 0 THEN 'statement trigger' ELSE 'trigger' END, tgname,
 		       tgtype & 28 | CASE WHEN tgrelid <> $1 AND tgtype & 12 > 0 THEN 16 ELSE 0 END,
 		       tgqual::text, tgfoid, '', tgtype & 3 = 3
 		FROM pg_trigger
