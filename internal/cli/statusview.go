@@ -59,12 +59,12 @@ func (v *statusView) draw(resource *clusterResource, status v1alpha1.ConversionR
 		lines = statusLines(resource, status)
 		lines = lines[:min(len(lines), height-1)]
 	}
-	var table string
+	var table strings.Builder
 	for _, line := range lines {
-		table += fmt.Sprintf("%.*s\n", width-1, line)
+		fmt.Fprintf(&table, "%.*s\n", width-1, line)
 	}
 	fmt.Fprint(unscreened(v.out), v.erase())
-	fmt.Fprint(v.out, table)
+	fmt.Fprint(v.out, table.String())
 	v.drawn = len(lines)
 }
 

@@ -31,13 +31,13 @@ func (c *Claim) BeginOrResume(ctx context.Context, tx pgx.Tx, work Work, last *R
 // Succeed ends the run with its Outcome, Report and Loaded. tx is the one that commits the last of the work: see Claim.With.
 func (r *Run) Succeed(ctx context.Context, tx pgx.Tx) error {
 	r.State = Succeeded
-	return r.Finish(ctx, tx)
+	return r.finish(ctx, tx)
 }
 
 // Wait stores the run's Outcome, and leaves it for a later start to resume.
 func (r *Run) Wait(ctx context.Context, tx pgx.Tx) error {
 	r.State = Waiting
-	return r.Finish(ctx, tx)
+	return r.finish(ctx, tx)
 }
 
 // IsFinal reports whether an error is a verdict on the work, and not a stop, a takeover or a fault that may pass.
@@ -62,7 +62,7 @@ func (c *Claim) Fail(ctx context.Context, run *Run, failure error, keep func(pgx
 				return err
 			}
 		}
-		return run.Finish(ctx, tx)
+		return run.finish(ctx, tx)
 	})
 	if err != nil {
 		return fmt.Errorf("%w; the ledger could not record this: %s", failure, err.Error())

@@ -81,7 +81,7 @@ func (r Round) CloseRerun(ctx context.Context) error {
 	return c.Tx(ctx, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			WITH forgotten AS (DELETE FROM longshore.refusal WHERE step_id = $1)
-			UPDATE longshore.step SET reruns = ARRAY(SELECT r FROM unnest(reruns) r WHERE NOT starts_with(r, $2 || '/')) || $2::text
+			UPDATE longshore.step SET reruns = reruns || $2::text
 			WHERE id = $1 AND $2 <> '' AND $2 <> ALL (reruns)`, c.stepID, c.latestRerun)
 		return err
 	})

@@ -37,7 +37,7 @@ func (l *Ledger) Enter(ctx context.Context, name Name, start Start) (*Claim, err
 		}
 		refusal = within.refuseReplaced(ctx, stored, start)
 		if refusal != nil {
-			return nil // The refusal must commit.
+			return nil //nolint:nilerr // The record of the refusal must commit.
 		}
 		if !l.trial {
 			if err := stored.update(ctx, tx, name, start); err != nil {

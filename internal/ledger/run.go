@@ -24,7 +24,7 @@ const (
 )
 
 // RolledBack is the Part of a failed sql or truncate step's run. It keeps the run out of the
-// step's Past, so that it neither hides what was applied before nor spends a rerun request.
+// step's Past, so that it does not hide what was applied before.
 const RolledBack = "(rolled back)"
 
 // Work is what a run does. Two runs of a step with equal Work and revision do the same.
@@ -72,18 +72,15 @@ type Past struct {
 	Last *Run
 	// Loaded says that the target still holds rows from some run.
 	Loaded bool
-	// Rerun says that the claim's rerun request has not been acted on yet. New code asks Claim.Refuse.
-	Rerun bool
 }
 
 // Past reads the history of one part of the step.
 func (c *Claim) Past(ctx context.Context, part, target string) (past Past, err error) {
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
-			SELECT $4 <> '' AND NOT EXISTS (SELECT FROM longshore.step WHERE id = $1 AND $4 || '/' || $2 = ANY (reruns)),
-			       EXISTS (SELECT FROM longshore.run
+			SELECT EXISTS (SELECT FROM longshore.run
 			               WHERE step_id = $1 AND part = $2 AND target = $3 AND loaded AND lost = '' AND NOT trial)`,
-			c.stepID, part, target, c.Rerun).Scan(&past.Rerun, &past.Loaded)
+			c.stepID, part, target).Scan(&past.Loaded)
 		if err != nil {
 			return err
 		}
@@ -102,39 +99,22 @@ func (c *Claim) Past(ctx context.Context, part, target string) (past Past, err e
 
 // Begin records a new run in tx, which must be the ledger's (see Tx and With).
 func (c *Claim) Begin(ctx context.Context, tx pgx.Tx, work Work) (*Run, error) {
-	run, err := scanRun(tx.QueryRow(ctx, `
+	return scanRun(tx.QueryRow(ctx, `
 		INSERT INTO longshore.run AS r (step_id, trial, token, revision, part, fingerprint, content, target, storage)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING `+runColumns,
 		c.stepID, c.trial, c.Token, c.Revision, work.Part, work.Fingerprint, work.Content, work.Target, work.Storage))
-	if err != nil {
-		return nil, err
-	}
-	return run, c.SpendRerun(ctx, tx, work.Part)
 }
 
 // Resume takes up a run that did not succeed.
 func (c *Claim) Resume(ctx context.Context, tx pgx.Tx, run *Run) error {
 	run.State = Running
 	run.Token = c.Token
-	if _, err := tx.Exec(ctx, `UPDATE longshore.run SET state = $2, token = $3, finished = NULL WHERE id = $1`,
-		run.ID, run.State, run.Token); err != nil {
-		return err
-	}
-	return c.SpendRerun(ctx, tx, run.Part)
-}
-
-// SpendRerun records that the claim's rerun request has been acted on.
-func (c *Claim) SpendRerun(ctx context.Context, tx pgx.Tx, part string) error {
-	if c.Rerun == "" || c.trial {
-		return nil
-	}
-	_, err := tx.Exec(ctx, `UPDATE longshore.step SET reruns = reruns || $2::text WHERE id = $1 AND $2 <> ALL (reruns)`,
-		c.stepID, c.Rerun+"/"+part)
+	_, err := tx.Exec(ctx, `UPDATE longshore.run SET state = $2, token = $3, finished = NULL WHERE id = $1`, run.ID, run.State, run.Token)
 	return err
 }
 
-// Finish stores the run's State, Outcome, Report and Loaded, and the profile that ctx has recorded.
-func (r *Run) Finish(ctx context.Context, tx pgx.Tx) (err error) {
+// finish stores the run's State, Outcome, Report and Loaded, and the profile that ctx has recorded.
+func (r *Run) finish(ctx context.Context, tx pgx.Tx) (err error) {
 	r.Report.Profile = profile.From(ctx).Profile()
 	report := r.Report
 	if report.Files, err = storable(report.Files, tx.Conn().PgConn().ParameterStatus("server_encoding")); err != nil {

@@ -113,3 +113,16 @@ func TestACorrectionPassesWhileNothingHasUsedTheStagedRows(t *testing.T) {
 		s.run(spec, "^Failed Refused.*does not empty")
 	}
 }
+
+func TestARerunForAFilePassesNoUnseenRefusalOfTheImport(t *testing.T) {
+	s := newSite(t, "CREATE TABLE item (id int PRIMARY KEY)")
+	const spec = "steps: [{name: load, import: {source: {path: a.csv}, target: {table: item}}}]"
+	s.file("a.csv", "id\n1\n")
+	s.run(spec, "^Succeeded")
+	for range 2 {
+		s.db.Exec("DELETE FROM item")
+		s.rerun(spec, "^Failed Refused")
+		s.holds("SELECT count(*) FROM item", "0")
+		s.rerun(spec, "^Succeeded Applied")
+	}
+}
