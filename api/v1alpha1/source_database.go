@@ -6,8 +6,8 @@ import "cmp"
 type SourceDatabase struct {
 	// A Secret with a postgres://, mysql:// or mariadb:// URI and, for TLS, any of ca.crt, tls.crt and tls.key.
 	// The command line takes --source-url instead.
-	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	SecretName string `json:"secretName"`
 	// The Secret's key that holds the URI. Default: uri.
 	// +kubebuilder:validation:MaxLength=253

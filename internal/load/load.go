@@ -67,6 +67,7 @@ func Run(ctx context.Context, request Request) (v1alpha1.Outcome, error) {
 func (r Request) open(ctx context.Context) (source.Files, error) {
 	return source.Open(ctx, source.Options{
 		Spec: r.Spec.Source, Dir: r.Dir, Confined: r.Confined, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Query: r.query,
+		History: ledger.SourcesOf(r.Claim),
 	})
 }
 

@@ -34,7 +34,8 @@ type File struct {
 	temporary bool
 	database  *DatabaseLayout
 	// sheet is set where a glob has made a File of each sheet of a workbook.
-	sheet string
+	sheet  string
+	remote *remoteFile
 
 	sum         memo[string]
 	allQuoted   memo[bool]
@@ -114,6 +115,9 @@ type handle struct {
 }
 
 func (f *File) open(ctx context.Context) (*handle, error) {
+	if err := f.downloadIfAbsent(ctx); err != nil {
+		return nil, err
+	}
 	file, err := os.Open(f.path)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,9 @@ type DatabaseLayout struct {
 // runQuery makes a file of the rows of source.query or source.table.
 func (o *Options) runQuery(ctx context.Context) (Files, error) {
 	request := database.Request{Place: o.Spec.Place, SecretDir: o.CredentialsDir, Target: o.Query, Scratch: o.Scratch}
+	if o.History != nil {
+		request.Known = o.History.HasRead
+	}
 	layout := new(DatabaseLayout)
 	entry := &place.Entry{Name: cmp.Or(o.Spec.Table, "query"), Modified: time.Now()}
 	f, err := o.keep(entry, func(out *os.File) (err error) {

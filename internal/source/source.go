@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/place"
@@ -50,6 +48,8 @@ type Options struct {
 	CredentialsDir string
 	// Query writes the result of a query on the target as COPY's CSV, with a header.
 	Query func(ctx context.Context, sql string, csv io.Writer) error
+	// History, if set, spares the download of files that have not changed.
+	History History
 }
 
 // Files is a source's files, in name order.
@@ -60,6 +60,9 @@ func (files Files) Close() {
 	for _, f := range files {
 		if f.temporary {
 			os.Remove(f.path)
+		}
+		if f.remote != nil {
+			f.remote.server.Close()
 		}
 	}
 }
@@ -107,35 +110,6 @@ func (o *Options) find(ctx context.Context) (Files, error) {
 		files = append(files, f)
 	}
 	return files, nil
-}
-
-// downloads is how many files are fetched at once.
-const downloads = 8
-
-func (o *Options) fetch(ctx context.Context) (Files, error) {
-	expect := o.Spec.Expect
-	remote, err := place.Connect(ctx, o.Spec.URL, o.CredentialsDir)
-	if err != nil {
-		return nil, err
-	}
-	defer remote.Close()
-	remote.Verified = expect != nil && (expect.SHA256 != "" || expect.Rows != nil)
-	entries, err := remote.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	entries = o.choose(entries)
-	files := make(Files, len(entries))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(downloads)
-	for i := range entries {
-		group.Go(func() (err error) {
-			files[i], err = o.keep(&entries[i], func(out *os.File) error { return remote.Download(ctx, &entries[i], out) })
-			return err
-		})
-	}
-	err = group.Wait()
-	return slices.DeleteFunc(files, func(f *File) bool { return f == nil }), err
 }
 
 // choose applies source.files. Of files equally new, the last by name is the newest.

@@ -128,6 +128,19 @@ func download(t *testing.T, from v1alpha1.Place, credentials string) (ids []stri
 	return ids, nil
 }
 
+// receipts is a source.History with no database.
+type receipts struct {
+	source.History
+	all []place.Receipt
+}
+
+func (r *receipts) Receipts(context.Context) ([]place.Receipt, error) { return r.all, nil }
+
+func (r *receipts) KeepReceipts(_ context.Context, all []place.Receipt) error {
+	r.all = all
+	return nil
+}
+
 func TestS3(t *testing.T) {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	endpoint := startSeaweed(t)
@@ -177,6 +190,35 @@ func TestS3(t *testing.T) {
 		got, err := download(t, v1alpha1.Place{URL: "s3://landing/big.csv"}, mount(t, secretFor(flaky.URL)))
 		if err != nil || !slices.Equal(got, want) || resumed.Load() != 2 {
 			t.Errorf("got %d records after %d resumes, %v", len(got), resumed.Load(), err)
+		}
+	})
+
+	t.Run("only new and changed objects are downloaded", func(t *testing.T) {
+		var kept receipts
+		// downloaded counts the copies on the scratch disk, once every file has given its hash.
+		downloaded := func(address string) int {
+			scratch := t.TempDir()
+			files, err := source.Open(t.Context(), source.Options{
+				Spec:           v1alpha1.Source{Place: v1alpha1.Place{URL: address, Files: v1alpha1.FilesEach}},
+				CredentialsDir: credentials, Scratch: scratch, History: &kept,
+			})
+			must(t, err)
+			defer files.Close()
+			for _, file := range files {
+				_, err := file.SHA256(t.Context())
+				must(t, err)
+			}
+			copies, err := os.ReadDir(scratch)
+			must(t, err)
+			return len(copies)
+		}
+		must(t, upload(t.Context(), "s3://landing/feed/1.csv", credentials, "1"))
+		must(t, upload(t.Context(), "s3://landing/feed/2.csv", credentials, "2"))
+		got := []int{downloaded("s3://landing/feed/*"), downloaded("s3://landing/feed/*")}
+		must(t, upload(t.Context(), "s3://landing/feed/2.csv", credentials, "9"))
+		got = append(got, downloaded("s3://landing/feed/*"), downloaded("s3://landing/feed/1.csv"), downloaded("s3://landing/feed/1.csv"))
+		if !slices.Equal(got, []int{2, 0, 1, 1, 0}) {
+			t.Errorf("the runs made %v downloads", got)
 		}
 	})
 

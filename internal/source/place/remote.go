@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"longshore.dev/longshore/internal/fault"
@@ -59,7 +60,8 @@ type Remote struct {
 	// Verified says that the caller will notice a short file by other means.
 	Verified bool
 
-	store Store
+	store   Store
+	closing sync.Once
 	// A file's name is root and its key. The key of an https address is never a glob.
 	root, key string
 	globs     bool
@@ -114,8 +116,8 @@ func readSecret(dir string) (Secret, error) {
 	return secret, nil
 }
 
-// Close ends the connections.
-func (r *Remote) Close() { r.store.Close() }
+// Close ends the connections. It may be called again.
+func (r *Remote) Close() { r.closing.Do(func() { r.store.Close() }) }
 
 // Name is the URL with no credential and no parameters.
 func (r *Remote) Name() string { return r.root + r.key }

@@ -71,7 +71,7 @@ func Start(ctx context.Context, engine Engine, options ...string) (_ *Server, er
 		if err := exec.CommandContext(ctx, program, append(args, "--initialize-insecure")...).Run(); err != nil {
 			return nil, err
 		}
-		args = append(args, "--mysqlx=off")
+		args = append(args, "--loose-mysqlx=off")
 	}
 	if err := s.launch(ctx, program, append(args, options...)); err != nil {
 		return nil, err
