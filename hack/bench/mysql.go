@@ -36,7 +36,8 @@ create table item_loc (
 	stock int not null, first_received date, updated_at timestamp not null, status varchar(1) not null, description varchar(100),
 	primary key (item_id, loc_id));
 load data infile '$DIR/ids.csv' into table item_loc fields terminated by ',' ignore 1 lines
-	(item_id, loc_id, unit_cost, unit_retail, stock, first_received, @updated, status, description) set updated_at = left(@updated, 19);`
+	(item_id, loc_id, unit_cost, unit_retail, stock, first_received, @updated, status, description)
+	set updated_at = left(@updated, 19);`
 
 	fromLegacy = `
 source: {database: {secretName: legacy}, table: item_loc}

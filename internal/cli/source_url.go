@@ -21,7 +21,8 @@ type sourceURLs []string
 
 func (s *sourceURLs) bind(command *cobra.Command) {
 	command.Flags().StringArrayVar((*[]string)(s), "source-url", nil,
-		"the postgres://, mysql:// or mariadb:// `URI` of source.database, or SECRET=URI for each of several (default: $"+sourceURLVariable+")")
+		"the postgres://, mysql:// or mariadb:// `URI` of source.database, "+
+			"or SECRET=URI for each of several (default: $"+sourceURLVariable+")")
 }
 
 var namedURL = regexp.MustCompile(`^([\w.-]+)=(.*)$`)
@@ -44,7 +45,8 @@ func (s sourceURLs) supply(plans []*plan.Plan) error {
 		case len(secrets) == 1:
 			secret = secrets[0]
 		default:
-			return usagef("there are several source databases: give --source-url SECRET=URI for each of %s", strings.Join(secrets, ", "))
+			return usagef("there are several source databases: give --source-url SECRET=URI for each of %s",
+				strings.Join(secrets, ", "))
 		}
 		if bySecret[secret] == nil {
 			return usagef("--source-url names the Secret %q, and the manifests name %s", secret, strings.Join(secrets, ", "))
@@ -55,7 +57,8 @@ func (s sourceURLs) supply(plans []*plan.Plan) error {
 	}
 	for _, secret := range secrets {
 		if bySecret[secret][0].URL == "" {
-			return usagef("the command line cannot read the Secret %q of source.database: give --source-url, or set %s", secret, sourceURLVariable)
+			return usagef("the command line cannot read the Secret %q of source.database: give --source-url, or set %s",
+				secret, sourceURLVariable)
 		}
 	}
 	return nil

@@ -61,7 +61,8 @@ func (s Sources) KeepReceipts(ctx context.Context, receipts []place.Receipt) err
 			INSERT INTO longshore.receipt (step_id, address, version, sha256, size)
 			SELECT $1, * FROM given
 			EXCEPT SELECT step_id, address, version, sha256, size FROM longshore.receipt WHERE step_id = $1
-			ON CONFLICT (step_id, address) DO UPDATE SET version = excluded.version, sha256 = excluded.sha256, size = excluded.size`,
+			ON CONFLICT (step_id, address) DO UPDATE
+			SET version = excluded.version, sha256 = excluded.sha256, size = excluded.size`,
 			s.claim.stepID, addresses, versions, sums, sizes)
 		return err
 	})
@@ -76,7 +77,8 @@ func (s Sources) HasRead(ctx context.Context, sum string) (has bool, err error) 
 	content := sha256.Sum256([]byte(sum))
 	err = s.claim.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
-			SELECT (SELECT starts_with(content, $2) FROM longshore.run WHERE step_id = $1 AND NOT trial ORDER BY id DESC LIMIT 1) IS TRUE`,
+			SELECT (SELECT starts_with(content, $2) FROM longshore.run
+			        WHERE step_id = $1 AND NOT trial ORDER BY id DESC LIMIT 1) IS TRUE`,
 			s.claim.stepID, hex.EncodeToString(content[:])).Scan(&has)
 	})
 	return has, err

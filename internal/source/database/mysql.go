@@ -148,7 +148,8 @@ func (s mysqlServer) refuseWarnings(ctx context.Context, columns mysqlColumns) e
 	// Only an administrator may make the server keep its warnings.
 	count, err := s.texts(ctx, "SHOW COUNT(*) WARNINGS")
 	if err == nil && len(warnings) == 0 && count[0][0] != "0" {
-		return fault.New(fault.SourceUnreadable, "the server gave warnings, and does not say which: its max_error_count must be above 0")
+		return fault.New(fault.SourceUnreadable,
+			"the server gave warnings, and does not say which: its max_error_count must be above 0")
 	}
 	return err
 }
@@ -184,7 +185,8 @@ func unquoteMySQL(name string) string {
 func (s mysqlServer) Describe(ctx context.Context, name string) (*Table, error) {
 	parts := mysqlTableName.FindStringSubmatch(name)
 	if parts == nil {
-		return nil, fault.New(fault.InvalidSpec, "source.table %q is not a table's name: write item, shop.item or `order lines`", name)
+		return nil, fault.New(fault.InvalidSpec,
+			"source.table %q is not a table's name: write item, shop.item or `order lines`", name)
 	}
 	table := &Table{Relation: unquoteMySQL(parts[2])}
 	quoted := quoteMySQL(table.Relation)

@@ -156,7 +156,8 @@ func explainMySQL(ctx context.Context, err error) error {
 	if !fromServer {
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 		final := untrusted || errors.Is(err, mysql.ErrNoTLS) || errors.Is(err, mysql.ErrUnknownPlugin)
-		return &fault.Error{Reason: fault.SourceUnreadable, Message: "the connection failed: " + err.Error(), Passing: !final, Cause: err}
+		message := "the connection failed: " + err.Error()
+		return &fault.Error{Reason: fault.SourceUnreadable, Message: message, Passing: !final, Cause: err}
 	}
 	if server.Number == mysqlReadOnly {
 		return errWrites
@@ -170,7 +171,8 @@ func explainMySQL(ctx context.Context, err error) error {
 		explained.Reason = "AuthenticationFailed"
 	case class != "42":
 		// Only errors in the SQL itself are sure to quote no value.
-		explained = fault.New(fault.SourceUnreadable, "the server failed with error %d", server.Number).WithDetail("%s", server.Message)
+		explained = fault.New(fault.SourceUnreadable, "the server failed with error %d", server.Number).
+			WithDetail("%s", server.Message)
 	}
 	return explained
 }

@@ -95,8 +95,10 @@ func (s shop) testValues(t *testing.T) {
 
 func (s shop) testCharacterSets(t *testing.T) {
 	s.exec(t, `
-		CREATE TABLE texts (id int, l text CHARACTER SET latin1, w text CHARACTER SET cp1250, j text CHARACTER SET sjis, u text CHARACTER SET utf16);
-		INSERT INTO texts VALUES (1, 'é€', 'čš?', '日本?', '😀'), (2, x'81', NULL, '', ''), (3, x'c3a9', '', '', ''), (4, '', x'81', '', '')`)
+		CREATE TABLE texts (id int, l text CHARACTER SET latin1, w text CHARACTER SET cp1250,
+			j text CHARACTER SET sjis, u text CHARACTER SET utf16);
+		INSERT INTO texts VALUES
+			(1, 'é€', 'čš?', '日本?', '😀'), (2, x'81', NULL, '', ''), (3, x'c3a9', '', '', ''), (4, '', x'81', '', '')`)
 	wantRows(t, s.from("texts"),
 		"1|é€|čš?|日本?|😀",
 		"2|\u0081|∅||",

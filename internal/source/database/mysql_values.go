@@ -39,7 +39,8 @@ const (
 )
 
 var mysqlKinds = map[string]mysqlKind{
-	"TINYINT": integer, "SMALLINT": integer, "MEDIUMINT": integer, "INT": integer, "BIGINT": integer, "BOOLEAN": integer, "YEAR": integer,
+	"TINYINT": integer, "SMALLINT": integer, "MEDIUMINT": integer, "INT": integer, "BIGINT": integer,
+	"BOOLEAN": integer, "YEAR": integer,
 	"FLOAT": single, "DOUBLE": double, "DATE": date, "DATETIME": date, "TIMESTAMP": instant, "BIT": bits,
 	"DECIMAL": asSent, "TIME": asSent, "JSON": asSent, "NULL": asSent,
 }

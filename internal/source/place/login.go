@@ -93,7 +93,8 @@ func (l *login) pin(knownHosts string) error {
 	l.config.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
 		if check(host, remote, key) != nil {
 			return fault.New(fault.SourceUnreadable,
-				"the server's host key, %s, is not the one in known_hosts: ask its owner whether it was changed", ssh.FingerprintSHA256(key))
+				"the server's host key, %s, is not the one in known_hosts: ask its owner whether it was changed",
+				ssh.FingerprintSHA256(key))
 		}
 		return nil
 	}

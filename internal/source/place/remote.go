@@ -84,7 +84,8 @@ func Connect(ctx context.Context, address, credentialsDir string) (*Remote, erro
 	}
 	parts := bucketURL.FindStringSubmatch(address)
 	if parts == nil || OpenBucket == nil {
-		return nil, fault.New(fault.InvalidSpec, "url must be https://host/file, sftp://host/file, or s3://, gs:// or azblob:// and then bucket/file")
+		return nil, fault.New(fault.InvalidSpec,
+			"url must be https://host/file, sftp://host/file, or s3://, gs:// or azblob:// and then bucket/file")
 	}
 	bucket, err := url.Parse(parts[1] + parts[3])
 	if err != nil {

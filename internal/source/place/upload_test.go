@@ -36,7 +36,8 @@ func TestUploadEndsOnlyIfItStalls(t *testing.T) {
 		if err := slow.Upload(t.Context(), strings.NewReader("id\n1\n")); err != nil {
 			t.Errorf("a slow upload: %v", err)
 		}
-		if err := stalled.Upload(t.Context(), strings.NewReader("id\n1\n")); err == nil || !fault.Of(err).Passing || !strings.Contains(err.Error(), "5 minutes") {
+		err := stalled.Upload(t.Context(), strings.NewReader("id\n1\n"))
+		if err == nil || !fault.Of(err).Passing || !strings.Contains(err.Error(), "5 minutes") {
 			t.Errorf("a stalled upload: %v", err)
 		}
 	})
