@@ -211,7 +211,7 @@ func (files Files) bySheet(ctx context.Context, glob string) (all Files, _ error
 		for _, sheet := range sheets {
 			all = append(all, &File{
 				Name: f.Name + sheetSuffix(sheet), Size: f.Size, Modified: f.Modified,
-				options: f.options, path: f.path, identity: f.identity, temporary: f.temporary, sheet: sheet,
+				options: f.options, path: f.path, identity: f.identity, temporary: f.temporary, remote: f.remote, sheet: sheet,
 			})
 		}
 	}
