@@ -553,7 +553,7 @@ spec:
                               A Secret with a postgres://, mysql:// or mariadb:// URI and, for TLS, any of ca.crt, tls.crt and tls.key.
                               The command line takes --source-url instead.
                             maxLength: 253
-                            minLength: 1
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                             type: string
                         required:
                         - secretName
@@ -2797,7 +2797,7 @@ spec:
                                     A Secret with a postgres://, mysql:// or mariadb:// URI and, for TLS, any of ca.crt, tls.crt and tls.key.
                                     The command line takes --source-url instead.
                                   maxLength: 253
-                                  minLength: 1
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                                   type: string
                               required:
                               - secretName
