@@ -213,6 +213,9 @@ func (h head) sample(d csv.Dialect) (rows sample, err error) {
 		text = text[:end]
 	}
 	scanner := csv.NewScanner(bytes.NewReader(text), d, h.line)
+	if given, noHeader := h.givenNames(); noHeader && isSet(h.spec.Multiline) {
+		scanner.JoinLines(len(given), h.line)
+	}
 	for b := new(Block); ; b.Reset() {
 		if err := scanner.Scan(b); errors.Is(err, io.EOF) {
 			return rows, nil

@@ -71,7 +71,7 @@ func (o *opener) nameColumns(given []string, rows sample) error {
 	fits := func(row sampleRow) bool {
 		return len(row.cells) == len(given) || len(row.cells) == len(given)+1 && row.cell(len(given)) == ""
 	}
-	mayDiffer := o.ragged || isSet(o.spec.Multiline) || len(o.spec.FieldNames) > 0
+	mayDiffer := o.ragged || len(o.spec.FieldNames) > 0
 	if len(rows) > 0 && !mayDiffer && !slices.ContainsFunc(rows, fits) {
 		return record.Refuse(rows[0].line, "the records have %d fields, and the table has %d columns to fill: name the fields in source.fieldNames",
 			width, len(given))

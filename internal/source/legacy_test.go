@@ -29,6 +29,8 @@ func TestCSVAsOldSystemsWriteIt(t *testing.T) {
 		{name: "only CRLF ends a record", content: "id,name\r\n1,a\nb\r\n2,c\r\n", reading: reading{RecordTerminator: "\r\n"},
 			want: []string{"id|name", "2:1|a\nb", "4:2|c"}},
 		{name: "multiline", content: "id,name,price\n1,a\n\nb,2\n\n3,c,4\n", reading: multiline, want: []string{"id|name|price", "2:1|a\n\nb|2", "6:3|c|4"}},
+		{name: "multiline with no header", content: "a,\nb,\nc,\nd\t1\n", reading: reading{Multiline: new(true), Header: new(false)},
+			want: []string{"id|name", "1:a,\nb,\nc,\nd|1"}},
 		{name: "multiline and short", content: "id,name,price\n1,a\n3,c,4\n", reading: multiline, wantErr: "a.csv:2: this record lacks a field"},
 		{name: "COPY", content: "1\tDock 4\\nGate B\n2\t\\N\n3\t\n\\N\t\\N\n5\t\"\\\\N\\t\\101\\x42\\q\n6\t\\377\n\\.\n", reading: reading{Format: "COPY"},
 			want: []string{"id|name", "1:1|Dock 4\nGate B", "2:2|∅", "3:3|", "4:∅|∅", "5:5|\"\\N\tABq", "6:has escapes that do not make UTF-8 text"}},

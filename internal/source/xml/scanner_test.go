@@ -33,6 +33,7 @@ var cases = []struct{ name, document, element, expected, want string }{
 	{"the nearest heading", `<r><h code="1"><h code="2"><a no="x"/></h><a no="y"/></h></r>`, "a", "no h_code", "no|h_code; x|2; y|1"},
 	{"one record repeats a field", `<r><i><c>red</c></i><i><c>a</c><c>b</c></i></r>`, "i", "c", `c; red; ["a","b"]`},
 	{"a list", `<r><i><c>red</c></i><i><c>{a,b}</c></i><i><c/></i><i/></r>`, "i", "c[]", `c; ["red"]; {a,b}; ∅; -`},
+	{"a list of attributes", `<i><l q="1"/></i>`, "i", "l_q[]", `l_q; ["1"]`},
 	{"a repeat with parts", `<r><i><l q="1"/><l q="2"/></i><i/></r>`, "i", "", `l_q; ["1","2"]; -`},
 	{"a list in a list", `<i><l><t>a</t><u>b</u></l></i>`, "i", "l[] l_u[]", `l; [{"t":"a","u":["b"]}]`},
 	{"a part that is wanted by name", `<i><l q="1"/></i>`, "i", "l[] l_q", `l_q; 1`},

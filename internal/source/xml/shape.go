@@ -64,7 +64,8 @@ func (s *shape) number(hints record.Hints, nests bool) (fields []record.Field) {
 		nested := len(below.children) > 0
 		// An ignored element is one field, so that its name is enough to ignore its parts.
 		whole := hints.Listed(name, nested) || nested && hints.Known(name) && hints.Ignored(name)
-		below.list = whole && below.name[0] != '@'
+		ownAttribute := below.name[0] == '@' && s.byName[below.name] == below
+		below.list = whole && !ownAttribute
 		return true
 	})
 	if s.hasText {
