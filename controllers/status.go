@@ -28,6 +28,7 @@ func (d *decision) conclude() {
 		if len(status.Steps) > manySteps {
 			step.Message = protocol.Clip(step.Message, briefMessageBytes)
 			step.RejectCauses = step.RejectCauses[:min(len(step.RejectCauses), 1)]
+			step.Notes = v1alpha1.FirstNotes(step.Notes, 1)
 			step.Statistics = step.Statistics[:min(len(step.Statistics), briefStatistics)]
 		}
 	}

@@ -20,9 +20,20 @@ type Outcome struct {
 	// The commonest reasons for rejecting a row. `longshore rejects` has them all.
 	// +optional
 	RejectCauses []RejectCause `json:"rejectCauses,omitempty"`
+	// What was inferred about the source, and what of it was passed over.
+	// +optional
+	Notes []string `json:"notes,omitempty"`
 	// The planner statistics that were gathered.
 	// +optional
 	Statistics []TableStatistics `json:"statistics,omitempty"`
+}
+
+// FirstNotes keeps so many notes, of which the last then says that there were more.
+func FirstNotes(notes []string, most int) []string {
+	if len(notes) <= most {
+		return notes
+	}
+	return append(notes[:most-1:most-1], "there are more notes: longshore report has them all")
 }
 
 // The reasons of a step that succeeded.

@@ -829,6 +829,11 @@ func (in *Outcome) DeepCopyInto(out *Outcome) {
 		*out = make([]RejectCause, len(*in))
 		copy(*out, *in)
 	}
+	if in.Notes != nil {
+		in, out := &in.Notes, &out.Notes
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Statistics != nil {
 		in, out := &in.Statistics, &out.Statistics
 		*out = make([]TableStatistics, len(*in))

@@ -35,6 +35,9 @@ func (v *statusView) update(resource *clusterResource, status v1alpha1.Conversio
 func (v *statusView) finish(resource *clusterResource, status v1alpha1.ConversionRunStatus) {
 	fmt.Fprint(unscreened(v.out), v.erase())
 	fmt.Fprintln(v.out, strings.Join(statusLines(resource, status), "\n"))
+	for _, note := range status.Notes {
+		fmt.Fprintf(v.out, "  note: %s\n", printable(note))
+	}
 	for _, cause := range status.RejectCauses {
 		fmt.Fprintf(v.out, "%8d  %s\n", cause.Rows, printable(cause.Cause))
 	}

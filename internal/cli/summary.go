@@ -50,6 +50,9 @@ func summarize(out, errs io.Writer, p *plan.Plan, status v1alpha1.ConversionRunS
 		}
 	}
 	fmt.Fprintf(out, "%s %s %s: %s\n", p.Kind, p.Name, status.Phase, said)
+	for _, note := range status.Notes {
+		fmt.Fprintf(out, "  note: %s\n", note)
+	}
 	for _, cause := range status.RejectCauses {
 		fmt.Fprintf(out, "%8d  %s\n", cause.Rows, cause.Cause)
 	}

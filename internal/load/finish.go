@@ -82,7 +82,7 @@ func (r *run) committedSoFar(rows v1alpha1.Rows) string {
 }
 
 func (r *run) outcome(rows v1alpha1.Rows) v1alpha1.Outcome {
-	outcome := v1alpha1.Outcome{Rows: &rows, RejectCauses: r.tally.Causes()}
+	outcome := v1alpha1.Outcome{Rows: &rows, RejectCauses: r.tally.Causes(), Notes: r.source.Notes()}
 	if r.gatherer != nil {
 		outcome.Statistics = r.gatherer.Gathered
 	}

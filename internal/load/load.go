@@ -14,6 +14,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load/check"
 	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
@@ -106,6 +107,7 @@ func runEach(ctx context.Context, request Request, parts []part) (v1alpha1.Outco
 		if outcome.Reason != v1alpha1.ReasonAlreadyApplied {
 			total.Reason = outcome.Reason
 			total.RejectCauses = addCauses(total.RejectCauses, outcome.RejectCauses)
+			total.Notes = v1alpha1.FirstNotes(append(total.Notes, outcome.Notes...), check.MostNotes)
 			applied++
 		}
 		if outcome.Statistics != nil {

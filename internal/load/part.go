@@ -38,9 +38,9 @@ type hashes struct {
 }
 
 // hashing returns a function that works the hashes out once.
-func (p part) hashing(ctx context.Context) func() (hashes, error) {
+func (p part) hashing(ctx context.Context, expected source.Expected) func() (hashes, error) {
 	return sync.OnceValues(func() (h hashes, err error) {
-		h.each, h.all, err = check.Hash(ctx, p.files)
+		h.each, h.all, err = check.Hash(ctx, p.files, expected)
 		return h, err
 	})
 }

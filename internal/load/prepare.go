@@ -22,6 +22,7 @@ import (
 	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
+	"longshore.dev/longshore/internal/source"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -31,6 +32,8 @@ type target struct {
 	// facts is what every later transaction checks, of this table and of those that lookups read.
 	facts   catalog.Facts
 	isEmpty bool
+	// expected is what the table and the manifest say of the source's fields.
+	expected source.Expected
 }
 
 // findTarget describes the table, and looks whether it has any rows.
@@ -45,6 +48,7 @@ func findTarget(ctx context.Context, request Request) (t target, err error) {
 		if t.Kind != catalog.Plain && t.Kind != catalog.Partitioned {
 			return fault.New(fault.InvalidSpec, "%s is a view or a foreign table; an import writes only tables", t.Name)
 		}
+		t.expected = mapping.Expected(request.Spec.ImportWork, t.Table)
 		err = tx.QueryRow(ctx, "SELECT NOT EXISTS (SELECT FROM "+t.Name+")").Scan(&t.isEmpty)
 		if postgres.Code(err) == postgres.InsufficientPrivilege {
 			return fault.New(fault.PermissionDenied, "%v: an import reads its table even to insert, so GRANT SELECT ON %s",
@@ -75,7 +79,7 @@ type prepared struct {
 func prepare(ctx context.Context, request Request, part part, target target) (p *prepared, err error) {
 	p = &prepared{Request: request, part: part, target: target}
 	spec := request.Spec.WithBuiltIns()
-	if p.files, err = check.Describe(ctx, part.files, mapping.Expected(spec.ImportWork, target.Table)); err != nil {
+	if p.files, err = check.Describe(ctx, part.files, target.expected); err != nil {
 		return nil, err
 	}
 	if len(p.files.Fields) == 0 && spec.MissingRows == nil && spec.Source.Expect == nil {

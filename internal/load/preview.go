@@ -51,7 +51,7 @@ func (p *Preview) add(ctx context.Context, request Request, part part, emptied b
 	if emptied {
 		target.isEmpty, target.Storage, target.EstimatedRows = true, "", 0
 	}
-	history, err := recall(ctx, request, part, target, part.hashing(ctx))
+	history, err := recall(ctx, request, part, target, part.hashing(ctx, target.expected))
 	if err != nil {
 		return err
 	}

@@ -39,18 +39,18 @@ type writeStage func(*run, context.Context, *compare.Result) error
 
 // runPart takes a part through all the stages.
 func runPart(ctx context.Context, request Request, part part, last writeStage) (v1alpha1.Outcome, error) {
+	target, err := findTarget(ctx, request)
+	if err != nil {
+		return v1alpha1.Outcome{}, err
+	}
 	// New work needs its hashes only once it has been checked, so the two overlap.
 	ctx, cancel := context.WithCancel(ctx)
-	hashes := part.hashing(ctx)
+	hashes := part.hashing(ctx, target.expected)
 	var hashing sync.WaitGroup
 	hashing.Go(func() { _, _ = hashes() })
 	defer hashing.Wait()
 	defer cancel()
 
-	target, err := findTarget(ctx, request)
-	if err != nil {
-		return v1alpha1.Outcome{}, err
-	}
 	history, err := recall(ctx, request, part, target, hashes)
 	if err != nil {
 		return v1alpha1.Outcome{}, err

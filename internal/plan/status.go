@@ -144,6 +144,9 @@ func Describe(rows v1alpha1.Rows) string {
 	return strings.Join(append([]string{fmt.Sprintf("%d read", rows.Read)}, rows.Fates()...), ", ")
 }
 
+// mostNotes bounds the notes of a whole run.
+const mostNotes = 50
+
 // Total adds up the steps' rows, and keeps their commonest reject causes and latest statistics.
 func Total(steps []v1alpha1.StepStatus) (total v1alpha1.Outcome) {
 	for _, step := range steps {
@@ -157,8 +160,15 @@ func Total(steps []v1alpha1.StepStatus) (total v1alpha1.Outcome) {
 			}
 			total.RejectCauses = append(total.RejectCauses, cause)
 		}
+		for _, note := range step.Notes {
+			if step.Name != "" {
+				note = step.Name + ": " + note
+			}
+			total.Notes = append(total.Notes, note)
+		}
 		total.Statistics = append(total.Statistics, step.Statistics...)
 	}
+	total.Notes = v1alpha1.FirstNotes(total.Notes, mostNotes)
 	if len(steps) > 1 {
 		slices.SortStableFunc(total.RejectCauses, func(a, b v1alpha1.RejectCause) int { return cmp.Compare(b.Rows, a.Rows) })
 		slices.SortStableFunc(total.Statistics, func(a, b v1alpha1.TableStatistics) int { return a.Time.Compare(b.Time.Time) })

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"net/url"
 	"path"
 	"slices"
@@ -107,13 +108,13 @@ const (
 // placeField is a field whose value is the same throughout a file, but for lineField.
 type placeField struct{ name, text string }
 
-// placeFields returns those that are expected, and that the file does not have itself.
-func (r *Reader) placeFields() []placeField {
-	if r.file.database != nil || len(r.fields) == 0 {
+// placeFields returns those that are expected, and that are not among the file's own.
+func (f *File) placeFields(expected Expected, own []string, sheet string) []placeField {
+	if f.database != nil {
 		return nil
 	}
-	name := strings.TrimSuffix(r.file.Name, sheetSuffix(r.file.sheet))
-	all := []placeField{{fileField, path.Base(name)}, {sheetField, r.layout.Sheet}, {name: lineField}}
+	name := strings.TrimSuffix(f.Name, sheetSuffix(f.sheet))
+	all := []placeField{{fileField, path.Base(name)}, {sheetField, sheet}, {name: lineField}}
 	for _, folder := range slices.Backward(strings.Split(path.Dir(name), "/")) {
 		key, text, isPair := strings.Cut(folder, "=")
 		if unescaped, err := url.PathUnescape(text); err == nil {
@@ -122,32 +123,45 @@ func (r *Reader) placeFields() []placeField {
 		if text == "__HIVE_DEFAULT_PARTITION__" {
 			text = ""
 		}
-		if isPair && !r.header.corrected {
+		if isPair {
 			all = append(all, placeField{key, text})
 		}
 	}
-	known, taken := newNames(r.expected.Names), newNames(r.header.fields)
+	known, taken := newNames(expected.Names), newNames(own)
 	return slices.DeleteFunc(all, func(field placeField) bool {
 		folded := spelling.Fold(field.name)
-		wanted := known[folded] && !taken[folded]
+		wanted := known[folded] && !taken[folded] && !expected.ignores(field.name)
 		taken[folded] = true
 		return !wanted
 	})
 }
 
+// FromName returns the values that the records take from the file's name. With other values, the same bytes are other rows.
+func (f *File) FromName(ctx context.Context, expected Expected) (values []string, _ error) {
+	if len(f.placeFields(expected, nil, "")) == 0 {
+		return nil, nil
+	}
+	r, err := f.start(ctx, expected)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	for _, field := range f.placeFields(expected, r.fields, r.layout.Sheet) {
+		values = append(values, field.text)
+	}
+	return values, nil
+}
+
 // addPlaceFields puts the file's name, its key=value folders, the sheet and the line in front of each record.
 func addPlaceFields(r *Reader) error {
-	added := r.placeFields()
-	if len(added) == 0 {
+	added := r.file.placeFields(r.expected, r.fields, r.layout.Sheet)
+	if len(added) == 0 || len(r.fields) == 0 {
 		return nil
 	}
 	r.fields, r.columns = nil, nil
 	for i, field := range added {
 		r.fields = append(r.fields, field.name)
 		r.columns = append(r.columns, uint32(i))
-		if field.name != lineField {
-			r.layout.Place = append(r.layout.Place, field.text)
-		}
 		if !strings.HasPrefix(field.name, "$") {
 			r.note("took %s from the folder's name", field.name)
 		}

@@ -188,7 +188,7 @@ func (h head) score(rows sample) []int {
 	}
 	if given, noHeader := h.givenNames(); noHeader {
 		if n := len(given); width == n || width == n+1 && !rows.fills(n) {
-			return []int{2, even}
+			return []int{2, even / len(rows), even}
 		}
 		return []int{min(width-1, 1), even, width}
 	}

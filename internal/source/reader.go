@@ -26,8 +26,6 @@ type Layout struct {
 	HeaderLine int64 `json:"headerLine,omitempty"`
 	// Partial says that some record does not supply some field.
 	Partial bool `json:"partial,omitempty"`
-	// Place holds the values that the records take from the file's name, and so are a part of their content.
-	Place []string `json:"place,omitempty"`
 	// Notes say, for people, what was inferred or passed over. They hold no cell's value.
 	Notes []string `json:"notes,omitempty"`
 	// Database is set for the rows of a table or a query.

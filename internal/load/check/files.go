@@ -37,6 +37,7 @@ type Files struct {
 
 	// doubtful marks the files in which 1.234 need not be a decimal.
 	doubtful []bool
+	notes    [][]string
 	files    source.Files
 	expected source.Expected
 	// columns gives, for each file, where it has each of Fields, or -1.
@@ -64,6 +65,7 @@ func Describe(ctx context.Context, files source.Files, expected source.Expected)
 				partial[spelling.Fold(name)] = true
 			}
 		}
+		f.notes = append(f.notes, reader.Layout().Notes)
 		f.doubtful = append(f.doubtful, reader.Corrected() || reader.Layout().Delimiter == ";")
 		if reader.Headless() {
 			f.headless = append(f.headless, f.Described[len(f.Described)-1])
@@ -91,7 +93,7 @@ func (f *Files) Conceal(err error) error {
 		}
 		if !said.Passing && slices.ContainsFunc(file.Fields, quoted) {
 			return fault.New(said.Reason, "the header of %s has few or no names that the table or the manifest knows: "+
-				"set source.fieldNames if the file has no header, or map its fields under columns", file.Name).WithDetail("%s", said.Message)
+				"if the file has no header, set source.fieldNames, or source.header to false; or else map its fields under columns", file.Name).WithDetail("%s", said.Message)
 		}
 	}
 	return err
@@ -123,8 +125,8 @@ func (f *Files) joinFields() {
 	}
 }
 
-// Hash returns the hash of each file's content, and one of them all.
-func Hash(ctx context.Context, files source.Files) (each []string, all string, err error) {
+// Hash returns the hash of each file's content, and one of them all and of what their records take from their names.
+func Hash(ctx context.Context, files source.Files, expected source.Expected) (each []string, all string, err error) {
 	hash := sha256.New()
 	for _, file := range files {
 		sum, err := file.SHA256(ctx)
@@ -133,6 +135,13 @@ func Hash(ctx context.Context, files source.Files) (each []string, all string, e
 		}
 		each = append(each, sum)
 		hash.Write([]byte(sum))
+		fromName, err := file.FromName(ctx, expected)
+		if err != nil {
+			return nil, "", err
+		}
+		for _, text := range fromName {
+			hash.Write([]byte(strconv.Quote(text)))
+		}
 	}
 	return each, hex.EncodeToString(hash.Sum(nil)), nil
 }

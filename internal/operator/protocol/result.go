@@ -79,12 +79,13 @@ func (r result) within(bytes int) []byte {
 		},
 		func(s *v1alpha1.StepStatus) {
 			s.RejectCauses = s.RejectCauses[:min(1, len(s.RejectCauses))]
+			s.Notes = v1alpha1.FirstNotes(s.Notes, 1)
 			if s.Phase == v1alpha1.PhaseSucceeded && s.Rows != nil {
 				s.Message = ""
 			}
 		},
 		func(s *v1alpha1.StepStatus) { s.Statistics, s.Message = nil, Clip(s.Message, 400) },
-		func(s *v1alpha1.StepStatus) { s.RejectCauses = nil },
+		func(s *v1alpha1.StepStatus) { s.RejectCauses, s.Notes = nil, nil },
 	} {
 		if len(text) > bytes {
 			for i := range r.Steps {

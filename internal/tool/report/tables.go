@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/plan"
+	"longshore.dev/longshore/internal/source"
 )
 
 // mostLines bounds a table. The JSON has all.
@@ -240,6 +242,12 @@ func (r *Run) sourceTables() []*Table {
 		files.add(file.Name, humanize.Bytes(file.Size), file.SHA256)
 	}
 	inferred := newTable("Inferred", "Field", "Read as")
+	for _, file := range r.Files {
+		var layout source.Layout
+		if json.Unmarshal(file.Layout, &layout) == nil && len(layout.Notes) > 0 {
+			inferred.add(file.Name, strings.Join(layout.Notes, "; "))
+		}
+	}
 	for _, field := range slices.Sorted(maps.Keys(r.Inferred)) {
 		inferred.add(field, r.Inferred[field])
 	}

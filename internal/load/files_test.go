@@ -64,3 +64,12 @@ func TestXMLLinesSeeTheirInvoiceAndListsKeepTheirShape(t *testing.T) {
 	w.load("source: {path: in.xml}")
 	w.has("select * from t order by sku", "A1|a|red|{x}", `A1|b|["red","blue"]|NULL`)
 }
+
+func TestTheSameBytesInAnotherFolderAreOtherRows(t *testing.T) {
+	w := newWorld(t, "create table t (id int, region text default 'EU', primary key (id, region))")
+	for _, region := range []string{"US", "JP"} {
+		w.file("region="+region+"/part.csv", "id\n1\n")
+		w.load("source: {path: region=" + region + "/part.csv}").gives("1 inserted")
+	}
+	w.has("select region from t order by 1", "JP", "US")
+}
