@@ -296,13 +296,6 @@ func TestBadOptions(t *testing.T) {
 	}
 }
 
-func TestFoldedKeys(t *testing.T) {
-	c := mustCodec(t, "citext", Options{})
-	if a, b := c.AppendKey(nil, []byte("ČAJ")), c.AppendKey(nil, []byte("čaj")); !slices.Equal(a, b) {
-		t.Errorf("%q and %q differ", a, b)
-	}
-}
-
 var commonCells = [][2]string{
 	{"integer", "123456"}, {"numeric(10,2)", "1234.56"}, {"numeric(10,2)", "1.234,56"}, {"float8", "1234.56"}, {"boolean", "true"}, {"varchar(10)", "ACTIVE"},
 	{"date", "2025-01-31"}, {"date", "31/01/2025"}, {"timestamptz", "2025-01-31 10:15:00"}, {"timestamptz", "2025-01-31 10:15:00+01"},

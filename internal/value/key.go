@@ -51,9 +51,6 @@ func (c *Codec) AppendKey(dst, binary []byte) []byte {
 	if c.typ.OID == pgtype.BPCharOID {
 		binary = bytes.TrimRight(binary, " ")
 	}
-	if c.typ.Folded && !c.typ.KeepsCase {
-		binary = bytes.ToLower(binary)
-	}
 	return append(append(dst, binary...), 0)
 }
 

@@ -18,8 +18,6 @@ type Type struct {
 	// Folded says that equal values may differ in bytes: citext, or a
 	// nondeterministic collation.
 	Folded bool
-	// KeepsCase says that such a collation still tells capitals from small letters.
-	KeepsCase bool
 	// Thousand is how the server writes 1000 as money, for that type.
 	Thousand string
 	// Parts are a composite's fields, an array's element, a range's bound or a multirange's range.

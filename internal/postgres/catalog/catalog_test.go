@@ -274,16 +274,6 @@ func TestStoredRowsMayBreakADomainsCheckThatIsNotValid(t *testing.T) {
 	same(t, db.Describe("t").Checks, []catalog.Check{{Name: "positive", Expression: `("a" > 0)`, Reads: []string{"a"}, NotValid: true}})
 }
 
-func TestACollationWithRulesKeepsCaseAsTheServerDoes(t *testing.T) {
-	db := catalogtest.New(t, "")
-	if db.Text("select current_setting('server_version_num')") < "160000" {
-		t.Skip("collations have rules from PostgreSQL 16")
-	}
-	db.Exec(`create collation tailored (provider = icu, locale = 'und-u-ks-level1', rules = '&a < z', deterministic = false);
-		create table t (a text collate tailored)`)
-	same(t, fmt.Sprint(db.Describe("t").Columns[0].Type.KeepsCase), db.Text("select ('a' <> 'A' collate tailored)::text"))
-}
-
 func TestSequencesInEverySpellingOfADefault(t *testing.T) {
 	db := catalogtest.New(t, `
 		create schema "Far"; create sequence s; create sequence "Far"."It's"; create sequence "Far".s;

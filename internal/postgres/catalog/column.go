@@ -39,8 +39,7 @@ type Column struct {
 }
 
 // Each step of "layers" peels one domain off a column's type. A default is
-// constant if its parse tree calls only immutable functions. A collation with
-// rules has ICU's default strength, whatever its locale asks for.
+// constant if its parse tree calls only immutable functions.
 var columnsSQL = `
 	WITH RECURSIVE layers AS (
 		SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS required, '{}'::oid[] AS domains
@@ -63,16 +62,12 @@ var columnsSQL = `
 	       ` + equality(`ARRAY(SELECT oid FROM pg_operator
 	           WHERE oprname = '=' AND oprleft = l.type AND oprright = l.type AND oprnamespace = base.typnamespace)`) + `,
 	       CASE WHEN l.type = 'money'::regtype THEN 1000::money::text ELSE '' END,
-	       coalesce(NOT co.collisdeterministic AND (icu.rules <> ''
-	           OR icu.locale !~* 'ks-level[12]|strength=(primary|secondary)' OR icu.locale ~* '-kc(?!-false)|caselevel=(yes|on)'), false),
 	       EXISTS (SELECT FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'n' AND conkey[1] = a.attnum AND NOT convalidated),
 	       a.attidentity = 'a', CASE WHEN a.attgenerated <> '' THEN ` + columnsIn("a.attrelid", "def.tree") + ` END
 	FROM layers l
 	JOIN pg_type base ON base.oid = l.type AND base.typtype <> 'd'
 	JOIN pg_attribute a ON a.attrelid = to_regclass($1) AND a.attnum = l.attnum
 	LEFT JOIN pg_collation co ON co.oid = a.attcollation
-	CROSS JOIN LATERAL (SELECT coalesce(to_jsonb(co) ->> 'colllocale', to_jsonb(co) ->> 'colliculocale') AS locale,
-	                           to_jsonb(co) ->> 'collicurules' AS rules) icu
 	LEFT JOIN LATERAL (
 		SELECT 1 AS rank, tableoid AS class, oid AS holder, adbin::text AS tree, pg_get_expr(adbin, adrelid) AS sql
 		FROM pg_attrdef WHERE adrelid = a.attrelid AND adnum = a.attnum
@@ -89,7 +84,7 @@ func (d *description) readColumns(rows pgx.Rows) error {
 		var domainChecks [][]string
 		if err := rows.Scan(&c.Name, &c.Type.OID, &c.Type.Modifier, &c.Type.Name, &c.Declared, &c.Type.Labels, &c.Type.Folded,
 			&c.Collation, &c.NotNull, &c.Default, &generated, &c.Identity, &c.ConstantDefault, &c.Sequence, &domainChecks,
-			&c.Equality, &c.Type.Thousand, &c.Type.KeepsCase, &c.StoresNulls, &c.Always, &c.GeneratedFrom); err != nil {
+			&c.Equality, &c.Type.Thousand, &c.StoresNulls, &c.Always, &c.GeneratedFrom); err != nil {
 			return err
 		}
 		if generated {
