@@ -36,13 +36,14 @@ func (c *Claim) ForgetApplied(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-// LastWas reports whether the step's last run, of whatever part, had this fingerprint and the claim's revision.
-func (c *Claim) LastWas(ctx context.Context, fingerprint string) (was bool, err error) {
+// LastWas reports whether the step's last run, of whatever part, had one of these fingerprints and the claim's revision,
+// and its rows are still there.
+func (c *Claim) LastWas(ctx context.Context, fingerprints []string) (was bool, err error) {
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
-			SELECT (SELECT fingerprint = $2 AND revision = $3 FROM longshore.run
+			SELECT (SELECT fingerprint = ANY ($2) AND revision = $3 AND lost = '' FROM longshore.run
 			        WHERE step_id = $1 AND NOT trial ORDER BY id DESC LIMIT 1) IS TRUE`,
-			c.stepID, fingerprint, c.Revision).Scan(&was)
+			c.stepID, fingerprints, c.Revision).Scan(&was)
 	})
 	return was, err
 }

@@ -8,17 +8,39 @@ import (
 	"longshore.dev/longshore/api/v1alpha1"
 )
 
-// Checkpoint records which rows are settled, what came of them and, for changesOnly, their page.
-// It is the last thing in the transaction that writes them: it ends with Verify, in the same round trip.
-func (c *Claim) Checkpoint(ctx context.Context, tx pgx.Tx, run *Run, settled, warned []byte, counts v1alpha1.Rows, page []byte) error {
+// Chunk is what one commit of an unfinished run has done.
+type Chunk struct {
+	// Settled lists its rows, and Warned holds the warnings about them.
+	Settled, Warned []byte
+	Counts          v1alpha1.Rows
+	// Applied is its page for changesOnly.
+	Applied  []byte
+	Vouchers VoucherPage
+}
+
+// Checkpoint records a chunk. It is the last thing in the transaction that writes it: it ends with Verify, in the same round trip.
+func (c *Claim) Checkpoint(ctx context.Context, tx pgx.Tx, run *Run, chunk Chunk) error {
 	var batch pgx.Batch
+	run.queueCheckpoint(&batch, chunk)
+	c.queueApplied(&batch, chunk.Applied)
+	c.Vouchers(run.Target).queueAdd(&batch, run, chunk.Vouchers)
+	c.Storage(run.Target).queueNote(&batch)
+	c.queueVerify(&batch)
+	return send(ctx, tx, &batch)
+}
+
+// PassOver gives a new run, as its first checkpoint, the rows that earlier runs have settled.
+func (r *Run) PassOver(ctx context.Context, tx pgx.Tx, settled []byte, counts v1alpha1.Rows) error {
+	var batch pgx.Batch
+	r.queueCheckpoint(&batch, Chunk{Settled: settled, Counts: counts})
+	return send(ctx, tx, &batch)
+}
+
+func (r *Run) queueCheckpoint(batch *pgx.Batch, chunk Chunk) {
 	batch.Queue(`
 		WITH noted AS (INSERT INTO longshore.checkpoint (run_id, settled, counts, warned) VALUES ($1, $2, $3, $5))
 		UPDATE longshore.run SET loaded = true WHERE id = $1 AND $4 AND NOT loaded`,
-		run.ID, settled, counts, run.Loaded || counts.Inserted+counts.Updated > 0, warned)
-	c.queueApplied(&batch, page)
-	c.queueVerify(&batch)
-	return tx.SendBatch(ctx, &batch).Close()
+		r.ID, chunk.Settled, chunk.Counts, r.Loaded || chunk.Counts.Inserted+chunk.Counts.Updated > 0, chunk.Warned)
 }
 
 // Checkpoints hands each checkpoint's rows to settled, and returns the sum of their counts.

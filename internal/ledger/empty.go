@@ -16,6 +16,8 @@ const (
 	// Truncated covers a table that was dropped and created again, too.
 	Truncated Loss = "Truncated"
 	Deleted   Loss = "Deleted"
+	// Replaced is for a table that is not empty, and may have lost them: see Storage.
+	Replaced Loss = "Replaced"
 )
 
 // NoteIfEmpty marks the rows of every run that loaded a table as lost, under
@@ -25,7 +27,7 @@ func NoteIfEmpty(ctx context.Context, tx pgx.Tx, table, storage string) error {
 	_, err := tx.Exec(ctx, `
 		WITH lost AS (
 			UPDATE longshore.run SET lost = CASE WHEN storage = $2 THEN $3 ELSE $4 END
-			WHERE target = $1 AND NOT trial AND lost <> $4 AND (storage <> $2 OR loaded AND lost = '')
+			WHERE target = $1 AND NOT trial AND lost <> $4 AND (storage <> $2 OR loaded AND lost <> $3)
 			  AND NOT EXISTS (SELECT FROM `+table+`)
 			RETURNING step_id)
 		DELETE FROM longshore.applied WHERE step_id IN (SELECT step_id FROM lost)`,

@@ -70,7 +70,7 @@ func scanRun(row pgx.Row, before ...any) (*Run, error) {
 type Past struct {
 	// Last is the latest run, or nil.
 	Last *Run
-	// Loaded says that the target still holds rows from some run.
+	// Loaded says that the target still holds rows from some run, or may.
 	Loaded bool
 }
 
@@ -79,8 +79,8 @@ func (c *Claim) Past(ctx context.Context, part, target string) (past Past, err e
 	err = c.db.Tx(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `
 			SELECT EXISTS (SELECT FROM longshore.run
-			               WHERE step_id = $1 AND part = $2 AND target = $3 AND loaded AND lost = '' AND NOT trial)`,
-			c.stepID, part, target).Scan(&past.Loaded)
+			               WHERE step_id = $1 AND part = $2 AND target = $3 AND loaded AND lost IN ('', $4) AND NOT trial)`,
+			c.stepID, part, target, Replaced).Scan(&past.Loaded)
 		if err != nil {
 			return err
 		}

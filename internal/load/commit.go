@@ -56,7 +56,7 @@ func (r *run) chunkWriter(journal write.Journal) *write.Writer {
 }
 
 func (r *run) writeChunks(ctx context.Context, compared *compare.Result) error {
-	if err := r.chunkWriter(checkpoints{r.Claim, r.record}).Run(ctx, compared.Work); err != nil {
+	if err := r.chunkWriter(checkpoints{r}).Run(ctx, compared.Work); err != nil {
 		return err
 	}
 	if err := r.gather(ctx, r.DB); err != nil {
@@ -110,7 +110,7 @@ func (r *run) inOneTransaction(ctx context.Context, work func(pgx.Tx) error) err
 }
 
 func (r *run) writeWhole(ctx context.Context, tx pgx.Tx, compared *compare.Result) (err error) {
-	atomic := write.NewAtomic(r.DB, tx, appliedPages{r.Claim})
+	atomic := write.NewAtomic(r.DB, tx, newUncommitted(r))
 	var committer write.Committer = atomic
 	rebuild := new(write.Rebuild)
 	if r.strategy.Takes(strategy.Rebuild, compared.Main.Len()) {

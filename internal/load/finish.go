@@ -34,6 +34,12 @@ func (r *run) succeed(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) erro
 	if err := r.keepReport(ctx, tx); err != nil {
 		return err
 	}
+	if err := r.keepVouchers(ctx, tx, rows); err != nil {
+		return err
+	}
+	if err := r.Claim.Storage(r.target.Name).Note(ctx, tx); err != nil {
+		return err
+	}
 	message := summary(rows)
 	if passedOver > 0 {
 		message = "the rows left over from the last run were tried again: " + message
@@ -48,6 +54,39 @@ func (r *run) succeed(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) erro
 	r.record.Outcome.Reason = v1alpha1.ReasonApplied
 	r.record.Outcome.Message = message
 	return r.record.Succeed(ctx, tx)
+}
+
+// keepVouchers leaves vouchers for all that the run has applied, if its source may yet be corrected, and otherwise none.
+// After a reject file, the source that it came from may be.
+func (r *run) keepVouchers(ctx context.Context, tx pgx.Tx, rows v1alpha1.Rows) error {
+	vouchers := r.history.vouchers()
+	if !leavesRows(&rows) && !r.files.Corrected {
+		return vouchers.Drop(ctx, tx, r.record)
+	}
+	if r.written.Len() == 0 {
+		return nil
+	}
+	// A row may have been written, rolled back to a savepoint, and then refused.
+	noted, err := r.tally.Noted()
+	if err != nil {
+		return err
+	}
+	defer noted.Close()
+	for {
+		objected, err := noted.Next()
+		if err != nil {
+			return err
+		}
+		if objected == nil {
+			break
+		}
+		if objected.Stopped() {
+			r.written.Remove(objected.Position)
+		}
+	}
+	return r.source.Digests.Pages(r.written.All, func(page []byte) error {
+		return vouchers.Add(ctx, tx, r.record, ledger.VoucherPage{Digests: page, FromRejects: r.files.Corrected})
+	})
 }
 
 // outcomeOf returns how the run ended, given how its stages did. After a final failure it says what is

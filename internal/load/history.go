@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/tally"
+	"longshore.dev/longshore/internal/postgres"
 )
 
 // history is what the ledger knows of one part of an import, and what is therefore left to do.
@@ -23,6 +25,10 @@ type history struct {
 	hashes func() (hashes, error)
 
 	past ledger.Past
+	// hasVouchers says that some earlier source of the step may yet be corrected.
+	hasVouchers bool
+	// reloads says that the last run's rows may be gone, and that a person has said to load them again.
+	reloads bool
 	resumePlan
 }
 
@@ -32,11 +38,11 @@ type resumePlan struct {
 	finished *v1alpha1.Outcome
 	// resumes is an unfinished run of the same work, and retries a finished one with rows left over.
 	resumes, retries *ledger.Run
+	// corrects is the ID of a run whose source this one corrects, or 0.
+	corrects int64
 	// done is the rows to pass over; before counts those of them that belong to this run.
 	done   tally.Positions
 	before v1alpha1.Rows
-	// packed is done as the first checkpoint of a retry.
-	packed []byte
 }
 
 // recall reads what the ledger knows. A request with no claim has no past.
@@ -46,13 +52,10 @@ func recall(ctx context.Context, request Request, part part, target target, hash
 	if claim == nil {
 		return h, nil
 	}
-	if target.isEmpty {
-		err := claim.Tx(ctx, func(tx pgx.Tx) error { return claim.NoteEmpty(ctx, tx, target.Name, target.Storage) })
-		if err != nil {
-			return nil, err
-		}
+	if err := h.readPast(ctx); err != nil {
+		return nil, err
 	}
-	if h.past, err = claim.Past(ctx, part.name, target.Name); err != nil {
+	if err := h.refuseReplaced(ctx); err != nil {
 		return nil, err
 	}
 	if h.resumePlan, err = h.decide(ctx); err != nil {
@@ -73,11 +76,95 @@ func (h *history) work(content string) ledger.Work {
 	return ledger.Work{Part: h.part.name, Fingerprint: h.Spec.Mapping(), Content: content, Target: h.target.Name, Storage: h.target.Storage}
 }
 
+// readPast brings the ledger up to date with what has become of the table, and then reads it.
+func (h *history) readPast(ctx context.Context) (err error) {
+	claim, table := h.Claim, h.target.Name
+	transaction := claim.Tx
+	if h.DB.IsTrial() {
+		transaction = h.DB.Tx // No other connection can read a table that the trial has emptied.
+	}
+	var replaced bool
+	err = transaction(ctx, func(tx pgx.Tx) (err error) {
+		if h.target.isEmpty {
+			return claim.NoteEmpty(ctx, tx, table, h.target.Storage)
+		}
+		replaced, err = claim.Storage(table).Check(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if h.past, err = claim.Past(ctx, h.part.name, table); err != nil {
+		return err
+	}
+	// A trial or a plan has marked nothing in the ledger.
+	if last := h.past.Last; replaced && last != nil && last.Lost == "" && (last.Loaded || last.State == ledger.Succeeded) {
+		last.Lost = ledger.Replaced
+	}
+	h.hasVouchers, err = h.vouchers().Exist(ctx)
+	return err
+}
+
+// refuseReplaced stops an import that would pass over rows which may be gone, and might repeat them if they are not.
+func (h *history) refuseReplaced(ctx context.Context) error {
+	last := h.past.Last
+	if last == nil || last.Lost != ledger.Replaced || last.Revision != h.Claim.Revision || last.Target != h.target.Name {
+		return nil
+	}
+	hashes, err := h.hashes()
+	if err != nil {
+		return err
+	}
+	if !h.hasVouchers && h.Spec.ChangesOnly == nil && !strings.HasPrefix(last.Content, hashes.all) {
+		return nil
+	}
+	// It names no part, so that one answer serves for all files.
+	work := ledger.Work{Fingerprint: h.Spec.Mapping(), Target: h.target.Name, Content: h.target.Storage}
+	err = h.Claim.Refuse(ctx, work, fault.New(fault.Refused,
+		"%s, or a partition of it, was truncated, restored or rebuilt after this import wrote to it, so those rows may be gone. "+
+			"If they are, use longshore rerun (--rerun) to load the whole source again. If they are all still there, say so with: "+
+			"UPDATE longshore.run SET lost = '' WHERE lost = 'Replaced' AND target = %s",
+		h.target.Name, postgres.Literal(h.target.Name)))
+	h.reloads = err == nil
+	return err
+}
+
+func (h *history) vouchers() ledger.Vouchers { return h.Claim.Vouchers(h.target.Name) }
+
+// refuse is Claim.Refuse for this source.
+func (h *history) refuse(ctx context.Context, refusal *fault.Error) error {
+	hashes, err := h.hashes()
+	if err != nil {
+		return err
+	}
+	return h.Claim.Refuse(ctx, h.work(hashes.all), refusal)
+}
+
+// fingerprints are those of the mapping, with its table named as it is, with its schema and without.
+func (h *history) fingerprints() (all []string) {
+	_, bare, _ := strings.Cut(h.target.Name, ".")
+	work := h.Spec.ImportWork
+	for _, name := range []string{work.Target.Table, h.target.Name, bare} {
+		work.Target.Table = name
+		all = append(all, work.Mapping())
+	}
+	return all
+}
+
+// standing returns the last run if it had the same table and revision, and its rows are still there.
+func (h *history) standing() *ledger.Run {
+	last := h.past.Last
+	if last == nil || last.Lost != "" || last.Target != h.target.Name || last.Revision != h.Claim.Revision {
+		return nil
+	}
+	return last
+}
+
 // continues reports whether the last run had the same mapping and revision, and its table is as it left it.
 func (h *history) continues() bool {
 	last := h.past.Last
-	return last != nil && last.Fingerprint == h.Spec.Mapping() && last.Revision == h.Claim.Revision &&
-		last.Target == h.target.Name && last.Lost != ledger.Truncated
+	return last != nil && slices.Contains(h.fingerprints(), last.Fingerprint) && last.Revision == h.Claim.Revision &&
+		last.Target == h.target.Name && last.Lost != ledger.Truncated && last.Lost != ledger.Replaced
 }
 
 func (h *history) decide(ctx context.Context) (plan resumePlan, err error) {
@@ -85,6 +172,9 @@ func (h *history) decide(ctx context.Context) (plan resumePlan, err error) {
 		return plan, nil
 	}
 	last := h.past.Last
+	if h.Claim.HasFinished(last) && h.Spec.Source.IsDatabase() { // A query need not give the same rows twice.
+		return resumePlan{finished: &last.Outcome}, nil
+	}
 	hashes, err := h.hashes()
 	switch {
 	case err != nil || !strings.HasPrefix(last.Content, hashes.all):
@@ -92,7 +182,7 @@ func (h *history) decide(ctx context.Context) (plan resumePlan, err error) {
 	case h.Claim.HasFinished(last):
 		return resumePlan{finished: &last.Outcome}, nil
 	case last.Lost == ledger.Deleted:
-		return plan, h.Claim.Refuse(ctx, h.work(hashes.all), fault.New(fault.Refused,
+		return plan, h.refuse(ctx, fault.New(fault.Refused,
 			"this source was loaded before, and %s has since been emptied by DELETE: "+
 				"to load it again, use longshore rerun or set a new revision", h.target.Name))
 	case last.State != ledger.Succeeded:
@@ -115,8 +205,7 @@ func (h *history) decideRetry(ctx context.Context, last *ledger.Run) (plan resum
 	outdated := !h.part.latest && (h.Spec.OperationField != "" || h.Spec.WithBuiltIns().Operation != v1alpha1.OperationInsert)
 	if int64(len(left.Positions)) > left.Undecided && !outdated {
 		plan.retries = last
-		plan.packed = tally.PackAllBut(last.Report.SourceRows, left.Positions)
-		err := plan.done.Unpack(plan.packed)
+		err := plan.done.Unpack(tally.PackAllBut(last.Report.SourceRows, left.Positions))
 		return plan, err
 	}
 	message := fmt.Sprintf("already applied at %s (%d rows)", last.Finished.UTC().Format(time.RFC3339), last.Report.SourceRows)
@@ -138,60 +227,8 @@ func (p *resumePlan) earlier() *ledger.Run { return cmp.Or(p.resumes, p.retries)
 // remembers reports whether what changesOnly applied before still counts.
 // It goes by the step's last run of any part: with files: Each, one file follows on from another.
 func (h *history) remembers(ctx context.Context) (bool, error) {
-	if h.Spec.ChangesOnly == nil || h.target.isEmpty {
+	if h.Spec.ChangesOnly == nil || h.target.isEmpty || h.reloads {
 		return false, nil
 	}
-	return h.Claim.LastWas(ctx, h.Spec.Mapping())
-}
-
-// refuseRepeat stops an import that cannot tell its rows from those that it has loaded before.
-func (h *history) refuseRepeat(ctx context.Context, p *prepared) error {
-	var refusal *fault.Error
-	switch {
-	case len(p.plan.Key.Slots) > 0 || h.earlier() != nil || !h.past.Loaded:
-		return nil
-	case p.files.Corrected && h.Spec.Expand != nil:
-		refusal = fault.New(fault.Refused, "a record of this reject file may expand to rows that are loaded already, "+
-			"and the import has no key to tell them by: set target.key or, if none is, use longshore rerun")
-	case h.Spec.Append != nil && *h.Spec.Append:
-		return nil
-	default:
-		refusal = fault.New(fault.Refused, "this import has no key and has loaded %s before, so it could load rows twice: "+
-			"set target.key, set append: true if the rows are all new, or truncate the table", h.target.Name)
-	}
-	hashes, err := h.hashes()
-	if err != nil {
-		return err
-	}
-	return h.Claim.Refuse(ctx, h.work(hashes.all), refusal)
-}
-
-// begin opens the run in the ledger, or takes up the unfinished one with its warnings.
-func (h *history) begin(ctx context.Context, content string, remembers bool, counts *tally.Tally) (record *ledger.Run, err error) {
-	err = h.Claim.Tx(ctx, func(tx pgx.Tx) (err error) {
-		if h.resumes != nil && !h.DB.IsTrial() {
-			record = h.resumes
-			if err := record.EachWarned(ctx, tx, counts.NoteWarned); err != nil {
-				return err
-			}
-			return h.Claim.Resume(ctx, tx, record)
-		}
-		if record, err = h.Claim.Begin(ctx, tx, h.work(content)); err != nil {
-			return err
-		}
-		if !remembers {
-			if err := h.Claim.ForgetApplied(ctx, tx); err != nil {
-				return err
-			}
-		}
-		if h.retries == nil {
-			return nil
-		}
-		record.Loaded = h.retries.Loaded
-		return h.Claim.Checkpoint(ctx, tx, record, h.packed, nil, v1alpha1.Rows{}, nil)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return record, nil
+	return h.Claim.LastWas(ctx, h.fingerprints())
 }

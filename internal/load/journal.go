@@ -10,19 +10,36 @@ import (
 	"longshore.dev/longshore/internal/load/write"
 )
 
-// checkpoints is the journal of chunks that each commit: it lists their rows, for a resume to pass over.
-type checkpoints struct {
-	claim *ledger.Claim
-	run   *ledger.Run
-}
+// checkpoints is the journal of chunks that each commit: it lists their rows, for a resume or a correction to pass over.
+type checkpoints struct{ run *run }
 
 func (c checkpoints) Record(ctx context.Context, tx pgx.Tx, written write.Written) error {
-	return c.claim.Checkpoint(ctx, tx, c.run, tally.Pack(written.Positions), written.Warned, written.Counts, written.Applied)
+	r := c.run
+	settled := tally.Pack(written.Positions) // It sorts them, too.
+	digests, err := r.source.Digests.Page(written.Positions)
+	if err != nil {
+		return err
+	}
+	return r.Claim.Checkpoint(ctx, tx, r.record, ledger.Chunk{
+		Settled: settled, Warned: written.Warned, Counts: written.Counts, Applied: written.Applied,
+		Vouchers: ledger.VoucherPage{Digests: digests, FromRejects: r.files.Corrected},
+	})
 }
 
-// appliedPages is the journal of chunks that commit with the run's end. Only changesOnly has anything to keep.
-type appliedPages struct{ claim *ledger.Claim }
+// uncommitted is the journal of chunks that commit with the run's end. It keeps their positions, in case vouchers are needed then.
+type uncommitted struct{ run *run }
 
-func (a appliedPages) Record(ctx context.Context, tx pgx.Tx, written write.Written) error {
-	return a.claim.AddApplied(ctx, tx, written.Applied)
+// newUncommitted starts afresh: what an earlier journal held is rolled back.
+func newUncommitted(r *run) uncommitted {
+	r.written = tally.Positions{}
+	return uncommitted{r}
+}
+
+func (u uncommitted) Record(ctx context.Context, tx pgx.Tx, written write.Written) error {
+	if !u.run.source.Digests.IsEmpty() {
+		for _, position := range written.Positions {
+			u.run.written.Add(position)
+		}
+	}
+	return u.run.Claim.AddApplied(ctx, tx, written.Applied)
 }

@@ -79,5 +79,15 @@ func (p *Preview) add(ctx context.Context, request Request, part part, emptied b
 	}
 	p.Plan, p.Triggers = prepared.plan, prepared.triggers
 	p.Strategy = prepared.report(prepared.choose(strategy.Facts{Resuming: history.done.Len() > 0}))
-	return history.refuseRepeat(ctx, prepared)
+	repeats := repeats{history, prepared}
+	if repeats.mayMatch() {
+		return nil // Only the rows can show whether the source is a correction.
+	}
+	if err := repeats.refuseKeyless(ctx); err != nil {
+		return err
+	}
+	if request.Claim == nil || len(p.Plan.Key.Slots) > 0 && !p.Plan.ReadsOld() {
+		return nil
+	}
+	return repeats.refuseUnmatched(ctx, prepared.newDigests().Fields())
 }

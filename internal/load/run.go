@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/jackc/pgx/v5"
+
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
@@ -30,6 +32,8 @@ type run struct {
 	// checked and record are set once the source has been checked.
 	checked *check.Result
 	record  *ledger.Run
+	// written is the rows that a run in one transaction has written, if some of the source's need vouchers.
+	written tally.Positions
 	// setAside names the indexes and keys that were dropped and built again.
 	setAside []string
 }
@@ -66,7 +70,14 @@ func runPart(ctx context.Context, request Request, part part, last writeStage) (
 		return nothingToLoad(), nil
 	}
 	r := newRun(prepared, history, strategy.Facts{Resuming: history.done.Len() > 0})
-	defer func() { r.tally.Close() }()
+	defer r.close()
+	if len(r.plan.Key.Slots) == 0 || r.plan.ReadsOld() {
+		if last, err := r.repeats().unreported(ctx); err != nil {
+			return v1alpha1.Outcome{}, err
+		} else if last != nil {
+			return last.Outcome, nil
+		}
+	}
 	return r.outcomeOf(ctx, r.stages(ctx, last))
 }
 
@@ -74,7 +85,7 @@ func newRun(p *prepared, h *history, facts strategy.Facts) *run {
 	r := &run{prepared: p, history: h, strategy: p.choose(facts)}
 	r.source = &check.Source{
 		DB: p.DB, Files: p.files, Shaper: p.shaper, Assembler: p.assembler,
-		Progress: p.Progress, Scratch: p.Scratch, Threads: r.strategy.Readers,
+		Progress: p.Progress, Scratch: p.Scratch, Threads: r.strategy.Readers, Digests: p.newDigests(),
 	}
 	if p.files.Corrected && h.past.Last != nil {
 		r.source.Recall(h.past.Last.Report.Inferred)
@@ -86,7 +97,16 @@ func newRun(p *prepared, h *history, facts strategy.Facts) *run {
 	return r
 }
 
+func (r *run) close() {
+	r.tally.Close()
+	r.source.Digests.Close()
+}
+
+// startTally counts from what the history says is settled.
 func (r *run) startTally() {
+	if r.tally != nil {
+		r.tally.Close()
+	}
 	before := r.history.before
 	before.Read = accounted(before)
 	r.tally = tally.New(r.Scratch, &r.history.done, before, r.Progress)
@@ -95,13 +115,16 @@ func (r *run) startTally() {
 
 // stages checks, compares and writes. The write ends by finishing the run.
 func (r *run) stages(ctx context.Context, last writeStage) (err error) {
-	if err := r.history.refuseRepeat(ctx, r.prepared); err != nil {
-		return err
+	mayMatch := r.repeats().mayMatch()
+	if !mayMatch {
+		if err := r.repeats().refuseKeyless(ctx); err != nil {
+			return err
+		}
 	}
 	if r.remembers, err = r.history.remembers(ctx); err != nil {
 		return err
 	}
-	if r.strategy.Takes(strategy.Stream, 0) {
+	if !mayMatch && r.strategy.Takes(strategy.Stream, 0) {
 		return r.stream(ctx)
 	}
 	checked, err := r.check(ctx)
@@ -121,28 +144,49 @@ func (r *run) stages(ctx context.Context, last writeStage) (err error) {
 }
 
 // check finds the faults of each row by itself, and sorts the others by key.
+// It starts again if the rows show that others are settled than the history said.
 func (r *run) check(ctx context.Context) (*check.Result, error) {
 	checked, err := r.source.Sort(ctx)
-	earlier := r.history.earlier()
-	if err != nil || earlier == nil {
-		return checked, err
+	if err != nil {
+		return nil, err
 	}
-	content, err := r.content(checked)
-	if err == nil && content == earlier.Content {
+	revised, err := r.reviseHistory(ctx, checked)
+	if err == nil && !revised {
 		return checked, nil
 	}
 	checked.Sorted.Close()
 	if err != nil {
 		return nil, err
 	}
-	// The same files now expand to other rows, so the recorded positions mean nothing.
-	r.history.resumePlan = resumePlan{}
-	r.tally.Close()
 	r.startTally()
-	if err := r.history.refuseRepeat(ctx, r.prepared); err != nil {
-		return nil, err
-	}
 	return r.source.Sort(ctx)
+}
+
+// reviseHistory reports whether the checked rows have changed which of them are to be passed over.
+func (r *run) reviseHistory(ctx context.Context, checked *check.Result) (revised bool, err error) {
+	h := r.history
+	if earlier := h.earlier(); earlier != nil {
+		content, err := r.content(checked)
+		if err != nil || content == earlier.Content {
+			return false, err
+		}
+		// The same files now expand to other rows, so the recorded positions mean nothing.
+		h.resumePlan = resumePlan{}
+		revised = true
+	} else if !r.repeats().mayMatch() {
+		return false, nil
+	}
+	if r.repeats().mayMatch() && !r.assists {
+		match, err := r.repeats().findCorrection(ctx, r.source.Digests, checked.Rows)
+		if err != nil {
+			return false, err
+		}
+		if match.Run != 0 {
+			h.resumePlan = resumePlan{corrects: match.Run, done: match.Shared, before: v1alpha1.Rows{Unchanged: match.Shared.Len()}}
+			return true, nil
+		}
+	}
+	return revised, r.repeats().refuseKeyless(ctx)
 }
 
 // content identifies the rows of a source.
@@ -169,7 +213,12 @@ func (r *run) begin(ctx context.Context, checked *check.Result) error {
 		return r.joinLeader()
 	}
 	if r.record == nil {
-		if r.record, err = r.history.begin(ctx, content, r.remembers, r.tally); err != nil {
+		if !r.source.Digests.IsEmpty() {
+			if err := r.repeats().refuseUnmatched(ctx, r.source.Digests.Fields()); err != nil {
+				return err
+			}
+		}
+		if r.record, err = r.openRecord(ctx, content); err != nil {
 			return err
 		}
 	}
@@ -178,6 +227,61 @@ func (r *run) begin(ctx context.Context, checked *check.Result) error {
 		return fault.New(source.Unexpected, "the source has %d rows, and source.expect.rows is %d", checked.Records, *expect.Rows)
 	}
 	return nil
+}
+
+// openRecord begins the run in the ledger, or takes up the unfinished one with its warnings.
+func (r *run) openRecord(ctx context.Context, content string) (record *ledger.Run, err error) {
+	h := r.history
+	err = r.Claim.Tx(ctx, func(tx pgx.Tx) (err error) {
+		if h.resumes != nil && !r.DB.IsTrial() {
+			record = h.resumes
+			if err := record.EachWarned(ctx, tx, r.tally.NoteWarned); err != nil {
+				return err
+			}
+			return r.Claim.Resume(ctx, tx, record)
+		}
+		if record, err = r.Claim.Begin(ctx, tx, h.work(content)); err != nil {
+			return err
+		}
+		return r.inherit(ctx, tx, record)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return record, nil
+}
+
+// inherit gives a new run what still counts of the earlier ones, and forgets the rest.
+func (r *run) inherit(ctx context.Context, tx pgx.Tx, record *ledger.Run) error {
+	h := r.history
+	if !r.remembers {
+		if err := r.Claim.ForgetApplied(ctx, tx); err != nil {
+			return err
+		}
+	}
+	if h.reloads {
+		if err := r.Claim.Storage(r.target.Name).WriteOff(ctx, tx, r.part.name); err != nil {
+			return err
+		}
+	}
+	var earlier int64
+	switch last := h.standing(); {
+	case h.retries != nil:
+		earlier = h.retries.ID
+		record.Loaded = h.retries.Loaded
+	case h.corrects != 0:
+		earlier = h.corrects
+		record.Loaded = true
+	case r.files.Corrected && last != nil:
+		earlier = last.ID
+	}
+	if err := h.vouchers().Start(ctx, tx, record, r.source.Digests.Fields(), earlier); err != nil {
+		return err
+	}
+	if h.retries == nil && h.corrects == 0 {
+		return nil
+	}
+	return record.PassOver(ctx, tx, h.done.Packed(), h.before)
 }
 
 // removes reports whether missingRows applies. Rows that are tried again are no snapshot.

@@ -128,7 +128,7 @@ func (s *Sample) Strategy(threads int32) *ledger.Strategy {
 func (s *Sample) Rehearse(ctx context.Context, how Rehearsal) (went Rehearsed, err error) {
 	s.plan.Spec.Threads, s.plan.Spec.ChunkSize = how.Threads, how.ChunkSize
 	r := newRun(s.prepared, new(history), strategy.Facts{Tuning: true})
-	defer r.tally.Close()
+	defer r.close()
 	began := time.Now()
 	checked, err := r.source.Sort(ctx)
 	if err != nil {

@@ -61,7 +61,7 @@ func lead(ctx context.Context, r *run, compared *compare.Result) error {
 	if err := r.startWriting(ctx, compared); err != nil {
 		return err
 	}
-	journal := checkpoints{r.Claim, r.record}
+	journal := checkpoints{r}
 	removals := &work.Work{Missing: compared.Missing, Deletes: compared.Deletes, Merges: compared.Merges}
 	if err := r.chunkWriter(journal).Run(ctx, removals); err != nil {
 		return err
@@ -128,7 +128,7 @@ func assist(ctx context.Context, request Request, share *ledger.Share) error {
 	request.assists = true
 	_, err = runPart(ctx, request, request.parts(files)[0], func(r *run, ctx context.Context, compared *compare.Result) error {
 		r.gatherer = nil
-		return writeShare(ctx, r, compared, share.Number, shareJournal{checkpoints{r.Claim, r.record}, share})
+		return writeShare(ctx, r, compared, share.Number, shareJournal{checkpoints{r}, share})
 	})
 	return err
 }

@@ -38,7 +38,7 @@ func (r *run) streamPass(ctx context.Context, tx pgx.Tx) (kept bool, err error) 
 		return false, err
 	}
 	// A percentage is of a total that is not known yet, so the true limit is applied at the end.
-	writer := r.writer(write.NewAtomic(r.DB, tx, appliedPages{r.Claim}), r.Spec.MaxRejects.Of(math.MaxUint32))
+	writer := r.writer(write.NewAtomic(r.DB, tx, newUncommitted(r)), r.Spec.MaxRejects.Of(math.MaxUint32))
 	stream := r.source.Stream(ctx)
 	failure := writer.Stream(ctx, stream.Batches)
 	checked, err := stream.End()

@@ -13,6 +13,7 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/shape"
 	"longshore.dev/longshore/internal/load/tally"
+	"longshore.dev/longshore/internal/load/voucher"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/progress"
 	"longshore.dev/longshore/internal/spool"
@@ -35,6 +36,8 @@ type Source struct {
 	Progress  *progress.Tracker
 	Scratch   string
 	Threads   int
+	// Digests takes those of the rows that must not be applied twice.
+	Digests *voucher.Digests
 
 	// respellings counts the passes that have ended in other spellings.
 	respellings int

@@ -187,6 +187,10 @@ func (t *thread) check(records []row.Record) ([]*row.Row, error) {
 	if err != nil {
 		return nil, err
 	}
+	plan := t.Assembler.Plan
+	if err := t.Digests.Note(records, func(i int) bool { return plan.Key.IsNew(rows[i]) }, plan.ReadsOld()); err != nil {
+		return nil, err
+	}
 	var counted v1alpha1.Rows
 	var flags row.Flags
 	passed := rows[:0]

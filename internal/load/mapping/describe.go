@@ -80,3 +80,8 @@ func (p *Plan) LookupTables() (names []string) {
 	}
 	return names
 }
+
+// ReadsOld reports whether some value that is written depends on the stored row, so that writing it twice may differ from once.
+func (p *Plan) ReadsOld() bool {
+	return p.MayUpdate() && slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Kind == Computed && len(e.Old) > 0 })
+}

@@ -61,6 +61,11 @@ func (b fieldBinder) refuseStrayField() error {
 
 // bindContent lists the fields in name order, so that a file with its columns moved has the same content.
 func (b fieldBinder) bindContent() {
+	for field, uses := range b.uses {
+		if uses > 0 {
+			b.UsedFields = b.UsedFields.With(field)
+		}
+	}
 	if b.Spec.ChangesOnly == nil && !b.Holds() {
 		return
 	}

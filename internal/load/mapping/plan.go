@@ -51,6 +51,8 @@ type Plan struct {
 	Missing *Missing
 	// MaybeNull lists the required columns that only some operations or rows leave empty.
 	MaybeNull []*catalog.Column
+	// UsedFields is the fields that the rows are made from.
+	UsedFields row.Bits
 	// Content lists the fields that tell whether a record has changed, if anything asks.
 	Content []int
 	// ContentNames are the fields' names as they count in it.

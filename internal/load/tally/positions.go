@@ -15,6 +15,47 @@ func (p *Positions) Has(position uint32) bool {
 	return int(position/64) < len(p.words) && p.words[position/64]&(1<<(position%64)) != 0
 }
 
+// Add puts a position in the set.
+func (p *Positions) Add(position uint32) {
+	for int(position/64) >= len(p.words) {
+		p.words = append(p.words, 0)
+	}
+	p.words[position/64] |= 1 << (position % 64)
+}
+
+// Remove takes a position out of the set.
+func (p *Positions) Remove(position uint32) {
+	if p.Has(position) {
+		p.words[position/64] &^= 1 << (position % 64)
+	}
+}
+
+// All yields the positions in ascending order.
+func (p *Positions) All(yield func(uint32) bool) {
+	for i, word := range p.words {
+		for ; word != 0; word &= word - 1 {
+			if !yield(uint32(i*64 + bits.TrailingZeros64(word))) {
+				return
+			}
+		}
+	}
+}
+
+// Packed returns the set as the ledger stores it.
+func (p *Positions) Packed() []byte {
+	stretches := packer{packed: []byte{}}
+	var start, end uint64
+	for position := range p.All {
+		if uint64(position) != end {
+			stretches.add(start, end)
+			start = uint64(position)
+		}
+		end = uint64(position) + 1
+	}
+	stretches.add(start, end)
+	return stretches.packed
+}
+
 // Len counts the positions.
 func (p *Positions) Len() (n int64) {
 	for _, word := range p.words {
