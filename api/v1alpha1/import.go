@@ -146,7 +146,7 @@ type MissingRows struct {
 	// Delete the rows, or Update them with `set`.
 	// +kubebuilder:validation:Enum=Delete;Update
 	Action Operation `json:"action"`
-	// Column to value, for Update.
+	// Column to value, for Update. In a column that is not text, a call such as now() is SQL.
 	// +kubebuilder:validation:MinProperties=1
 	// +optional
 	Set map[string]string `json:"set,omitempty"`

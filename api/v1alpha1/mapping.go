@@ -42,6 +42,27 @@ type Column struct {
 	// Rounds a value to the column's scale. Default: a value with too many decimals is rejected.
 	// +optional
 	Round bool `json:"round,omitempty"`
+	// The source's codes, each with its value; "" is an empty cell. A code that is not listed is rejected.
+	// +optional
+	Map map[string]string `json:"map,omitempty"`
+	// More of `map`: a file beside source.path with a header, and a code and its value in each record.
+	// +optional
+	MapFile string `json:"mapFile,omitempty"`
+	// Words that stand for an empty cell in this column, beside those of the source.
+	// +optional
+	NullValues []string `json:"nullValues,omitzero"`
+	// In place of source.decimalSeparator.
+	// +kubebuilder:validation:Enum=".";","
+	// +optional
+	DecimalSeparator string `json:"decimalSeparator,omitempty"`
+	// In place of source.dateFormat.
+	// +optional
+	DateFormat string `json:"dateFormat,omitempty"`
+	// In place of source.twoDigitYearsFrom.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=9900
+	// +optional
+	TwoDigitYearsFrom int32 `json:"twoDigitYearsFrom,omitempty"`
 }
 
 // Lookup finds a column's value by a natural key. An empty reference gives NULL.
@@ -56,18 +77,33 @@ type Lookup struct {
 	// +kubebuilder:validation:Enum=Reject;SetNull;Create;Hold
 	// +optional
 	OnMissing Action `json:"onMissing,omitempty"`
+	// The other columns of a row that Create adds.
+	// +optional
+	Create []CreatedColumn `json:"create,omitzero"`
 	// When several values are found: Reject (default) the row, or Hold it for a choice.
 	// +kubebuilder:validation:Enum=Reject;Hold
 	// +optional
 	OnAmbiguous Action `json:"onAmbiguous,omitempty"`
 }
 
+// CreatedColumn says where a column of a row that a lookup creates comes from.
+type CreatedColumn struct {
+	// The column of the lookup's table.
+	Name string `json:"name"`
+	// The source field, or `new.COLUMN`. Default: the field named like the column.
+	// +optional
+	From string `json:"from,omitempty"`
+	// The same value for every row, in place of `from`.
+	// +optional
+	Value *string `json:"value,omitempty"`
+}
+
 // Search selects one value from a table.
 type Search struct {
 	// The table or view, written as in SQL.
 	Table string `json:"table"`
-	// Its column to the source field that must equal it. `new.COLUMN` in place
-	// of a field is a column that an earlier lookup resolved.
+	// Its column, or an expression such as lower(code), to the source field that must equal it.
+	// `new.COLUMN` in place of a field is a column that an earlier lookup resolved.
 	// +kubebuilder:validation:MinProperties=1
 	Match map[string]string `json:"match"`
 	// The column to take.

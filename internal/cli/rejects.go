@@ -10,6 +10,7 @@ import (
 
 	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/sink"
 	"longshore.dev/longshore/internal/source"
 	"longshore.dev/longshore/internal/tool/review"
@@ -111,8 +112,38 @@ func (o *rejectsOptions) show(ctx context.Context, out io.Writer, name ledger.Na
 				fmt.Fprintf(out, "%12sand %s\n", "", humanize.Of(others, "other message"))
 			}
 		}
+		if err := o.showUnmapped(ctx, out, reviews[i], step.Causes); err != nil {
+			return err
+		}
 	}
 	return nil
+}
+
+// showUnmapped lists, once each and as YAML, the codes that a column's map lacks.
+func (o *rejectsOptions) showUnmapped(ctx context.Context, out io.Writer, review *ledger.Review, causes []ledger.Cause) error {
+	const suffix = " " + mapping.Unmapped
+	var most int64
+	for _, cause := range causes {
+		if strings.HasSuffix(cause.Cause, suffix) {
+			most = max(most, cause.Distinct)
+		}
+	}
+	if most == 0 {
+		return nil
+	}
+	_, causes, err := review.Causes(ctx, o.verdict, int(most))
+	for _, cause := range causes {
+		column, unmapped := strings.CutSuffix(cause.Cause, suffix)
+		if !unmapped {
+			continue
+		}
+		fmt.Fprintf(out, "Give each of these a value, in the map of column %s:\n", printable(column))
+		for _, message := range cause.Messages {
+			code := strings.TrimSuffix(strings.TrimPrefix(message.Message, column+" "), suffix)
+			fmt.Fprintf(out, "  %s:   # %s\n", printable(code), humanize.Of(message.Rows, "row"))
+		}
+	}
+	return err
 }
 
 func (o *rejectsOptions) write(command *cobra.Command, reviews []*ledger.Review) error {

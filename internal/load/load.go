@@ -65,7 +65,13 @@ func Run(ctx context.Context, request Request) (v1alpha1.Outcome, error) {
 	return outcome, err
 }
 
-func (r Request) open(ctx context.Context) (source.Files, error) {
+// open finds the source's files, and completes the spec with the maps that it has in files.
+func (r *Request) open(ctx context.Context) (source.Files, error) {
+	columns, err := r.withMapFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r.Spec.Columns = columns
 	return source.Open(ctx, source.Options{
 		Spec: r.Spec.Source, Dir: r.Dir, Confined: r.Confined, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Query: r.query,
 		History: ledger.SourcesOf(r.Claim),

@@ -26,7 +26,7 @@ func (o *opener) hints() record.Hints {
 	asJSON := newNames(slices.Concat(o.expected.JSON, o.spec.Lists))
 	arrays := newNames(o.expected.Arrays)
 	return record.Hints{
-		Expected: o.expected.Names,
+		Expected: slices.DeleteFunc(slices.Clone(o.expected.Names), o.expected.ignores),
 		Known:    func(field string) bool { return o.known[spelling.Fold(field)] },
 		Ignored:  o.expected.ignores,
 		Listed: func(field string, nested bool) bool {

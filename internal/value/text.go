@@ -13,7 +13,7 @@ import (
 const (
 	hasNUL  Problem = "contains a NUL character, which PostgreSQL cannot store"
 	notUTF8 Problem = "is not valid UTF-8"
-	notBool Problem = "is not true or false"
+	notBool Problem = "is not true or false (see the column's map)"
 	notUUID Problem = "is not a UUID"
 )
 

@@ -33,6 +33,12 @@ func (b *Batch) leaveEmpty(d *draft, slot *mapping.Slot, isAbsent bool) {
 
 // parse reads a cell as one of the plan's inputs. nil with no problem is NULL.
 func (b *Batch) parse(d *draft, input int, cell row.Cell) (parsed []byte, problem value.Problem) {
+	if codes := b.Plan.Inputs[input].Codes; codes != nil {
+		var known bool
+		if cell, known = codes.Translate(cell); !known {
+			return nil, mapping.Unmapped
+		}
+	}
 	var null bool
 	start := len(b.arena)
 	switch codec := b.Codecs[d.File][input]; cell.Kind {

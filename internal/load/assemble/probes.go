@@ -75,10 +75,16 @@ func (b resolver) refer(d *draft, search *mapping.Search, values [][]byte) refer
 		var problem value.Problem
 		switch {
 		case part.Slot == nil:
-			cell := d.record.Cells[b.Plan.Inputs[part.Input].Field]
+			input := &b.Plan.Inputs[part.Input]
+			cell := d.record.Cells[input.Field]
 			values[i] = nil
-			if len(bytes.TrimSpace(cell.Text)) > 0 {
+			if translated, _ := input.Codes.Translate(cell); len(bytes.TrimSpace(translated.Text)) > 0 {
 				values[i], problem = b.parse(d, part.Input, cell)
+			}
+			if problem == mapping.Unmapped {
+				// It is not known what the code refers to, which is no reason to take it for missing.
+				b.fail(d, row.About(input.Codes.Slot.Name(), row.Quote(string(cell.Text)), mapping.Unmapped), input.Codes.Slot)
+				worst = undetermined
 			}
 		case d.states[part.Slot.Index] == unknown || d.Unknown.Has(part.Slot.Index):
 			values[i], worst = nil, undetermined
@@ -120,4 +126,28 @@ func (b resolver) about(d *draft, search *mapping.Search, predicate string) row.
 		}
 	}
 	return row.About(row.List(names), row.List(values), predicate)
+}
+
+// fillsOf returns the other values of the row that a search would create for a draft, or the reason against one of them.
+func (b resolver) fillsOf(d *draft, search *mapping.Search) (values [][]byte, against *row.Reason) {
+	for i, fill := range search.Fills {
+		v := fill.Constant
+		var text string
+		var problem value.Problem
+		switch part := fill.Part; {
+		case part == nil:
+		case part.Slot == nil:
+			cell := d.record.Cells[b.Plan.Inputs[part.Input].Field]
+			text = string(cell.Text)
+			v, problem = b.parse(d, part.Input, cell)
+		case d.Values[part.Slot.Index] != nil:
+			text = part.Slot.Codec.Text(d.Values[part.Slot.Index])
+			v, _, problem = (&mapping.Slot{Codec: search.Filled[i].Codec}).Parse(nil, []byte(text))
+		}
+		if problem != "" && against == nil {
+			against = new(row.About(search.Filled[i].Column.Name+" for "+search.Table.Name, row.Quote(text), string(problem)))
+		}
+		values = append(values, v)
+	}
+	return values, against
 }

@@ -51,6 +51,9 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 		}
 		seeking = unanswered
 	}
+	if len(found.Searches[0].Fills) > 0 {
+		seeking = b.fill(found, drafts, misses, seeking)
+	}
 	if found.OnMissing == v1alpha1.ActionCreate && b.pass != First {
 		if seeking, err = b.create(ctx, found, seeking, misses); err != nil {
 			return err
@@ -270,6 +273,24 @@ func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 		reason.Retryable = waits
 		b.fail(d, reason, filled(d, found)...)
 	}
+}
+
+// fill gives each miss the other values of the row to create. It returns those of the unanswered drafts that can go on.
+func (b resolver) fill(found *mapping.Lookup, all []*draft, misses map[*draft]*miss, unanswered []*draft) []*draft {
+	against := map[*draft]*row.Reason{}
+	for _, d := range all { // Every cell counts as evidence of its field's spelling.
+		values, reason := b.fillsOf(d, found.Searches[0])
+		if missed := misses[d]; missed != nil && missed.creatable(d, found) {
+			missed.probe.Fills = values
+			against[d] = reason
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(unanswered), func(d *draft) bool {
+		if against[d] != nil {
+			b.fail(d, *against[d], found.Into...)
+		}
+		return against[d] != nil
+	})
 }
 
 // create adds the rows that the drafts refer to, and returns the drafts still unanswered.

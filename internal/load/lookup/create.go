@@ -3,11 +3,13 @@ package lookup
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Create inserts a row for each distinct probe. It returns, by the probe's key, the reasons against those that it could not.
@@ -38,15 +40,28 @@ func (q *Query) Create(ctx context.Context, db *postgres.DB, probes []*Probe) (r
 // insert takes one probe at a time unless the query compares in Go. The server then leaves out
 // a probe that finds a row made for another spelling, as ACME does the row of Acme in a citext column.
 func (q *Query) insert(probes []*Probe) postgres.Statement {
-	names := make([]string, len(q.Match))
-	for m, match := range q.Match {
-		names[m] = match.Column.Name
-	}
 	arrays, values := q.arrays(probes)
+	var names, inserted []string
+	for m, match := range q.Match {
+		if match.Expression == "" {
+			names = append(names, match.Column.Name)
+			inserted = append(inserted, values[m])
+		}
+	}
+	for f, filled := range q.Filled {
+		column := arrays.Column(fmt.Sprint("f", f), filled.Codec, func(i int) []byte { return probes[i].Fills[f] })
+		names = append(names, filled.Column.Name)
+		inserted = append(inserted, column+"::"+filled.Type.Name)
+	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s",
-		q.Table.Name, postgres.Idents("", names), strings.Join(values, ", "), arrays.From())
+		q.Table.Name, postgres.Idents("", names), strings.Join(inserted, ", "), arrays.From())
 	if !q.comparesInGo() {
 		sql += fmt.Sprintf(" WHERE NOT EXISTS (SELECT FROM %s WHERE %s)", q.relation(), q.matching(values, probes[0]))
 	}
 	return arrays.Statement(sql)
+}
+
+// Creates reports whether a created row gets a value for a column.
+func (q *Query) Creates(column *catalog.Column) bool {
+	return slices.ContainsFunc(slices.Concat(q.Match, q.Filled), func(given Match) bool { return given.Column.Name == column.Name })
 }

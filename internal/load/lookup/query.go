@@ -26,11 +26,15 @@ type Query struct {
 	Select []*catalog.Column
 	// Where is a SQL condition, or empty.
 	Where string
+	// Filled are the columns beside Match that a created row gets.
+	Filled []Match
 }
 
 // Match is a column that must equal one of a probe's values.
 type Match struct {
 	Column *catalog.Column
+	// Expression, if set, is the SQL that Column stands for.
+	Expression string
 	// Type and Codec are those of the probe's value.
 	Type  value.Type
 	Codec *value.Codec
@@ -39,6 +43,8 @@ type Match struct {
 // Probe is one set of values to find. NULL matches NULL.
 type Probe struct {
 	Values [][]byte
+	// Fills are the values for Query.Filled.
+	Fills [][]byte
 	// Key is from Query.AppendKey.
 	Key    []byte
 	Result Result
@@ -61,7 +67,11 @@ func (q *Query) AppendKey(dst []byte, values [][]byte) []byte {
 func (q *Query) relation() string {
 	var columns []string
 	for i, match := range q.Match {
-		columns = append(columns, fmt.Sprintf("%s AS _m%d", postgres.Ident(match.Column.Name), i))
+		stored := postgres.Ident(match.Column.Name)
+		if match.Expression != "" {
+			stored = postgres.Expression(match.Expression)
+		}
+		columns = append(columns, fmt.Sprintf("%s AS _m%d", stored, i))
 	}
 	for i, column := range q.Select {
 		columns = append(columns, fmt.Sprintf("%s::text AS _s%d", postgres.Ident(column.Name), i))

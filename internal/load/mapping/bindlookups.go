@@ -13,6 +13,7 @@ import (
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/value"
 )
 
 // lookupBinder binds lookups, inheritance and merge.survivor.
@@ -42,6 +43,9 @@ func (b lookupBinder) bindLookups() error {
 			found.Searches = append(found.Searches, search)
 		}
 		found.OnMissing = cmp.Or(spec.OnMissing, onMissing)
+		if err := b.bindFills(found, spec.Create); err != nil {
+			return err
+		}
 		found.Insists = spec.OnMissing == v1alpha1.ActionReject
 		slot.Lookup, b.Lookups = found, append(b.Lookups, found)
 	}
@@ -113,13 +117,16 @@ func (b lookupBinder) search(place, tableName string, match map[string]string, w
 		search.Select = append(search.Select, column)
 	}
 	for _, name := range slices.Sorted(maps.Keys(match)) {
-		column, err := columnOf(table, place, name)
+		sought, err := b.matched(place, table, name)
 		if err != nil {
 			return nil, err
 		}
-		if err := b.addPart(place, search, column, match[name]); err != nil {
+		part, err := b.part(place, sought.Codec, match[name])
+		if err != nil {
 			return nil, err
 		}
+		search.Parts = append(search.Parts, part)
+		search.Match = append(search.Match, sought)
 	}
 	if err := search.Try(b.ctx, b.tx); err != nil {
 		return nil, fmt.Errorf("%s: %w", place, err)
@@ -127,29 +134,81 @@ func (b lookupBinder) search(place, tableName string, match map[string]string, w
 	return search, nil
 }
 
-func (b lookupBinder) addPart(place string, search *Search, column *catalog.Column, from string) error {
-	codec, err := b.codec(column.Type, false)
-	if err != nil {
-		return err
+// matched describes a column of a table, or an expression over its columns.
+func (b lookupBinder) matched(place string, table *catalog.Table, name string) (match lookup.Match, err error) {
+	match.Column, err = columnOf(table, place, name)
+	if err != nil && strings.ContainsAny(name, "(:|>+*") {
+		match.Expression = name
+		match.Column, err = catalog.DescribeExpression(b.ctx, b.tx, table, name)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", place, err)
+		}
 	}
+	if err != nil {
+		return match, err
+	}
+	match.Type = match.Column.Type
+	match.Codec, err = b.codec(match.Type, false)
+	return match, err
+}
+
+// bindFills binds the other columns of the rows that a lookup creates.
+func (b lookupBinder) bindFills(found *Lookup, specs []v1alpha1.CreatedColumn) error {
+	place, search := "lookup for "+found.Label+": create", found.Searches[0]
+	isExpression := func(match lookup.Match) bool { return match.Expression != "" }
+	switch creates := found.OnMissing == v1alpha1.ActionCreate; {
+	case len(specs) > 0 && !creates:
+		return fault.New(fault.InvalidSpec, "%s goes with onMissing: Create", place)
+	case len(specs) == 0 && creates && slices.ContainsFunc(search.Match, isExpression):
+		return fault.New(fault.InvalidSpec, "%s must fill the columns that the matched expression reads", place)
+	}
+	for _, spec := range specs {
+		column, err := columnOf(search.Table, place, spec.Name)
+		if err != nil {
+			return err
+		}
+		if search.Creates(column) || spec.From != "" && spec.Value != nil {
+			return fault.New(fault.InvalidSpec, "%s: column %s has two values", place, column.Name)
+		}
+		codec, err := b.codec(column.Type, false)
+		if err != nil {
+			return err
+		}
+		var fill Fill
+		if spec.Value != nil {
+			fill.Constant, err = (&Slot{Column: column, Codec: codec}).literal("value", spec.Value)
+		} else {
+			var part Part
+			part, err = b.part(place, codec, cmp.Or(spec.From, spec.Name))
+			fill.Part = &part
+		}
+		if err != nil {
+			return err
+		}
+		search.Fills = append(search.Fills, fill)
+		search.Filled = append(search.Filled, lookup.Match{Column: column, Type: column.Type, Codec: codec})
+	}
+	return nil
+}
+
+// part finds the field or the column that a value comes from.
+func (b lookupBinder) part(place string, codec *value.Codec, from string) (Part, error) {
 	part := Part{Name: from}
 	name, isColumn := strings.CutPrefix(from, "new.")
 	if slot := b.slotNamed(name); b.Fields.Index(from) < 0 && (isColumn || slot != nil) {
 		if slot == nil || slot.spec.SQL != "" || slot.spec.Lookup != nil && slot.Lookup == nil {
-			return fault.New(fault.InvalidSpec, "%s: %s has no value yet; it must come from a field, a value or an earlier lookup", place, from)
+			return part, fault.New(fault.InvalidSpec, "%s: %s has no value yet; it must come from a field, a value or an earlier lookup", place, from)
 		}
 		part.Name, part.Slot, part.Shared = slot.Name(), slot, true
 	} else {
 		field, err := b.field(place, from)
 		if err != nil {
-			return err
+			return part, err
 		}
 		part.Input = b.input(field, codec)
 		part.Shared = slices.ContainsFunc(b.Columns, func(slot *Slot) bool { return slot.Input >= 0 && b.Inputs[slot.Input].Field == field })
 	}
-	search.Parts = append(search.Parts, part)
-	search.Match = append(search.Match, lookup.Match{Column: column, Type: column.Type, Codec: codec})
-	return nil
+	return part, nil
 }
 
 // bindProviders lets searches of the target find rows that the source has yet to write.
@@ -168,7 +227,7 @@ func (b lookupBinder) provider(found *Lookup, search *Search) *Provider {
 	provider := &Provider{Way: b.newWay(serverParts(search))}
 	for _, match := range search.Match {
 		slot := b.Slot(match.Column)
-		if match.Column.Generated != "" {
+		if match.Column.Generated != "" || match.Expression != "" {
 			slot = b.foresee(match)
 		}
 		if slot == nil || slot.Late() {
@@ -182,11 +241,15 @@ func (b lookupBinder) provider(found *Lookup, search *Search) *Provider {
 	return provider
 }
 
-// foresee adds a slot for the value that a generated column will have, if the source row alone decides it.
+// foresee adds a slot for the value that a generated column or an expression will have, if the source row alone decides it.
 func (b lookupBinder) foresee(match lookup.Match) *Slot {
 	name := match.Column.Name
 	e := &Expression{Kind: Computed, Label: "column " + name, SQL: postgres.Ident(name), New: []Named{{name, match.Column}}}
-	if b.trace(e, e.New); e.Late {
+	if match.Expression != "" {
+		e.SQL, e.New = match.Expression, b.BareColumns(match.Expression)
+	}
+	b.trace(e, e.New)
+	if e.Late {
 		return nil
 	}
 	e.Slot = b.addSlot(&Slot{Column: match.Column, Codec: match.Codec, SQL: e})

@@ -28,7 +28,7 @@ func (b createBinder) bindCreated() error {
 func (b createBinder) refuseChanceFinds(n int) error {
 	creator, creating := b.Lookups[n], b.Lookups[n].Searches[0]
 	unfilled := func(sought lookup.Match) bool {
-		return !slices.ContainsFunc(creating.Match, func(filled lookup.Match) bool { return filled.Column.Name == sought.Column.Name })
+		return sought.Expression == "" && !creating.Creates(sought.Column)
 	}
 	for m, found := range b.Lookups {
 		lets := found.OnMissing == v1alpha1.ActionSetNull || found.OnMissing == v1alpha1.ActionSkip

@@ -55,6 +55,9 @@ func (p *Plan) SQL(late bool) (all []string) {
 			all = append(all, e.SQL)
 		}
 	}
+	if late && p.Missing != nil {
+		all = append(all, p.Missing.SQL...)
+	}
 	if late {
 		return all
 	}

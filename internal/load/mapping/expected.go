@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -75,6 +76,11 @@ func namedFields(work v1alpha1.ImportWork) []string {
 		if column.Lookup != nil {
 			for _, search := range append([]v1alpha1.Search{column.Lookup.Search}, column.Lookup.OrElse...) {
 				matched(search.Match)
+			}
+			for _, created := range column.Lookup.Create {
+				if created.Value == nil {
+					names = append(names, cmp.Or(created.From, created.Name))
+				}
 			}
 		}
 	}

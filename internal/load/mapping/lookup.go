@@ -39,6 +39,8 @@ type Search struct {
 	lookup.Query
 	// Parts give the values for Query.Match.
 	Parts []Part
+	// Fills give the values for Query.Filled.
+	Fills []Fill
 	// Provider is set where the row sought may be another row of the same source.
 	Provider *Provider
 }
@@ -50,6 +52,12 @@ type Part struct {
 	Slot  *Slot
 	// Shared says that the value is loaded or used apart from this search.
 	Shared bool
+}
+
+// Fill is a value for a row that a lookup creates: a part or, if that is nil, a constant.
+type Fill struct {
+	Part     *Part
+	Constant []byte
 }
 
 // Provider says how a source row can be the one that a search of the target seeks.

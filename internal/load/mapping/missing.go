@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,9 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/bulk"
+	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // Missing says what becomes of stored rows that a snapshot lacks.
@@ -19,7 +22,9 @@ type Missing struct {
 	// Covers is a SQL condition for the stored rows that could be removed.
 	Covers string
 	// Set is the SET list of an update; empty means delete.
-	Set        string
+	Set string
+	// SQL is the manifest's expressions in Set.
+	SQL        []string
 	MaxRemoved *v1alpha1.Limit
 }
 
@@ -28,7 +33,8 @@ func (b *builder) bindMissing() error {
 	if spec == nil {
 		return nil
 	}
-	var set, differs []string
+	// A row is removed already if it has the literal values or, with none of those, if the columns that SQL sets are not blank.
+	var set, expressions, differs, blank []string
 	for _, name := range slices.Sorted(maps.Keys(spec.Set)) {
 		column, err := columnOf(b.Table, "missingRows.set", name)
 		if err != nil {
@@ -39,6 +45,12 @@ func (b *builder) bindMissing() error {
 			return err
 		}
 		parsed, err := slot.literal("missingRows.set", new(spec.Set[name]))
+		if err != nil && looksLikeSQL.MatchString(spec.Set[name]) {
+			expressions = append(expressions, spec.Set[name])
+			set = append(set, postgres.Ident(column.Name)+" = "+overStoredRow(spec.Set[name]))
+			blank = append(blank, isBlank(column, slot.Codec.Native()))
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -52,10 +64,14 @@ func (b *builder) bindMissing() error {
 	b.Missing = &Missing{
 		Covers:     postgres.Expression(cmp.Or(spec.Where, "true")),
 		Set:        strings.Join(set, ", "),
+		SQL:        expressions,
 		MaxRemoved: cmp.Or(spec.MaxRemoved, &v1alpha1.Limit{IntOrString: intstr.FromString("10%")}),
 	}
 	if b.Key.Where != "" {
 		b.Missing.Covers += " AND " + postgres.Expression(b.Key.Where)
+	}
+	if len(differs) == 0 {
+		differs = slices.DeleteFunc(blank, func(condition string) bool { return condition == "" })
 	}
 	if len(differs) > 0 {
 		b.Missing.Covers += " AND (" + strings.Join(differs, " OR ") + ")"
@@ -64,4 +80,27 @@ func (b *builder) bindMissing() error {
 		return fmt.Errorf("missingRows: %w", err)
 	}
 	return nil
+}
+
+// looksLikeSQL matches a call, an expression in parentheses, or one of SQL's words for the time.
+var looksLikeSQL = regexp.MustCompile(`(?i)^\s*([\w.]*\(|current_\w+|localtime)`)
+
+// overStoredRow lets an expression call the row old, which an update knows as _t.
+func overStoredRow(sql string) string {
+	if !slices.ContainsFunc(sqltext.Scan(sql), func(m sqltext.Mention) bool { return m.Qualifier == "old" }) {
+		return postgres.Expression(sql)
+	}
+	return "(SELECT " + postgres.Expression(sql) + " FROM (SELECT _t.*) AS old)"
+}
+
+// isBlank is SQL for whether a column is as in a new row that does not supply it, or empty if that cannot be told.
+func isBlank(column *catalog.Column, native bool) string {
+	name := postgres.Ident(column.Name)
+	switch {
+	case column.ConstantDefault:
+		return name + " IS NULL OR " + Same(column, native, name, "("+column.Default+")")
+	case column.NotNull || column.Default != "":
+		return ""
+	}
+	return name + " IS NULL"
 }

@@ -71,6 +71,8 @@ type Way struct {
 type Input struct {
 	Field int
 	Codec *value.Codec
+	// Codes, if set, translates a cell before it is read.
+	Codes *Codes
 }
 
 // Source is what a plan needs to know of the records.
@@ -115,6 +117,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		b.bindOperation,
 		columns.bindColumns,
 		lookups.bindLookups,
+		columns.bindCodes,
 		lookups.bindInheritance,
 		sql.findVolatile,
 		key.bindKey,
@@ -186,7 +189,7 @@ func (b *builder) field(place, name string) (int, error) {
 }
 
 func (b *builder) input(field int, codec *value.Codec) int {
-	b.Inputs = append(b.Inputs, Input{field, codec})
+	b.Inputs = append(b.Inputs, Input{Field: field, Codec: codec})
 	return len(b.Inputs) - 1
 }
 

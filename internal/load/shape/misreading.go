@@ -2,6 +2,7 @@ package shape
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -95,6 +96,21 @@ func (s *Shaper) findMisreadings(ctx context.Context, tx pgx.Tx, work v1alpha1.I
 		for _, h := range hazards {
 			for _, field := range fields.Reaching(h.cast, sql) {
 				s.misreadings = append(s.misreadings, misreading{h, label, field})
+			}
+		}
+		// A column may say how its own field is spelled.
+		for _, column := range work.Columns {
+			if column.DateFormat == "" && column.DecimalSeparator == "" {
+				continue
+			}
+			own := work.Source
+			own.DateFormat = cmp.Or(column.DateFormat, own.DateFormat)
+			own.DecimalSeparator = cmp.Or(column.DecimalSeparator, own.DecimalSeparator)
+			field := fields.Index(cmp.Or(column.From, column.Name))
+			for _, h := range hazardsOf(own, dateStyle, timeZone) {
+				if slices.Contains(fields.Reaching(h.cast, sql), field) {
+					s.misreadings = append(s.misreadings, misreading{h, label, field})
+				}
 			}
 		}
 	}

@@ -151,6 +151,9 @@ func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, del
 	}
 	for _, lookup := range p.Lookups {
 		for _, search := range lookup.Searches {
+			if len(matched(search)) < len(search.Match) {
+				continue // An index on an expression may serve it.
+			}
 			const cost = "each batch that the cache cannot answer scans the table"
 			if err := check(search.Table.Name, matched(search), "the lookup for "+lookup.Label, cost); err != nil {
 				return err
@@ -170,7 +173,9 @@ func (l *look) checkIndexes(ctx context.Context, tx pgx.Tx, p *mapping.Plan, del
 
 func matched(search *mapping.Search) (columns []string) {
 	for _, match := range search.Match {
-		columns = append(columns, match.Column.Name)
+		if match.Expression == "" {
+			columns = append(columns, match.Column.Name)
+		}
 	}
 	return columns
 }

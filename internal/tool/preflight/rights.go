@@ -48,7 +48,11 @@ func importRights(p *mapping.Plan) (rights []right) {
 			rights = append(rights, right{"SELECT", search.Table, read})
 		}
 		if lookup.OnMissing == v1alpha1.ActionCreate {
-			rights = append(rights, right{"INSERT", lookup.Searches[0].Table, matched(lookup.Searches[0])})
+			created := matched(lookup.Searches[0])
+			for _, filled := range lookup.Searches[0].Filled {
+				created = append(created, filled.Column.Name)
+			}
+			rights = append(rights, right{"INSERT", lookup.Searches[0].Table, created})
 		}
 	}
 	return rights

@@ -108,6 +108,15 @@ spec:
                 items:
                   description: Column says where a column's value comes from.
                   properties:
+                    dateFormat:
+                      description: In place of source.dateFormat.
+                      type: string
+                    decimalSeparator:
+                      description: In place of source.decimalSeparator.
+                      enum:
+                      - .
+                      - ','
+                      type: string
                     default:
                       description: The value where there would be none.
                       type: string
@@ -118,12 +127,33 @@ spec:
                     lookup:
                       description: Finds the value in a table.
                       properties:
+                        create:
+                          description: The other columns of a row that Create adds.
+                          items:
+                            description: CreatedColumn says where a column of a row
+                              that a lookup creates comes from.
+                            properties:
+                              from:
+                                description: 'The source field, or `new.COLUMN`. Default:
+                                  the field named like the column.'
+                                type: string
+                              name:
+                                description: The column of the lookup's table.
+                                type: string
+                              value:
+                                description: The same value for every row, in place
+                                  of `from`.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
                         match:
                           additionalProperties:
                             type: string
                           description: |-
-                            Its column to the source field that must equal it. `new.COLUMN` in place
-                            of a field is a column that an earlier lookup resolved.
+                            Its column, or an expression such as lower(code), to the source field that must equal it.
+                            `new.COLUMN` in place of a field is a column that an earlier lookup resolved.
                           minProperties: 1
                           type: object
                         onAmbiguous:
@@ -153,8 +183,8 @@ spec:
                                 additionalProperties:
                                   type: string
                                 description: |-
-                                  Its column to the source field that must equal it. `new.COLUMN` in place
-                                  of a field is a column that an earlier lookup resolved.
+                                  Its column, or an expression such as lower(code), to the source field that must equal it.
+                                  `new.COLUMN` in place of a field is a column that an earlier lookup resolved.
                                 minProperties: 1
                                 type: object
                               select:
@@ -187,9 +217,25 @@ spec:
                       - select
                       - table
                       type: object
+                    map:
+                      additionalProperties:
+                        type: string
+                      description: The source's codes, each with its value; "" is
+                        an empty cell. A code that is not listed is rejected.
+                      type: object
+                    mapFile:
+                      description: 'More of `map`: a file beside source.path with
+                        a header, and a code and its value in each record.'
+                      type: string
                     name:
                       description: The table's column.
                       type: string
+                    nullValues:
+                      description: Words that stand for an empty cell in this column,
+                        beside those of the source.
+                      items:
+                        type: string
+                      type: array
                     round:
                       description: 'Rounds a value to the column''s scale. Default:
                         a value with too many decimals is rejected.'
@@ -198,6 +244,12 @@ spec:
                       description: A SQL expression over `src` (the source row, as
                         text), `new` (the typed row) and `old` (the stored row).
                       type: string
+                    twoDigitYearsFrom:
+                      description: In place of source.twoDigitYearsFrom.
+                      format: int32
+                      maximum: 9900
+                      minimum: 1
+                      type: integer
                     value:
                       description: The same value for every row.
                       type: string
@@ -441,7 +493,8 @@ spec:
                   set:
                     additionalProperties:
                       type: string
-                    description: Column to value, for Update.
+                    description: Column to value, for Update. In a column that is
+                      not text, a call such as now() is SQL.
                     minProperties: 1
                     type: object
                   where:
@@ -2156,6 +2209,12 @@ spec:
                   waits for its end.
                 format: date-time
                 type: string
+              notes:
+                description: What was inferred about the source, and what of it was
+                  passed over.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 default: -1
                 description: The generation of the spec that this status describes.
