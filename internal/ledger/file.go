@@ -18,7 +18,7 @@ type File struct {
 	// Packed is set only in the ledger. It holds the JSON of a File whose words the database might refuse as text.
 	Packed []byte `json:"packed,omitempty"`
 
-	// importKey is the key columns of the run that read the file. A Review sets it.
+	// importKey is the key columns of the run that read the file.
 	importKey []string
 }
 

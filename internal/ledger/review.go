@@ -42,7 +42,7 @@ func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (revie
 				return err
 			}
 			for i := range files {
-				files[i].importKey = key
+				files[i] = files[i].ImportedBy(key)
 			}
 			if len(reviews) == 0 || reviews[len(reviews)-1].stepID != review.stepID {
 				reviews = append(reviews, review)

@@ -9,6 +9,12 @@ import (
 	"longshore.dev/longshore/internal/spelling"
 )
 
+// ImportedBy returns the file as read by an import with these key columns.
+func (f File) ImportedBy(key []string) File {
+	f.importKey = key
+	return f
+}
+
 // RowKey names a row that came from a database, as in "film_id=12". It is empty for a row of a file, which has a line.
 // The key is the source table's, else the import's, else the first field.
 func (f File) RowKey(cells [][]byte) string {

@@ -98,7 +98,8 @@ func (r *run) outcomeOf(ctx context.Context, err error) (v1alpha1.Outcome, error
 	case err == nil:
 		return r.record.Outcome, nil
 	case fault.Of(err).Reason == fault.TooManyRejects:
-		err = r.tooManyRejects() // Now that all threads have stopped, the count is whole.
+		// Now that all threads have stopped, the count is whole.
+		err = r.namingFirstReject(ctx, r.tooManyRejects())
 	}
 	rows := r.tally.Rows()
 	if ledger.IsFinal(ctx, err) {
