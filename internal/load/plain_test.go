@@ -344,3 +344,26 @@ func TestASnapshotMayHaveARowThatARuleRoutes(t *testing.T) {
 	w.load("missingRows: {action: Delete, maxRemoved: 1}").gives("1 inserted, 1 removed")
 	w.has("select (select count(*) from t), (table archive)", "0|2")
 }
+
+func TestSQLDrawsNumbersInSourceOrderWhereSomeKeysAreEmpty(t *testing.T) {
+	w := newWorld(t, "create table t (id int unique, name text, v int); create sequence s")
+	w.csv("id,name", "1,a", ",b", "3,c")
+	w.load(`columns: [{name: v, sql: "nextval('s')"}]`).gives("3 inserted")
+	w.has("select name from t order by v", "a", "b", "c")
+}
+
+func TestExclusiveBlamesTheRightRowForADeferredKeyThatItKeeps(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int primary key, v int unique deferrable initially deferred);
+		create function same() returns trigger language plpgsql as 'begin new.v := abs(new.v); return new; end';
+		create trigger same before insert on t for each row execute function same();
+		insert into t values (-1, 1)`)
+	w.numbered("id,v", 5000, "#,-#")
+	w.load("{writeMode: Exclusive, maxRejects: 1}").gives("4999 inserted, 1 rejected")
+}
+
+func TestTwoDeletesOfOneKeyAreRepeatsWhateverTheirOtherCells(t *testing.T) {
+	w := newWorld(t, plain+"; insert into t values (1)")
+	w.csv("id,n", "1,1", "1,2")
+	w.load("{operation: Delete, columns: [{name: v, sql: src.n::int}]}").gives("1 deleted, 1 skipped")
+}

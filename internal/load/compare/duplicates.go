@@ -74,6 +74,9 @@ func (m *merger) chooseAmong(ctx context.Context, key, first []byte, source *wal
 // judged by what it is made from, since now() differs from one batch to the next.
 func (m *merger) repeats(r, other *row.Row) bool {
 	differs := func(slot *mapping.Slot) bool {
+		if r.Op.Removes() && !slot.InKey && !slices.Contains(m.Plan.Survivor, slot) {
+			return false // Its other cells may be there for SQL, but they change nothing.
+		}
 		a, b := r.Values[slot.Index], other.Values[slot.Index]
 		return (slot.SQL == nil || slot.Input >= 0) && ((a == nil) != (b == nil) || !bytes.Equal(a, b))
 	}

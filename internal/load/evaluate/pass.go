@@ -170,7 +170,11 @@ func (p *pass) run(ctx context.Context, rows []*row.Row, apply func(answer)) err
 		return q.Statement(sql)
 	}}
 	try := func(rows []*row.Row) error { return p.ask(ctx, rows, apply) }
-	for _, group := range rowsql.Groups(p.plan, rows) {
+	groups := rowsql.Groups(p.plan, rows)
+	if p.writing && len(groups) > 1 && slices.ContainsFunc(p.expressions, func(e *mapping.Expression) bool { return e.Volatile }) {
+		groups = slices.Collect(slices.Chunk(rows, 1)) // Grouping would change the order in which the rows draw numbers.
+	}
+	for _, group := range groups {
 		if err := question.Ask(ctx, group, try, p.refuse); err != nil {
 			return err
 		}

@@ -46,6 +46,9 @@ func (r *Rebuild) WithoutKeys(ctx context.Context, write func(alone bool) error)
 	var setAside []string
 	err = postgres.Savepoint(ctx, r.tx, func() (err error) {
 		setAside, err = bypass.Rebuild(ctx, r.tx, r.plan.Table, keep, func() error { return write(alone) })
+		if err == nil && len(setAside) == 0 { // Then no rebuild has run the deferred checks of these rows.
+			_, err = r.tx.Exec(ctx, bypass.SettleDeferred)
+		}
 		return err
 	})
 	if postgres.IsRowError(err) || postgres.IsContention(err) {
