@@ -15,7 +15,8 @@ import (
 func (r *reconciler) act(ctx context.Context, next *decision) (map[string]*job.Obstacle, error) {
 	for _, old := range next.remove {
 		// Without the policy a Job's pods are orphaned, and go on working.
-		err := r.client.Delete(ctx, old, client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: &old.UID})
+		withPods := client.PropagationPolicy(metav1.DeletePropagationBackground)
+		err := r.client.Delete(ctx, old, withPods, client.Preconditions{UID: &old.UID})
 		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 			return nil, fmt.Errorf("removing Job %s: %w", old.Name, err)
 		}

@@ -68,9 +68,9 @@ func only(namespace string) map[string]cache.Config {
 // indexByOwner goes by kind and name, as the ledger does, and not by UID. A re-created resource
 // must stop the workers of the old one, or one of them could take a step from its own.
 func indexByOwner(ctx context.Context, indexer client.FieldIndexer) error {
+	owner := func(child client.Object) []string { return []string{child.GetAnnotations()[job.AnnotationOwner]} }
 	for _, child := range []client.Object{&batchv1.Job{}, &corev1.Pod{}} {
-		err := indexer.IndexField(ctx, child, byOwner, func(o client.Object) []string { return []string{o.GetAnnotations()[job.AnnotationOwner]} })
-		if err != nil {
+		if err := indexer.IndexField(ctx, child, byOwner, owner); err != nil {
 			return err
 		}
 	}

@@ -131,7 +131,8 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 		watches.WatchesRawSource(source.Kind(events, &corev1.Event{}, r.ownerOfSubject(&corev1.Pod{})))
 	}
 	// A controller's name is only a label on metrics, which a second manager in one process may share.
-	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: reconcilesAtOnce, SkipNameValidation: new(true)}).Complete(r)
+	options := controller.Options{MaxConcurrentReconciles: reconcilesAtOnce, SkipNameValidation: new(true)}
+	return watches.WithOptions(options).Complete(r)
 }
 
 // ownerOf returns the kind and name of the resource that a Job or pod works for.

@@ -23,7 +23,7 @@ var (
 	failuresMetric    = describe("consecutive_failures", "How many runs have failed since the last that succeeded, up to 10.")
 	progressMetric    = describe("progress_ratio", "How far the current or last run has come, from 0 to 1.")
 	durationMetric    = describe("run_duration_seconds", "How long the current run has lasted, or the last one lasted.")
-	lastSuccessMetric = describe("last_success_timestamp_seconds", "When a run that was not a trial last succeeded; 0 if a schedule has run, and never with success.")
+	lastSuccessMetric = describe("last_success_timestamp_seconds", "When a real run last succeeded; 0 if a schedule's never has.")
 	nextRunMetric     = describe("next_run_timestamp_seconds", "The schedule's next tick.")
 )
 
@@ -81,8 +81,9 @@ func measure(status v1alpha1.Status, gauge func(d *prometheus.Desc, value float6
 	gauge(failuresMetric, float64(consecutiveFailures(status.History)))
 	if rows := status.Rows; rows != nil {
 		for outcome, count := range map[string]int64{
-			"read": rows.Read, "inserted": rows.Inserted, "updated": rows.Updated, "unchanged": rows.Unchanged, "deleted": rows.Deleted,
-			"skipped": rows.Skipped, "held": rows.Held, "rejected": rows.Rejected, "removed": rows.Removed,
+			"read": rows.Read, "inserted": rows.Inserted, "updated": rows.Updated,
+			"unchanged": rows.Unchanged, "deleted": rows.Deleted, "skipped": rows.Skipped,
+			"held": rows.Held, "rejected": rows.Rejected, "removed": rows.Removed,
 		} {
 			gauge(rowsMetric, float64(count), outcome)
 		}

@@ -1,12 +1,14 @@
 package controllers
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/operator/webhook"
 	"longshore.dev/longshore/internal/plan"
 )
@@ -26,6 +28,12 @@ func posts(old, now *v1alpha1.ConversionRunStatus) (due []webhook.Post) {
 		whole.Event = webhook.Stalled
 		if now.Phase == v1alpha1.PhaseFailed {
 			whole.Event = webhook.Failed
+		}
+		if now.Reason == fault.CheckFailed {
+			whole.Message = "a check has failed" // Its query may have selected anything, and a chat has many readers.
+		}
+		if at := slices.IndexFunc(now.Steps, func(s v1alpha1.StepStatus) bool { return s.Reason == now.Reason }); at >= 0 {
+			whole.Step = now.Steps[at].Name
 		}
 		due = append(due, whole)
 	case justEnded && now.Phase == v1alpha1.PhaseSucceeded && now.Rows != nil && now.Rows.Rejected+now.Rows.Held > 0:

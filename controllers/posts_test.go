@@ -11,8 +11,22 @@ import (
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/operator/webhook"
+	"longshore.dev/longshore/internal/plan"
 )
+
+func TestAFailedChecksValuesAreNotPosted(t *testing.T) {
+	failed := &v1alpha1.ConversionRunStatus{}
+	failed.Phase, failed.Reason, failed.Message = v1alpha1.PhaseFailed, fault.CheckFailed, "step salary: got 91000, want 90000"
+	plan.SetConditions(&failed.Status, metav1.Now())
+	if due := posts(&v1alpha1.ConversionRunStatus{}, failed); len(due) != 1 || strings.Contains(due[0].Message, "91000") {
+		t.Errorf("got %+v", due)
+	}
+}
 
 func TestWhatNeedsAPersonIsPostedOnceAndHoldsNothingUp(t *testing.T) {
 	var mu sync.Mutex
@@ -49,7 +63,7 @@ func TestWhatNeedsAPersonIsPostedOnceAndHoldsNothingUp(t *testing.T) {
 	s.await("Succeeded")
 	close(open)
 
-	const want = "1 AwaitingApproval ConversionRun items AwaitingApproval sign; 1 Failed ConversionRun items TooManyRejects; " +
+	const want = "1 AwaitingApproval ConversionRun items AwaitingApproval sign; 1 Failed ConversionRun items TooManyRejects a; " +
 		"2 RowsLeftOut ConversionRun items Applied"
 	s.eventually(func() string {
 		mu.Lock()

@@ -78,24 +78,31 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 
-	if !equality.Semantic.DeepEqual(seen.status, next.status) {
-		r.kind.setStatus(seen.object, next.status)
-		version := seen.object.GetResourceVersion()
-		if err := r.client.Status().Update(ctx, seen.object); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-			return reconcile.Result{}, nil
-		} else if err != nil {
-			return reconcile.Result{}, fmt.Errorf("writing status: %w", err)
-		}
-		if seen.object.GetResourceVersion() != version {
-			r.overwritten.note(request.NamespacedName, version)
-		}
-		r.announce(seen.object, append(next.notices, changes(&seen.status, &next.status)...))
-		for _, post := range posts(&seen.status, &next.status) {
-			r.webhook.Send(about(r.kind.name, seen.object, post))
-		}
-	}
-	if next.wake.IsZero() {
-		return reconcile.Result{}, nil
+	if err := r.record(ctx, seen, next); err != nil || next.wake.IsZero() {
+		return reconcile.Result{}, err
 	}
 	return reconcile.Result{RequeueAfter: max(time.Until(next.wake), time.Millisecond)}, nil
+}
+
+// record writes the new status, if it is new, and then tells what has changed.
+func (r *reconciler) record(ctx context.Context, seen *observation, next *decision) error {
+	if equality.Semantic.DeepEqual(seen.status, next.status) {
+		return nil
+	}
+	r.kind.setStatus(seen.object, next.status)
+	version := seen.object.GetResourceVersion()
+	err := r.client.Status().Update(ctx, seen.object)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("writing status: %w", err)
+	}
+	if seen.object.GetResourceVersion() != version {
+		r.overwritten.note(client.ObjectKeyFromObject(seen.object), version)
+	}
+	r.announce(seen.object, append(next.notices, changes(&seen.status, &next.status)...))
+	for _, post := range posts(&seen.status, &next.status) {
+		r.webhook.Send(about(r.kind.name, seen.object, post))
+	}
+	return nil
 }

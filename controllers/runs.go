@@ -87,7 +87,8 @@ func (d *decision) begin(trigger v1alpha1.Trigger, tick, rerun string) {
 	}
 	run := &v1alpha1.Run{RunHeading: d.heading(trigger), Work: d.seen.plan.Work(), Tick: tick, Rerun: rerun}
 	// No clock goes into the ID, so a pass whose status was never written is repeated with the same Job names.
-	run.ID = v1alpha1.Fingerprint([]string{string(d.seen.object.GetUID()), strconv.FormatInt(run.Number, 10), run.Work, tick, rerun})[:16]
+	identity := []string{string(d.seen.object.GetUID()), strconv.FormatInt(run.Number, 10), run.Work, tick, rerun}
+	run.ID = v1alpha1.Fingerprint(identity)[:16]
 
 	status := &d.status
 	status.Run, status.Phase, status.Outcome = run, v1alpha1.PhasePending, v1alpha1.Outcome{}

@@ -30,7 +30,8 @@ func (r *reconciler) isCurrent(ctx context.Context, seen *observation) (bool, er
 		if w == nil || w.Job == "" || slices.ContainsFunc(seen.jobs, func(j batchv1.Job) bool { return j.Name == w.Job }) {
 			continue
 		}
-		if version, err := r.liveVersion(ctx, batchv1.SchemeGroupVersion.WithKind("Job"), seen.object.GetNamespace(), w.Job); err != nil || version != "" {
+		version, err := r.liveVersion(ctx, batchv1.SchemeGroupVersion.WithKind("Job"), seen.object.GetNamespace(), w.Job)
+		if err != nil || version != "" {
 			return false, err
 		}
 	}

@@ -79,13 +79,15 @@ func (d *decision) advanceWhole() v1alpha1.ConversionRunStatus {
 	if last := d.seen.status.Run; last != nil && last.ID == d.status.Run.ID && last.CompletionTime != nil {
 		w.startOver()
 	}
-	if w.follow(states); len(states) == 0 && !p.Suspend {
+	w.follow(states)
+	if len(states) == 0 && !p.Suspend {
 		w.start(states)
 	}
 	d.status.Worker = w.record()
 
 	// A trial ends at its first failure, so the planner must not take other branches for startable.
-	p.Suspend = p.Suspend || slices.ContainsFunc(p.Steps, func(step plan.Step) bool { return states[step.Name].Phase == v1alpha1.PhaseFailed })
+	failed := func(step plan.Step) bool { return states[step.Name].Phase == v1alpha1.PhaseFailed }
+	p.Suspend = p.Suspend || slices.ContainsFunc(p.Steps, failed)
 	sum := p.RollUp(states)
 	sum.Rows = cmp.Or(w.total, sum.Rows)
 	return sum

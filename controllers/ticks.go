@@ -28,7 +28,8 @@ func tickAfter(schedule cron.Schedule, now time.Time) time.Time {
 	for wall := steady.Next(wallTime(now.In(zoned.Location)).Add(-longestShift)); !wall.IsZero(); wall = steady.Next(wall) {
 		tick := time.Date(wall.Year(), wall.Month(), wall.Day(), wall.Hour(), wall.Minute(), wall.Second(), 0, zoned.Location)
 		// Date may put a time that was skipped before the change.
-		if tick = tick.Add(max(0, wall.Sub(wallTime(tick)))); tick.After(now) {
+		tick = tick.Add(max(0, wall.Sub(wallTime(tick))))
+		if tick.After(now) {
 			return tick
 		}
 	}

@@ -68,7 +68,8 @@ func (w warnings) about(ctx context.Context, jobs []batchv1.Job, pods []corev1.P
 		uid := subject.GetUID()
 		for _, events := range caches {
 			var found corev1.EventList
-			err = errors.Join(err, events.List(ctx, &found, client.InNamespace(subject.GetNamespace()), client.MatchingFields{bySubject: string(uid)}))
+			here := client.InNamespace(subject.GetNamespace())
+			err = errors.Join(err, events.List(ctx, &found, here, client.MatchingFields{bySubject: string(uid)}))
 			for i := range found.Items {
 				if e := &found.Items[i]; latest[uid] == nil || later(e, latest[uid]) {
 					latest[uid] = e

@@ -63,12 +63,15 @@ func (w *worker) name() string {
 
 func (w *worker) order() job.Order {
 	seen, name := w.d.seen, w.name()
-	return job.Order{Name: name, Owner: seen.object, Plan: seen.plan, Run: w.d.status.Run.ID, Step: w.step, Task: w.d.task(w.steps, name)}
+	return job.Order{
+		Name: name, Owner: seen.object, Plan: seen.plan, Run: w.d.status.Run.ID, Step: w.step, Task: w.d.task(w.steps, name),
+	}
 }
 
 func (w *worker) fit(room job.Room) (job.Fitted, *job.Obstacle) {
 	demand := w.order().Demand()
-	demand.Doublings, room.Sidecars = w.OutOfMemory, w.SidecarLimits
+	demand.Doublings = w.OutOfMemory
+	room.Sidecars = w.SidecarLimits
 	return w.d.options.Policy.Sizing.Fit(demand, room)
 }
 
@@ -197,7 +200,8 @@ func (w *worker) start(states plan.States) {
 }
 
 func (w *worker) show(name string, size job.Fitted) {
-	w.Job, w.Pods, w.Threads, w.d.status.Resources = name, size.Pods, size.Threads, &size.Resources
+	w.Job, w.Pods, w.Threads = name, size.Pods, size.Threads
+	w.d.status.Resources = &size.Resources
 }
 
 // hold puts a state on the Job's first step. The counts stay, since what is committed stays.
@@ -291,8 +295,10 @@ func (w *worker) crashed(states plan.States, current *batchv1.Job, state job.Sta
 	}
 	if state.Reason == job.ReasonOutOfMemory {
 		demand, had := w.order().Demand(), job.SizeOf(current)
-		demand.Threads, demand.Spare, demand.Pods, demand.Doublings = had.Threads, 0, 1, w.OutOfMemory+1
-		if more, _ := w.d.options.Policy.Sizing.Fit(demand, w.d.room()); more.Resources.Limits.Memory().Cmp(*had.Resources.Limits.Memory()) <= 0 {
+		demand.Threads, demand.Spare, demand.Pods = had.Threads, 0, 1
+		demand.Doublings = w.OutOfMemory + 1
+		more, _ := w.d.options.Policy.Sizing.Fit(demand, w.d.room())
+		if more.Resources.Limits.Memory().Cmp(*had.Resources.Limits.Memory()) <= 0 {
 			hopeless = "; it can be given no more"
 		}
 		if hopeless != "" {
@@ -305,7 +311,8 @@ func (w *worker) crashed(states plan.States, current *batchv1.Job, state job.Sta
 		w.hold(states, v1alpha1.PhaseFailed, state.Reason, state.Message+hopeless)
 		return
 	}
-	w.d.notices = append(w.d.notices, notice{warning: true, step: w.step, reason: state.Reason, message: state.Message + "; trying again"})
+	crash := notice{warning: true, step: w.step, reason: state.Reason, message: state.Message + "; trying again"}
+	w.d.notices = append(w.d.notices, crash)
 	w.Crashes++
 	w.Attempt++
 	w.follow(states)

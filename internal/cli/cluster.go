@@ -107,7 +107,8 @@ func (f *clusterFlags) find(ctx context.Context, name, instead string, kinds ...
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("namespace %s has no %s named %s; with no cluster, use %s", namespace, strings.Join(kinds, " or "), name, instead)
+		return nil, fmt.Errorf(
+			"namespace %s has no %s named %s; with no cluster, use %s", namespace, strings.Join(kinds, " or "), name, instead)
 	}
 	return found, nil
 }

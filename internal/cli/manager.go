@@ -44,7 +44,8 @@ Failures, rejects and waiting approvals are posted to the address in $` + webhoo
 			if err := checkManagerOptions(options); err != nil {
 				return err
 			}
-			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-verbosity)}))
+			level := &slog.HandlerOptions{Level: slog.Level(-verbosity)}
+			logger := logr.FromSlogHandler(slog.NewJSONHandler(command.ErrOrStderr(), level))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
 			if os.Getenv("GOGC") == "" {
@@ -65,20 +66,27 @@ Failures, rejects and waiting approvals are posted to the address in $` + webhoo
 	flags.SortFlags = false
 	flags.StringVar(&policy.Image, "worker-image", "", "the image that workers run")
 	flags.StringVar(&policy.PullPolicy, "worker-image-pull-policy", policy.PullPolicy, "Always, IfNotPresent or Never")
-	flags.StringSliceVar(&policy.PullSecrets, "worker-image-pull-secrets", nil, "Secrets, in each resource's namespace, for pulling that image")
+	flags.StringSliceVar(&policy.PullSecrets, "worker-image-pull-secrets", nil,
+		"Secrets, in each resource's namespace, for pulling that image")
 	flags.Int64Var(&policy.User, "worker-user", policy.User, "the workers' user and group id; 0 leaves them to the platform")
-	flags.StringSliceVar(&policy.AllowedServiceAccounts, "allowed-service-accounts", nil, "globs for what pod.serviceAccountName may be")
-	flags.StringSliceVar(&policy.AllowedAnnotations, "allowed-pod-annotations", policy.AllowedAnnotations, "globs for the keys that pod.annotations may have")
-	flags.StringSliceVar(&policy.CopiedLabels, "copied-labels", nil, "globs for the labels of a resource that its Jobs and pods get too")
-	flags.Func("worker-pod", "JSON: the workers' env and labels, and their default nodeSelector, tolerations, affinity and priorityClassName",
+	flags.StringSliceVar(&policy.AllowedServiceAccounts, "allowed-service-accounts", nil,
+		"globs for what pod.serviceAccountName may be")
+	flags.StringSliceVar(&policy.AllowedAnnotations, "allowed-pod-annotations", policy.AllowedAnnotations,
+		"globs for the keys that pod.annotations may have")
+	flags.StringSliceVar(&policy.CopiedLabels, "copied-labels", nil,
+		"globs for the labels of a resource that its Jobs and pods get too")
+	flags.Func("worker-pod", "JSON: the workers' env and labels, and their default placement, named as in a pod's spec",
 		func(text string) error { return yaml.UnmarshalStrict([]byte(text), &policy.Pod) })
 	flags.StringVar(&options.Namespace, "watch-namespace", "", "the only namespace to watch (default: all)")
 	flags.DurationVar(&options.KeepFinishedJobs, "keep-finished-jobs", 24*time.Hour, "how long a finished Job is kept, for its logs")
-	flags.DurationVar(&options.ProgressInterval, "progress-interval", 2*time.Second, "how often workers are asked for their progress")
+	flags.DurationVar(&options.ProgressInterval, "progress-interval", 2*time.Second,
+		"how often workers are asked for their progress")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", false, "work only while holding the Lease longshore-manager")
-	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "the Lease's namespace (default: the pod's own)")
+	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "",
+		"the Lease's namespace (default: the pod's own)")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 for nowhere")
-	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 for nowhere")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081",
+		"where to serve /healthz and /readyz; 0 for nowhere")
 	flags.IntVarP(&verbosity, "verbosity", "v", 0, "1 also logs workers whose progress is out of reach")
 	addSizingFlags(flags, &policy.Sizing)
 	return command
@@ -91,7 +99,8 @@ func addSizingFlags(flags *pflag.FlagSet, sizing *job.Sizing) {
 	amount(&sizing.ChunkRowMemory, "chunk-row-memory", "more memory for each row of each thread's chunk")
 	amount(&sizing.MaxChunkMemory, "max-chunk-memory", "the most memory counted for one chunk")
 	amount(&sizing.CacheRowMemory, "cache-row-memory", "more memory for each of lookupCacheRows")
-	flags.Int64Var(&sizing.MemoryLimitPercent, "memory-limit-percent", sizing.MemoryLimitPercent, "the memory limit, as a percentage of the request")
+	flags.Int64Var(&sizing.MemoryLimitPercent, "memory-limit-percent", sizing.MemoryLimitPercent,
+		"the memory limit, as a percentage of the request")
 	amount(&sizing.BaseCPU, "base-cpu", "the CPU that every worker requests")
 	amount(&sizing.ThreadCPU, "thread-cpu", "more CPU for each thread")
 	amount(&sizing.ThreadCPULimit, "thread-cpu-limit", "the CPU limit for each thread")
@@ -109,7 +118,8 @@ type amountFlag struct{ *resource.Quantity }
 func (f amountFlag) Type() string { return "quantity" }
 
 func (f amountFlag) Set(text string) (err error) {
-	if *f.Quantity, err = resource.ParseQuantity(text); err == nil && f.Sign() < 0 {
+	*f.Quantity, err = resource.ParseQuantity(text)
+	if err == nil && f.Sign() < 0 {
 		return errors.New("must not be negative")
 	}
 	return err

@@ -10,12 +10,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/operator/session"
@@ -37,6 +40,9 @@ func (f *sessionFlags) call(command *cobra.Command, spec v1alpha1.WorkerSessionS
 	if err != nil {
 		return err
 	}
+	// The client libraries would log each stream that closes, as an error. What matters is returned.
+	klog.SetLogger(logr.Discard())
+	log.SetLogger(logr.Discard())
 	call.Stdout = forData(command.OutOrStdout())
 	call.Stderr = command.ErrOrStderr()
 	cluster := session.Cluster{

@@ -58,7 +58,8 @@ func (v *statusView) draw(resource *clusterResource, status v1alpha1.ConversionR
 	}
 	lines := statusLines(resource, status)
 	if len(lines) >= height {
-		status.Steps = slices.DeleteFunc(status.Steps, func(step v1alpha1.StepStatus) bool { return step.Message == "" || isDone(step) })
+		idle := func(step v1alpha1.StepStatus) bool { return step.Message == "" || isDone(step) }
+		status.Steps = slices.DeleteFunc(status.Steps, idle)
 		lines = statusLines(resource, status)
 		lines = lines[:min(len(lines), height-1)]
 	}

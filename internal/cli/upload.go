@@ -44,7 +44,8 @@ and takes the place of any file of that name. It starts no run: use "rerun", or 
 	flags := command.Flags()
 	o.bindTimeout(flags)
 	flags.StringVar(&o.claim, "claim", "", "the claim (default: the only one that the namespace's resources read)")
-	flags.StringVar(&o.path, "path", "", "the file's path on the claim, or a folder with a slash at its end (default: the file's name)")
+	flags.StringVar(&o.path, "path", "",
+		"the file's path on the claim, or a folder with a slash at its end (default: the file's name)")
 	return command
 }
 
@@ -56,6 +57,7 @@ func (o *uploadOptions) upload(command *cobra.Command, name string) error {
 	if !filepath.IsLocal(target) {
 		return usagef("--path %q leads out of the claim: write it relative to the claim's root", o.path)
 	}
+	target = path.Clean(target)
 	// Asked first, because opening a named pipe would wait for its writer.
 	info, err := os.Stat(name)
 	if err != nil {
@@ -75,12 +77,12 @@ func (o *uploadOptions) upload(command *cobra.Command, name string) error {
 	}
 
 	content := &uploadedFile{file: file, before: info, screen: command.ErrOrStderr()}
-	err = o.call(command, spec, session.Call{Request: session.Request{UploadPath: path.Clean(target)}, Content: content})
+	err = o.call(command, spec, session.Call{Request: session.Request{UploadPath: target}, Content: content})
 	content.hideBar()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(command.OutOrStdout(), "uploaded %s (%s) to claim %s\n", path.Clean(target), humanize.Bytes(info.Size()), spec.ClaimName)
+	fmt.Fprintf(command.OutOrStdout(), "uploaded %s (%s) to claim %s\n", target, humanize.Bytes(info.Size()), spec.ClaimName)
 	return nil
 }
 
@@ -110,7 +112,8 @@ func (o *uploadOptions) sessionFor(ctx context.Context) (v1alpha1.WorkerSessionS
 	case len(claims) == 0:
 		return v1alpha1.WorkerSessionSpec{}, usagef("no resource in the namespace reads a claim yet: name one with --claim")
 	default:
-		return v1alpha1.WorkerSessionSpec{}, usagef("the namespace's resources read %s: choose with --claim", strings.Join(claims, " and "))
+		return v1alpha1.WorkerSessionSpec{}, usagef(
+			"the namespace's resources read %s: choose with --claim", strings.Join(claims, " and "))
 	}
 	return v1alpha1.WorkerSessionSpec{ClaimName: claim, Resource: readers[claim]}, nil
 }

@@ -29,6 +29,9 @@ func (s *site) newPerson(name, role string) *person {
 func (p *person) run(script string, want int, words ...string) {
 	p.t.Helper()
 	output, status := p.shellAs(p.name, p.home, nil, script)
+	if strings.Contains(output, "logger=") {
+		p.t.Errorf("%s: a library's log shows:\n%s", script, output)
+	}
 	if status != want {
 		p.t.Fatalf("%s: exit status %d, want %d:\n%s", script, status, want, output)
 	}
@@ -88,6 +91,9 @@ spec:
 	editor.run("longshore approve go-live; longshore status go-live --watch", 0, "3 of 3 steps done")
 	s.wantText(`select count(*), sum(price) from part`, "50000|75000.00")
 	editor.run("longshore report go-live --output html > report.html; cat report.html", 0, "go-live", "</html>")
+
+	// The approval's annotation goes with the resource, and the ledger remembers it.
+	editor.run("kubectl delete -f go-live.yaml; kubectl apply -f go-live.yaml; longshore status go-live --watch", 0, "3 of 3 steps done")
 
 	s.awaitNoSessions()
 	if left, _ := os.ReadDir(filepath.Join(s.dir, "in")); len(left) != 1 {

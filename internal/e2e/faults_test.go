@@ -67,3 +67,18 @@ spec:
 	s.wantRows(s.awaitPhase("ConversionRun/cycle", v1alpha1.PhaseSucceeded).Rows, v1alpha1.Rows{Read: 1000, Inserted: 1000})
 	s.wantText(`select count(*), sum(id), sum(price) from part`, "1000|500500|751750.00")
 }
+
+func TestTheCountsOutliveAPodThatIsDeletedAsItFinishes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, partTable)
+	s.write("parts.csv", parts(3)+"4,none\n")
+	reached, open := s.gate("part", "new.id = 2")
+	s.apply(partBatch("parts", "threads: 1", "maxRejects: 1"))
+	reached()
+	s.withoutManager(func() {
+		open()
+		s.kubectl("wait", "jobs", "--all", "--for", "condition=Complete", "--timeout", patience.String())
+		s.kubectl("delete", "pods", "--all")
+	})
+	s.wantRows(s.awaitPhase("ImportBatch/parts", v1alpha1.PhaseSucceeded).Rows, v1alpha1.Rows{Read: 4, Inserted: 3, Rejected: 1})
+}

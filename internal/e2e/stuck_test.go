@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -153,4 +156,44 @@ func TestAnEvictionForScratchSpaceNamesTheFieldToRaise(t *testing.T) {
 	s.apply(oneStep("cramped", `sql: {run: "insert into part values (1, 1)"}`, "resources: {limits: {ephemeral-storage: 1Ki}}"))
 	s.wantMention(s.awaitReason("ConversionRun/cramped", job.ReasonOutOfScratch, true), "1Ki", "resources.limits.ephemeral-storage")
 	s.eventually("the Job to go", func() bool { return s.kubectl("get", "jobs", "--output", "name") == "" })
+}
+
+func TestBatchesTakeAQuotaInOrder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, partTable, `create table arrival (n serial, id int)`, `
+		create function arrive() returns trigger language plpgsql as 'begin insert into arrival (id) values (new.id); return new; end';
+		create trigger arrive after insert on part for each row execute function arrive()`)
+	s.kubectl("create", "quota", "room", "--hard", "pods=1")
+	s.eventually("the quota to count", func() bool {
+		return s.kubectl("get", "quota", "room", "--output", "jsonpath={.status.used.pods}") == "0"
+	})
+	reached, open := s.gate("part", "new.id = 0")
+	batch := func(id int) string {
+		name := fmt.Sprint("batch-", id)
+		s.write(name+".csv", fmt.Sprintf("id,price\n%d,1\n", id))
+		return partBatch(name, "parts.csv", name+".csv") + "---"
+	}
+	s.apply(batch(0))
+	reached()
+	s.apply(batch(1) + batch(2) + batch(3) + batch(4))
+	for id := 1; id <= 4; id++ {
+		s.awaitReason(fmt.Sprint("ImportBatch/batch-", id), job.ReasonQuotaInUse, false)
+	}
+	open()
+	for id := 1; id <= 4; id++ {
+		s.awaitPhase(fmt.Sprint("ImportBatch/batch-", id), v1alpha1.PhaseSucceeded)
+	}
+	s.wantText(`select string_agg(id::text, ' ' order by n) from arrival`, "0 1 2 3 4")
+}
+
+func TestARunWaitsUntilYesterdaysFileIsReplaced(t *testing.T) {
+	t.Parallel()
+	const batch = "ImportBatch/parts"
+	s := newSite(t, partTable)
+	s.write("parts.csv", parts(1))
+	must(t, os.Chtimes(filepath.Join(s.dir, "parts.csv"), time.Time{}, time.Now().Add(-24*time.Hour)))
+	s.apply(partBatch("parts", "parts.csv}", "parts.csv, expect: {maxAge: 12h}}", "threads: 1", "waitForSource: 6m"))
+	s.wantMention(s.awaitReason(batch, "SourceLate", false), "waiting for the source until", "maxAge")
+	s.write("parts.csv", parts(3))
+	s.wantRows(s.awaitPhase(batch, v1alpha1.PhaseSucceeded).Rows, v1alpha1.Rows{Read: 3, Inserted: 3})
 }

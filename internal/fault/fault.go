@@ -28,6 +28,8 @@ const (
 	ColumnNotFound   = "ColumnNotFound"
 	TooManyRejects   = "TooManyRejects"
 	PermissionDenied = "PermissionDenied"
+	// CheckFailed is the one reason whose message may hold values from the database: a check's totals.
+	CheckFailed = "CheckFailed"
 	// Refused is for work that could do harm if it were repeated.
 	Refused = "Refused"
 	// Superseded is for a worker whose step another has taken over.

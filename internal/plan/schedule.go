@@ -27,7 +27,8 @@ func parseSchedule(line, zone string) (cron.Schedule, error) {
 		return nil, fault.New(fault.InvalidSpec, "schedule %q is not a cron line such as \"30 2 * * *\": %v", line, err)
 	}
 	// The parser would take any shorter interval, or a negative one, for a second.
-	if interval, err := time.ParseDuration(strings.TrimPrefix(strings.TrimSpace(line), "@every ")); err == nil && interval < time.Second {
+	interval, err := time.ParseDuration(strings.TrimPrefix(strings.TrimSpace(line), "@every "))
+	if err == nil && interval < time.Second {
 		return nil, fault.New(fault.InvalidSpec, "schedule %q needs an interval of at least a second", line)
 	}
 	if schedule.Next(time.Unix(0, 0)).IsZero() {
@@ -37,7 +38,8 @@ func parseSchedule(line, zone string) (cron.Schedule, error) {
 }
 
 // untilSunday matches an entry of the weekday field that ends with Sunday as the seventh day: 7, 5-7, fri-sun or 1-7/2.
-var untilSunday = regexp.MustCompile(`^(?:0*7|0*([0-7]|mon|tue|wed|thu|fri|sat)-0*7|0*([1-7]|mon|tue|wed|thu|fri|sat)-sun)(?:/0*([1-9][0-9]?))?$`)
+var untilSunday = regexp.MustCompile(
+	`^(?:0*7|0*([0-7]|mon|tue|wed|thu|fri|sat)-0*7|0*([1-7]|mon|tue|wed|thu|fri|sat)-sun)(?:/0*([1-9][0-9]?))?$`)
 
 var weekdays = []string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}
 

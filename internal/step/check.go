@@ -15,8 +15,6 @@ import (
 	"longshore.dev/longshore/internal/progress"
 )
 
-const reasonCheckFailed = "CheckFailed"
-
 // total is one side of a check.
 type total struct {
 	text *string
@@ -83,9 +81,9 @@ func (s checkStep) Run(ctx context.Context, r Request) (Result, error) {
 		case equal:
 			return v1alpha1.Outcome{Reason: "Checked", Message: "found the expected value"}, nil
 		case shown:
-			return v1alpha1.Outcome{}, fault.New(reasonCheckFailed, "%s", sentence)
+			return v1alpha1.Outcome{}, fault.New(fault.CheckFailed, "%s", sentence)
 		}
-		return v1alpha1.Outcome{}, fault.New(reasonCheckFailed,
+		return v1alpha1.Outcome{}, fault.New(fault.CheckFailed,
 			"found another value than the expected one; both are in longshore.run.report").
 			WithDetail("found %q, expected %q", *found.text, *expected.text)
 	})
@@ -103,7 +101,7 @@ func (s checkStep) measure(ctx context.Context, tx pgx.Tx, execute bool) (found,
 		Scan(&found.text, &found.sqlType, &found.number, &expected.text, &expected.sqlType, &expected.number)
 	const tooManyRows = "21000"
 	if postgres.Code(err) == tooManyRows {
-		return found, expected, fault.New(reasonCheckFailed, "a query of the check gave more than one row; it must give one value")
+		return found, expected, fault.New(fault.CheckFailed, "a query of the check gave more than one row; it must give one value")
 	}
 	if err != nil {
 		return found, expected, fmt.Errorf("the check's query: %w", err)
@@ -117,10 +115,10 @@ func (s checkStep) measure(ctx context.Context, tx pgx.Tx, execute bool) (found,
 func refuseNull(found, expected total) error {
 	const noValue = "%s gave NULL or no row, which equals nothing; if that is right, say so with coalesce"
 	if found.text == nil {
-		return fault.New(reasonCheckFailed, noValue, "check.sql")
+		return fault.New(fault.CheckFailed, noValue, "check.sql")
 	}
 	if expected.text == nil {
-		return fault.New(reasonCheckFailed, noValue, "check.equalsSql")
+		return fault.New(fault.CheckFailed, noValue, "check.equalsSql")
 	}
 	return nil
 }
@@ -142,7 +140,7 @@ func compare(ctx context.Context, tx pgx.Tx, found, expected total, tolerance st
 	}
 	err = tx.QueryRow(ctx, "SELECT ("+condition+") IS TRUE", found.text, expected.text).Scan(&equal)
 	if postgres.IsRowError(err) && found.text != nil {
-		return false, fault.New(reasonCheckFailed, "the expected value cannot be read as %s, which check.sql gives", found.sqlType).
+		return false, fault.New(fault.CheckFailed, "the expected value cannot be read as %s, which check.sql gives", found.sqlType).
 			WithDetail("found %q, expected %q", *found.text, *expected.text)
 	}
 	return equal, err

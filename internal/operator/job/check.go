@@ -41,7 +41,8 @@ func (p Policy) Check(owner metav1.Object, work *plan.Plan) error {
 
 func checkDatabase(database v1alpha1.Database) error {
 	if database.SecretName == "" {
-		return fault.New(fault.InvalidSpec, "database.secretName is required in a cluster: name a Secret that holds the connection URI")
+		return fault.New(fault.InvalidSpec,
+			"database.secretName is required in a cluster: name a Secret that holds the connection URI")
 	}
 	return cmp.Or(checkName("database.secretName", database.SecretName), checkSecret("database.tlsSecretName", database.TLSSecretName))
 }
@@ -55,7 +56,8 @@ func checkFiles(files plan.Files) error {
 	case files.Path == "":
 		return nil
 	case files.Volume == nil:
-		return fault.New(fault.InvalidSpec, "path %q needs a volume in a cluster: set volume.claimName or volume.configMapName beside it", files.Path)
+		return fault.New(fault.InvalidSpec,
+			"path %q needs a volume in a cluster: set volume.claimName or volume.configMapName beside it", files.Path)
 	case !filepath.IsLocal(files.Path):
 		return fault.New(fault.InvalidSpec, "path %q leads out of its volume: write it relative to the volume's root", files.Path)
 	case files.Volume.ClaimName != "":
@@ -88,7 +90,8 @@ func checkNeedsNoName(step plan.Step) error {
 // checkName also keeps a name, which becomes part of a mount's path, from leading to another mount.
 func checkName(field, name string) error {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return fault.New(fault.InvalidSpec, "%s %q is not a name in Kubernetes: use lower-case letters, digits, - and .", field, name)
+		return fault.New(fault.InvalidSpec,
+			"%s %q is not a name in Kubernetes: use lower-case letters, digits, - and .", field, name)
 	}
 	return nil
 }
@@ -111,12 +114,14 @@ func checkSize(work *plan.Plan) error {
 		if err != nil {
 			return err
 		}
-		if total += len(text); len(text) > maxStepsKiB<<10 {
+		total += len(text)
+		if len(text) > maxStepsKiB<<10 {
 			return fault.New(fault.InvalidSpec, "%sit takes "+limit+": split it up", step.Label(), len(text)>>10+1, maxStepsKiB)
 		}
 	}
 	if work.IsTrial() && total > maxStepsKiB<<10 {
-		return fault.New(fault.InvalidSpec, "the steps of this trial take "+limit+": use `longshore run --trial`", total>>10+1, maxStepsKiB)
+		return fault.New(fault.InvalidSpec,
+			"the steps of this trial take "+limit+": use `longshore run --trial`", total>>10+1, maxStepsKiB)
 	}
 	return nil
 }
@@ -132,14 +137,16 @@ func checkResources(own *v1alpha1.Resources) error {
 				return fault.New(fault.InvalidSpec, "resources: %s must be above zero and below 1Pi", name)
 			}
 			if name != cpu && amount.CmpInt64(1<<10) < 0 {
-				return fault.New(fault.InvalidSpec, "resources: %s is %s, which is less than 1Ki; write mebibytes as in 512Mi", name, &amount)
+				return fault.New(fault.InvalidSpec,
+					"resources: %s is %s, which is less than 1Ki; write mebibytes as in 512Mi", name, &amount)
 			}
 		}
 	}
 	for _, name := range sized {
 		request := own.Requests[name]
 		if limit, set := own.Limits[name]; set && request.Cmp(limit) > 0 {
-			return fault.New(fault.InvalidSpec, "resources.requests.%s (%s) is above resources.limits.%[1]s (%[3]s)", name, &request, &limit)
+			return fault.New(fault.InvalidSpec,
+				"resources.requests.%s (%s) is above resources.limits.%[1]s (%[3]s)", name, &request, &limit)
 		}
 	}
 	return nil
@@ -147,11 +154,13 @@ func checkResources(own *v1alpha1.Resources) error {
 
 func (p Policy) checkPod(pod *v1alpha1.Pod) error {
 	if name := pod.ServiceAccountName; name != "" && name != "default" && !matches(p.AllowedServiceAccounts, name) {
-		return fault.New(ReasonNotAllowed, "pod.serviceAccountName %q is not allowed; the operator's admin can add it to --allowed-service-accounts", name)
+		return fault.New(ReasonNotAllowed,
+			"pod.serviceAccountName %q is not allowed; the operator's admin can add it to --allowed-service-accounts", name)
 	}
 	for _, key := range slices.Sorted(maps.Keys(pod.Annotations)) {
 		if !matches(p.AllowedAnnotations, key) {
-			return fault.New(ReasonNotAllowed, "pod.annotations: %q is not allowed; the operator's admin can add it to --allowed-pod-annotations", key)
+			return fault.New(ReasonNotAllowed,
+				"pod.annotations: %q is not allowed; the operator's admin can add it to --allowed-pod-annotations", key)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {

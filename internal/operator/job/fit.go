@@ -33,7 +33,8 @@ func (s Sizing) fit(d Demand, room Room) (Fitted, *Obstacle) {
 	bounds := s.bounds(room)
 	try := func(threads int32) (Fitted, *Obstacle) {
 		if s.MaxThreads > 0 && threads > s.MaxThreads {
-			return Fitted{Threads: threads}, stalled(ReasonOverCap, "threads is %d, and the operator's cap is %d", threads, s.MaxThreads)
+			return Fitted{Threads: threads}, stalled(ReasonOverCap,
+				"threads is %d, and the operator's cap is %d", threads, s.MaxThreads)
 		}
 		d := d
 		d.Threads = threads
@@ -87,7 +88,8 @@ func firstObstacle(size v1alpha1.Resources, bounds []bound) *Obstacle {
 			return stalled(b.reason, "the worker needs %s %s, and %s allows %s", b.entry, &need, b.owner, &b.hard)
 		case need.Cmp(b.free()) > 0 && inUse == nil:
 			// What is used now is left out: it changes with every pod, and would rewrite every waiting status.
-			inUse = waiting(ReasonQuotaInUse, "waiting for room in %s: the worker needs %s %s of its %s", b.owner, b.entry, &need, &b.hard)
+			inUse = waiting(ReasonQuotaInUse,
+				"waiting for room in %s: the worker needs %s %s of its %s", b.owner, b.entry, &need, &b.hard)
 		}
 	}
 	return inUse

@@ -42,7 +42,8 @@ const (
 
 // IsMissing reports whether the obstacle is something that the pod names, and that does not exist.
 func (o *Obstacle) IsMissing() bool {
-	return slices.Contains([]string{ReasonSecretNotFound, ReasonSecretKeyNotFound, ReasonConfigMapNotFound, ReasonClaimNotFound}, o.Reason)
+	missing := []string{ReasonSecretNotFound, ReasonSecretKeyNotFound, ReasonConfigMapNotFound, ReasonClaimNotFound}
+	return slices.Contains(missing, o.Reason)
 }
 
 func waiting(reason, format string, args ...any) *Obstacle {

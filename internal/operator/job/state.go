@@ -121,9 +121,11 @@ func inspect(job *batchv1.Job, pod *corev1.Pod, warnings Warnings, now time.Time
 func withoutPod(job *batchv1.Job, refusal *corev1.Event) State {
 	switch suspended := job.Spec.Suspend != nil && *job.Spec.Suspend; {
 	case suspended && job.Labels[labelQueue] != "":
-		return State{Stage: Blocked, Obstacle: waiting(ReasonQueued, "waiting for Kueue to admit Job %s from queue %q", job.Name, job.Labels[labelQueue])}
+		return State{Stage: Blocked, Obstacle: waiting(ReasonQueued,
+			"waiting for Kueue to admit Job %s from queue %q", job.Name, job.Labels[labelQueue])}
 	case suspended:
-		return State{Stage: Blocked, Obstacle: waiting(ReasonQueued, "Job %s is suspended; whoever suspended it must resume it", job.Name)}
+		return State{Stage: Blocked, Obstacle: waiting(ReasonQueued,
+			"Job %s is suspended; whoever suspended it must resume it", job.Name)}
 	case refusal != nil && job.Status.Active == 0 && job.Status.Succeeded == 0:
 		return State{Stage: NotAdmitted, Obstacle: refusedPod(refusal)}
 	}
@@ -146,7 +148,8 @@ func endedPod(job *batchv1.Job, pod *corev1.Pod) State {
 	exit := Exit(pod)
 	switch {
 	case exit != nil && exit.ExitCode == protocol.ExitSucceeded:
-		return State{Stage: Succeeded, Result: exit.Message, Reason: ReasonResultNotFound, Message: "the worker succeeded, but left no result"}
+		return State{Stage: Succeeded, Result: exit.Message, Reason: ReasonResultNotFound,
+			Message: "the worker succeeded, but left no result"}
 	case gaveUp(pod):
 		return State{Stage: Failed, Result: exit.Message, Reason: ReasonResultNotFound,
 			Message: "the worker failed, and left no result; see `kubectl logs " + pod.Name + "`"}
@@ -161,13 +164,15 @@ func endedPod(job *batchv1.Job, pod *corev1.Pod) State {
 		return State{Stage: Crashed, Reason: ReasonCrashed, Message: neverStarted(pod)}
 	}
 	return State{Stage: Crashed, Reason: ReasonCrashed,
-		Message: fmt.Sprintf("the worker ended with exit code %d (%s); see `kubectl logs %s`", exit.ExitCode, cmp.Or(exit.Reason, "Error"), pod.Name)}
+		Message: fmt.Sprintf(
+			"the worker ended with exit code %d (%s); see `kubectl logs %s`", exit.ExitCode, cmp.Or(exit.Reason, "Error"), pod.Name)}
 }
 
 func neverStarted(pod *corev1.Pod) string {
 	for _, added := range pod.Status.InitContainerStatuses {
 		if exit := added.State.Terminated; exit != nil && exit.ExitCode != 0 {
-			return fmt.Sprintf("the init container %s ended with exit code %d; see `kubectl logs %s -c %[1]s`", added.Name, exit.ExitCode, pod.Name)
+			return fmt.Sprintf(
+				"the init container %s ended with exit code %d; see `kubectl logs %s -c %[1]s`", added.Name, exit.ExitCode, pod.Name)
 		}
 	}
 	return fmt.Sprintf("pod %s did not start: %s: %s", pod.Name, pod.Status.Reason, pod.Status.Message)
@@ -180,7 +185,8 @@ func outOfScratch(job *batchv1.Job, pod *corev1.Pod) State {
 	const rule = "to about three times the uncompressed source"
 	if condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue {
 		return State{Stage: Crashed, Reason: ReasonOutOfScratch,
-			Message: "the worker was evicted from a node that ran out of scratch space; raise resources.requests.ephemeral-storage " + rule}
+			Message: "the worker was evicted from a node that ran out of scratch space; " +
+				"raise resources.requests.ephemeral-storage " + rule}
 	}
 	limit := limitOf(job, scratch)
 	if match := overfullVolume.FindStringSubmatch(pod.Status.Message); match != nil {
@@ -250,7 +256,8 @@ func heldBySidecar(pod *corev1.Pod) bool {
 // disrupted mirrors the rules of podFailurePolicy under which the Job starts another pod.
 func disrupted(pod *corev1.Pod) bool {
 	exit := Exit(pod)
-	return condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || exit != nil && exit.ExitCode == protocol.ExitStopped
+	toldToStop := exit != nil && exit.ExitCode == protocol.ExitStopped
+	return toldToStop || condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
 }
 
 // Alive reports whether a pod may still be working.

@@ -63,9 +63,9 @@ func (s *storage) addFiles(name string, volume v1alpha1.Volume, written bool) {
 		return
 	}
 	s.writesClaim = s.writesClaim || written
-	s.add(name, protocol.VolumeDir(volume), written, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{
-		ClaimName: volume.ClaimName, ReadOnly: !written,
-	}})
+	s.add(name, protocol.VolumeDir(volume), written, corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volume.ClaimName, ReadOnly: !written},
+	})
 }
 
 // add mounts a directory once, however many of a trial's steps use it.

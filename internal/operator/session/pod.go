@@ -94,11 +94,12 @@ func (p Pod) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	} else {
 		go cancelAtEnd(in)
 		dir := filepath.Join(p.Scratch, "output")
-		if err = os.Mkdir(dir, 0o700); err == nil {
-			exit = p.Run(ctx, request, dir, stdout, stderr)
-			if err := replies.sendFiles(dir); err != nil {
-				return err // With no last reply, the command line keeps none of them.
-			}
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return err
+		}
+		exit = p.Run(ctx, request, dir, stdout, stderr)
+		if err := replies.sendFiles(dir); err != nil {
+			return err // With no last reply, the command line keeps none of them.
 		}
 	}
 	if err != nil {

@@ -90,7 +90,8 @@ func (s *Sender) Send(post Post) {
 		return
 	}
 	post.ID = rand.Text()
-	post.Text = chatSafe.Replace(fmt.Sprintf("%s %s/%s %s: %s", post.Kind, post.Namespace, post.Name, headlines[post.Event], post.Message))
+	post.Text = chatSafe.Replace(fmt.Sprintf(
+		"%s %s/%s %s: %s", post.Kind, post.Namespace, post.Name, headlines[post.Event], post.Message))
 	select {
 	case s.waiting <- post:
 	default:
