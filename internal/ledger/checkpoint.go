@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -70,6 +71,22 @@ func (r *Run) DropCheckpoints(ctx context.Context, tx pgx.Tx) error {
 			SELECT id FROM longshore.run
 			WHERE (step_id, part, trial) = (SELECT step_id, part, trial FROM longshore.run WHERE id = $1))`, r.ID)
 	return err
+}
+
+// LastProgress returns the latest earlier run of the same work that settled any row, or nil if none is kept.
+func (c *Claim) LastProgress(ctx context.Context, run *Run) (earlier *Run, err error) {
+	err = c.db.Tx(ctx, func(tx pgx.Tx) (err error) {
+		earlier, err = scanRun(tx.QueryRow(ctx, `
+			SELECT `+runColumns+` FROM longshore.run r
+			WHERE (step_id, part, content, revision, state) = ($1, $2, $3, $4, $5) AND id < $6 AND lost = '' AND NOT trial
+			  AND jsonb_path_exists(outcome, '$.rows ? (@.read > @.rejected + @.held)')
+			ORDER BY id DESC LIMIT 1`, c.stepID, run.Part, run.Content, run.Revision, Succeeded, run.ID))
+		return err
+	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	return earlier, err
 }
 
 // Remainder is what a finished run has left to do.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/jackc/pgx/v5"
@@ -31,7 +32,8 @@ type Reject struct {
 	// Causes hold no values and may be published. Messages[i] says Causes[i] with the values.
 	Causes   []string
 	Messages [][]byte
-	// Digest identifies a held row's content. Candidates are the values of its ambiguous lookup.
+	// Digest identifies the row's content, in ContentSize bytes. If it is held for its stored row's sake, a digest of both follows.
+	// Candidates are the values of its ambiguous lookup.
 	Digest     []byte
 	Candidates []string
 }
@@ -60,19 +62,41 @@ type Decision struct {
 	Release bool
 	// Choice is the candidate to take where a lookup was ambiguous.
 	Choice *string
+	// Seen is the part of the held row's Digest that stands for its stored row, if any. Claim.Decisions sets it.
+	Seen []byte
 }
 
-// Decisions returns the step's decisions by the digest of their row.
+// ContentSize is the length of the digest of a row's content.
+const ContentSize = 16
+
+// Decisions returns the step's unused decisions by the digest of their row's content.
+// A row that was held twice has the later decision, and keeps an earlier choice.
 func (c *Claim) Decisions(ctx context.Context) (map[string]Decision, error) {
 	decisions := map[string]Decision{}
 	return decisions, c.db.Tx(ctx, func(tx pgx.Tx) error {
-		var digest []byte
+		var content []byte
 		var decision Decision
-		rows, _ := tx.Query(ctx, `SELECT digest, release, choice FROM longshore.decision WHERE step_id = $1`, c.stepID)
-		_, err := pgx.ForEachRow(rows, []any{&digest, &decision.Release, &decision.Choice}, func() error {
-			decisions[string(digest)] = decision
+		rows, _ := tx.Query(ctx, `
+			SELECT substr(digest, 1, $2), substr(digest, $2 + 1), release, choice
+			FROM longshore.decision WHERE step_id = $1 AND used IS NULL ORDER BY decided`, c.stepID, ContentSize)
+		_, err := pgx.ForEachRow(rows, []any{&content, &decision.Seen, &decision.Release, &decision.Choice}, func() error {
+			decision.Choice = cmp.Or(decision.Choice, decisions[string(content)].Choice)
+			decisions[string(content)] = decision
 			return nil
 		})
 		return err
 	})
+}
+
+// UseDecisions ends the decisions on the rows with these contents, but for those that the run has left over. Call it after SaveRejects.
+func (r *Run) UseDecisions(ctx context.Context, tx pgx.Tx, contents [][]byte) error {
+	if r.Trial || len(contents) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE longshore.decision SET used = clock_timestamp()
+		WHERE step_id = (SELECT step_id FROM longshore.run WHERE id = $1) AND used IS NULL AND substr(digest, 1, $3) IN (
+			SELECT unnest($2::bytea[]) EXCEPT SELECT substr(digest, 1, $3) FROM longshore.reject WHERE run_id = $1)`,
+		r.ID, contents, ContentSize)
+	return err
 }

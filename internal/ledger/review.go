@@ -172,7 +172,7 @@ func (r *Review) Each(ctx context.Context, verdict Verdict, visit func(Objection
 		rows, _ := tx.Query(ctx, `
 			SELECT run_id, position, file, line, cells, kinds, causes, messages, o.digest, candidates,
 			       coalesce(release, false), choice, coalesce(decided_by, ''), decided
-			FROM longshore.reject o LEFT JOIN longshore.decision d ON d.step_id = $3 AND d.digest = o.digest
+			FROM longshore.reject o LEFT JOIN longshore.decision d ON d.step_id = $3 AND d.digest = o.digest AND used IS NULL
 			WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY run_id, position`, r.runs, verdict, r.stepID)
 		defer rows.Close()
 		for rows.Next() {
@@ -206,7 +206,8 @@ func (r *Review) Decide(ctx context.Context, digests [][]byte, decision Decision
 			INSERT INTO longshore.decision (step_id, digest, release, choice, decided_by)
 			SELECT DISTINCT $1::int8, unnest($2::bytea[]), $3::bool, $4::text, ltrim($5 || ' as ' || session_user)
 			ON CONFLICT (step_id, digest) DO UPDATE
-			SET release = excluded.release, choice = excluded.choice, decided_by = excluded.decided_by, decided = DEFAULT`,
+			SET release = excluded.release, choice = excluded.choice, decided_by = excluded.decided_by,
+			    decided = DEFAULT, used = NULL`,
 			r.stepID, digests, decision.Release, decision.Choice, person)
 		return err
 	})

@@ -34,6 +34,9 @@ func (r *run) succeed(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) erro
 	if err := r.keepReport(ctx, tx); err != nil {
 		return err
 	}
+	if err := r.record.UseDecisions(ctx, tx, r.assembler.Decided()); err != nil {
+		return err
+	}
 	if err := r.keepVouchers(ctx, tx, rows); err != nil {
 		return err
 	}
@@ -96,7 +99,7 @@ func (r *run) outcomeOf(ctx context.Context, err error) (v1alpha1.Outcome, error
 	case r.record == nil || r.assists:
 		return v1alpha1.Outcome{}, err
 	case err == nil:
-		return r.record.Outcome, nil
+		return r.history.asItEnded(ctx, r.record)
 	case fault.Of(err).Reason == fault.TooManyRejects:
 		// Now that all threads have stopped, the count is whole.
 		err = r.namingFirstReject(ctx, r.tooManyRejects())

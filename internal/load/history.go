@@ -180,7 +180,8 @@ func (h *history) decide(ctx context.Context) (plan resumePlan, err error) {
 	case err != nil || !strings.HasPrefix(last.Content, hashes.all):
 		return plan, err
 	case h.Claim.HasFinished(last):
-		return resumePlan{finished: &last.Outcome}, nil
+		outcome, err := h.asItEnded(ctx, last)
+		return resumePlan{finished: &outcome}, err
 	case last.Lost == ledger.Deleted:
 		return plan, h.refuse(ctx, fault.New(fault.Refused,
 			"this source was loaded before, and %s has since been emptied by DELETE: "+
@@ -216,6 +217,26 @@ func (h *history) decideRetry(ctx context.Context, last *ledger.Run) (plan resum
 		Reason: v1alpha1.ReasonAlreadyApplied, Message: message, Rows: &v1alpha1.Rows{Read: left.Undecided, Held: left.Undecided},
 	}
 	return plan, nil
+}
+
+// asItEnded is the outcome of a run that has succeeded. If it only tried left-over rows again,
+// and each came to the same, the import stands as it ended before, and has the counts of then.
+func (h *history) asItEnded(ctx context.Context, run *ledger.Run) (v1alpha1.Outcome, error) {
+	outcome := run.Outcome
+	rows := outcome.Rows
+	// With files: Each the counts are summed, and a file that is already applied adds none.
+	if h.part.name != "" || !leavesRows(rows) || rows.Read > rows.Rejected+rows.Held || rows.Read == run.Report.SourceRows {
+		return outcome, nil
+	}
+	earlier, err := h.Claim.LastProgress(ctx, run)
+	if err != nil || earlier == nil || earlier.Outcome.Rows.Rejected != rows.Rejected || earlier.Outcome.Rows.Held != rows.Held {
+		return outcome, err
+	}
+	outcome.Reason = v1alpha1.ReasonAlreadyApplied
+	outcome.Rows = earlier.Outcome.Rows
+	outcome.Message = fmt.Sprintf("already applied at %s (%s); the rows left over were tried again, and none loaded",
+		earlier.Finished.UTC().Format(time.RFC3339), summary(*outcome.Rows))
+	return outcome, nil
 }
 
 // retrying reports whether the run passes over rows that an earlier run settled.

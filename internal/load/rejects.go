@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,8 +42,10 @@ func toReject(r *row.Row) *ledger.Reject {
 	reject := &ledger.Reject{Position: int64(r.Position), Verdict: ledger.Warned, File: int32(r.File), Line: int64(r.Line)}
 	if r.Verdict() == row.Reject {
 		reject.Verdict = ledger.Rejected
+		reject.Digest = r.Content
 	} else if r.Verdict() == row.Hold {
-		reject.Verdict, reject.Digest = ledger.Held, r.Content
+		reject.Verdict = ledger.Held
+		reject.Digest = slices.Concat(r.Content, seen(r))
 	}
 	for _, reason := range r.Reasons {
 		reject.Causes, reject.Messages = append(reject.Causes, reason.Cause), append(reject.Messages, []byte(reason.Message))
@@ -51,4 +54,14 @@ func toReject(r *row.Row) *ledger.Reject {
 		}
 	}
 	return reject
+}
+
+// seen is the digest of the stored row for whose sake a row is held, if any. All its reasons have the same.
+func seen(r *row.Row) []byte {
+	for _, reason := range r.Reasons {
+		if reason.Seen != "" {
+			return []byte(reason.Seen)
+		}
+	}
+	return nil
 }

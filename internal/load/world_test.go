@@ -203,7 +203,8 @@ func (w *world) decide(release bool, choice string) {
 	w.Exec(fmt.Sprintf(`
 		insert into longshore.decision (step_id, digest, release, choice, decided_by)
 		select step_id, digest, %t, %s, 'test' from longshore.reject j join longshore.run r on r.id = j.run_id
-		where verdict = 'Held' and r.id = (select max(id) from longshore.run)`, release, choice))
+		where verdict = 'Held' and r.id = (select max(id) from longshore.run)
+		on conflict (step_id, digest) do update set release = excluded.release, decided = default, used = null`, release, choice))
 }
 
 // await waits until a query gives true.

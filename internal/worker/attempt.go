@@ -153,7 +153,7 @@ func (a *attempt) seal(ctx context.Context, access step.Access) error {
 func (a *attempt) writerInTrial() string {
 	at := slices.IndexFunc(a.place.Follows, func(name string) bool {
 		state := a.get(name).state
-		if state.Rows != nil {
+		if state.Rows != nil && state.Reason != v1alpha1.ReasonAlreadyApplied {
 			return state.Rows.Written() > 0
 		}
 		return state.Reason == v1alpha1.ReasonApplied

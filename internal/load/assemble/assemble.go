@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -30,6 +31,8 @@ type Assembler struct {
 	// Digests says that rows will be compared with a scan of the table.
 	Digests bool
 
+	// decided holds the keys of those Decisions whose rows have been met.
+	decided sync.Map
 	finders map[*mapping.Search]*lookup.Finder
 }
 
@@ -49,6 +52,16 @@ func New(plan *mapping.Plan, files int) *Assembler {
 		}
 	}
 	return c
+}
+
+// Decided returns the Content of each row met so far that has a decision.
+func (c *Assembler) Decided() (contents [][]byte) {
+	for content := range c.Decisions {
+		if _, met := c.decided.Load(content); met {
+			contents = append(contents, []byte(content))
+		}
+	}
+	return contents
 }
 
 // Counts says how each of the manifest's lookups fared.

@@ -72,11 +72,18 @@ func (b cellReader) readDecision(d *draft) {
 		}
 	}
 	d.Content = b.digest()
-	if decision, decided := b.Decisions[string(d.Content)]; decided && decision.Release {
-		d.Flags, d.choice = d.Flags|row.Released, decision.Choice
-	} else if decided {
-		d.Object(row.Reason{Verdict: row.Skip})
+	decision, decided := b.Decisions[string(d.Content)]
+	if !decided {
+		return
 	}
+	b.decided.Store(string(d.Content), true)
+	if !decision.Release {
+		d.Object(row.Reason{Verdict: row.Skip})
+		return
+	}
+	d.Flags |= row.Released
+	d.choice = decision.Choice
+	d.Seen = decision.Seen
 }
 
 func (b cellReader) readCells(d *draft) {

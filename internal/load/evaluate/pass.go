@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -106,6 +108,9 @@ func (p *pass) build(group []*row.Row, skipped []row.Bits) (*query, string) {
 			results[i] = q.value(e, guard(i)+" AND NOT "+same) + " IS FALSE"
 			failing = append(failing, results[i])
 		}
+		if p.holdsOverStored(e) {
+			results[i] = fmt.Sprintf("CASE WHEN %s THEN %s END", results[i], q.storedDigest(p.plan.HeldOver()))
+		}
 	}
 	for i, claim := range p.claims {
 		value, holder := q.claim(claim, guard(len(p.expressions)+1+i)+" AND NOT "+same)
@@ -140,6 +145,12 @@ func (p *pass) ask(ctx context.Context, group []*row.Row, apply func(answer)) er
 		apply(a)
 	}
 	return nil
+}
+
+// holdsOverStored reports whether an expression is a rule that holds a row for its stored row's sake.
+// Where it fails, its result is a digest of what is stored, so that a release covers only what the person saw.
+func (p *pass) holdsOverStored(e *mapping.Expression) bool {
+	return p.stored && e.Slot == nil && e.Reason.Verdict == row.Hold
 }
 
 // lastPart is the number of the last thing that skipped may hold.
@@ -214,6 +225,13 @@ func (p *pass) settle(a answer, values [][]byte, unknown row.Bits) row.Bits {
 	for i, e := range p.expressions {
 		result := a.values[answerHead+i]
 		switch {
+		case p.holdsOverStored(e):
+			if result != nil {
+				reason := e.Reason
+				seen := xxh3.Hash128(slices.Concat(a.row.Content, result)).Bytes()
+				reason.Seen = string(seen[:])
+				a.row.Object(reason)
+			}
 		case e.Slot == nil:
 			if bulk.True(result) {
 				a.row.Object(e.Reason)

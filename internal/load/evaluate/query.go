@@ -51,6 +51,15 @@ func (q *query) old(column *catalog.Column) string {
 	return fmt.Sprint("_u._o", slices.Index(q.oldColumns, column))
 }
 
+// storedDigest is SQL for a digest of these columns of the stored row.
+func (q *query) storedDigest(columns []*catalog.Column) string {
+	values := make([]string, len(columns))
+	for i, column := range columns {
+		values[i] = q.old(column)
+	}
+	return "encode(sha256(convert_to(ROW(" + strings.Join(values, ", ") + ")::text, 'UTF8')), 'hex')"
+}
+
 // written is SQL for the column's value once the row is written. A default that
 // is not constant shows as NULL: working it out here could have effects.
 func (q *query) written(column *catalog.Column) string {

@@ -5,6 +5,7 @@ import (
 
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/strategy"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
@@ -87,4 +88,27 @@ func (p *Plan) LookupTables() (names []string) {
 // ReadsOld reports whether some value that is written depends on the stored row, so that writing it twice may differ from once.
 func (p *Plan) ReadsOld() bool {
 	return p.MayUpdate() && slices.ContainsFunc(p.Expressions, func(e *Expression) bool { return e.Kind == Computed && len(e.Old) > 0 })
+}
+
+// HeldOver lists the columns whose stored values may decide whether a rule holds a row.
+func (p *Plan) HeldOver() (columns []*catalog.Column) {
+	add := func(column *catalog.Column) {
+		if !slices.Contains(columns, column) {
+			columns = append(columns, column)
+		}
+	}
+	for _, e := range p.Expressions {
+		if e.Kind != Computed && e.Reason.Verdict != row.Hold {
+			continue
+		}
+		for _, named := range e.Old {
+			add(named.Column)
+		}
+		for _, named := range e.New {
+			if slot := p.Slot(named.Column); slot == nil || slot.Keeps || slot.InsertOnly {
+				add(named.Column)
+			}
+		}
+	}
+	return columns
 }

@@ -63,7 +63,7 @@ func (r *Row) Append(dst []byte) []byte {
 	dst = appendOrigin(dst, r.Origin)
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(r.Flags))
 	dst = append(dst, byte(r.Op))
-	for _, field := range [...][]byte{r.Digest, r.Content, r.Omit, r.Keep, r.Unknown, r.At, r.Cells} {
+	for _, field := range [...][]byte{r.Digest, r.Content, r.Omit, r.Keep, r.Unknown, r.Seen, r.At, r.Cells} {
 		dst = AppendField(dst, field)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(r.Links)))
@@ -98,6 +98,7 @@ func (r *Row) Decode(key, data []byte) {
 	r.Omit, data = CutField(data)
 	r.Keep, data = CutField(data)
 	r.Unknown, data = CutField(data)
+	r.Seen, data = CutField(data)
 	r.At, data = CutField(data)
 	r.Cells, data = CutField(data)
 	links, size := binary.Uvarint(data)
@@ -146,7 +147,7 @@ func cutReason(data []byte) (reason Reason, rest []byte) {
 func (r *Row) AppendReasons(dst []byte) []byte {
 	dst = AppendField(appendOrigin(dst, r.Origin), r.Content)
 	for _, reason := range r.Reasons {
-		dst = appendReason(dst, reason)
+		dst = appendString(appendReason(dst, reason), reason.Seen)
 	}
 	return dst
 }
@@ -157,6 +158,7 @@ func (r *Row) DecodeReasons(data []byte) {
 	for r.Content, data = CutField(data[originSize:]); len(data) > 0; {
 		var reason Reason
 		reason, data = cutReason(data)
+		reason.Seen, data = cutString(data)
 		r.Reasons = append(r.Reasons, reason)
 	}
 }

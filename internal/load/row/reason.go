@@ -26,6 +26,8 @@ type Reason struct {
 	Cause, Message string
 	// Candidates are the values between which an ambiguous lookup could not choose.
 	Candidates []string
+	// Seen is a digest of the row and its stored row, if it is held for that one's sake.
+	Seen string
 	// Retryable says that writing other rows first may lift the objection.
 	Retryable bool
 }
@@ -53,10 +55,12 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// Object adds a reason against the row, unless it has that one already. A released row is not held again.
+// Object adds a reason against the row, unless it has that one already. A released row is not held again,
+// unless that is for a stored row that the person did not see.
 func (r *Row) Object(reason Reason) {
 	same := func(known Reason) bool { return known.Verdict == reason.Verdict && known.Message == reason.Message }
-	if reason.Verdict == Pass || reason.Verdict == Hold && r.Is(Released) || slices.ContainsFunc(r.Reasons, same) {
+	released := reason.Verdict == Hold && r.Is(Released) && (reason.Seen == "" || reason.Seen == string(r.Seen))
+	if reason.Verdict == Pass || released || slices.ContainsFunc(r.Reasons, same) {
 		return
 	}
 	r.Reasons = append(r.Reasons, reason)

@@ -82,6 +82,8 @@ type Row struct {
 	Omit, Keep, Unknown Bits
 	// Digest is of the values that a stored row must share to be equal, and Content of the cells.
 	Digest, Content []byte
+	// Seen is the Reason.Seen for which the row was Released.
+	Seen []byte
 	// At is the Place where its stored row was seen, if no index leads there or the row is Missing.
 	At []byte
 	// Cells is a Pending row's packed record.

@@ -65,7 +65,11 @@ func describeHeld(step string, row ledger.Objection) HeldRow {
 // heldID is long enough that two of a million held rows are unlikely to share one.
 func heldID(row ledger.Objection) string {
 	const length = 6
-	return hex.EncodeToString(row.Digest[:min(length, len(row.Digest))])
+	digest := row.Digest
+	if len(digest) > ledger.ContentSize {
+		digest = digest[ledger.ContentSize:] // This part covers the stored row too, so the id changes with that.
+	}
+	return hex.EncodeToString(digest[:min(length, len(digest))])
 }
 
 // Action words a decision: "released" or "discarded".

@@ -21,3 +21,6 @@ CREATE INDEX ON longshore.voucher (run_id);
 
 -- Identifies the fields that the run's vouchers are digests of. It is empty if some of its rows may have none.
 ALTER TABLE longshore.run ADD voucher_fields text NOT NULL DEFAULT '';
+
+-- When a run acted on the decision. It then counts no more.
+ALTER TABLE longshore.decision ADD used timestamptz;
