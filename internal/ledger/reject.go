@@ -88,7 +88,8 @@ func (c *Claim) Decisions(ctx context.Context) (map[string]Decision, error) {
 	})
 }
 
-// UseDecisions ends the decisions on the rows with these contents, but for those that the run has left over. Call it after SaveRejects.
+// UseDecisions ends the decisions on the rows with these contents, but for those that the run has left over.
+// Call it after SaveRejects.
 func (r *Run) UseDecisions(ctx context.Context, tx pgx.Tx, contents [][]byte) error {
 	if r.Trial || len(contents) == 0 {
 		return nil

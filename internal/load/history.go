@@ -73,7 +73,9 @@ func recall(ctx context.Context, request Request, part part, target target, hash
 
 // work is this import of some content, as the ledger knows it.
 func (h *history) work(content string) ledger.Work {
-	return ledger.Work{Part: h.part.name, Fingerprint: h.Spec.Mapping(), Content: content, Target: h.target.Name, Storage: h.target.Storage}
+	return ledger.Work{
+		Part: h.part.name, Fingerprint: h.Spec.Mapping(), Content: content, Target: h.target.Name, Storage: h.target.Storage,
+	}
 }
 
 // readPast brings the ledger up to date with what has become of the table, and then reads it.

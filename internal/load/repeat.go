@@ -12,7 +12,8 @@ import (
 )
 
 // Some rows do harm if they are applied twice: those that no key can match, and all rows where the mapping's SQL reads old.
-// This file keeps a new source from repeating them. A source is known by its hash, and, while it may be corrected, its rows by vouchers.
+// This file keeps a new source from repeating them.
+// A source is known by its hash, and, while it may be corrected, its rows by vouchers.
 
 // repeats judges a source that no earlier run's positions apply to.
 type repeats struct {

@@ -28,7 +28,8 @@ func TestStoppedRowsArePresentInASnapshot(t *testing.T) {
 	w.has("select id from t where not live", "5")
 
 	w.Exec("update t set live = true")
-	w.load(spec).gives("1 unchanged, 1 skipped, 1 held, 1 rejected, 1 removed") // A retry of the rejects removes nothing.
+	w.load(spec).gives("1 unchanged, 1 skipped, 1 held, 1 rejected, 1 removed")
+	w.has("select count(*) from t where not live", "0") // A retry of the rejects removes nothing.
 }
 
 func TestMissingRowsWithDependantsNeedCascade(t *testing.T) {
