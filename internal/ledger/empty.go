@@ -20,15 +20,18 @@ const (
 	Replaced Loss = "Replaced"
 )
 
+// committedWork is the condition that run r has anything to lose. One that has not may simply be resumed.
+const committedWork = `(r.loaded OR r.state = 'Succeeded' OR EXISTS (SELECT FROM longshore.checkpoint WHERE run_id = r.id))`
+
 // NoteIfEmpty marks the rows of every run that loaded a table as lost, under
 // whatever name, if the table is empty now. Without this, the first step to fill
 // it again would hide the loss from the others. table is its quoted name.
 func NoteIfEmpty(ctx context.Context, tx pgx.Tx, table, storage string) error {
 	_, err := tx.Exec(ctx, `
 		WITH lost AS (
-			UPDATE longshore.run SET lost = CASE WHEN storage = $2 THEN $3 ELSE $4 END
+			UPDATE longshore.run r SET lost = CASE WHEN storage = $2 THEN $3 ELSE $4 END
 			WHERE target = $1 AND NOT trial AND lost <> $4 AND (storage <> $2 OR loaded AND lost <> $3)
-			  AND NOT EXISTS (SELECT FROM `+table+`)
+			  AND `+committedWork+` AND NOT EXISTS (SELECT FROM `+table+`)
 			RETURNING step_id)
 		DELETE FROM longshore.applied WHERE step_id IN (SELECT step_id FROM lost)`,
 		table, storage, Deleted, Truncated)

@@ -77,9 +77,7 @@ func (s Storage) Check(ctx context.Context, tx pgx.Tx) (replaced bool, err error
 	if !kept {
 		_, err := tx.Exec(ctx, `
 			UPDATE longshore.run r SET lost = $2
-			WHERE target = $1 AND lost = '' AND NOT trial
-			  AND (loaded OR state = $3 OR EXISTS (SELECT FROM longshore.checkpoint WHERE run_id = r.id))`,
-			s.table, Replaced, Succeeded)
+			WHERE target = $1 AND lost = '' AND NOT trial AND `+committedWork, s.table, Replaced)
 		if err != nil {
 			return false, err
 		}

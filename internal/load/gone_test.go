@@ -113,3 +113,12 @@ func TestAPersonCanSayThatTheRowsAreStillThere(t *testing.T) {
 	w.Exec(answer)
 	w.load("").isAlreadyApplied()
 }
+
+func TestARunThatHasCommittedNothingResumesAfterARewrite(t *testing.T) {
+	w := newWorld(t, plain+";"+gated)
+	w.numbered("id,v", 5, "#,#")
+	w.interrupt(3, "threads: 1")
+	w.Exec("vacuum full t")
+	w.load("").gives("5 inserted")
+	w.has("select count(*) from longshore.run", "1")
+}
