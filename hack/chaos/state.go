@@ -30,12 +30,12 @@ var ledgerQueries = map[string]string{
 			sum((SELECT sum((outcome -> 'rows' ->> fate)::int) FROM unnest('{inserted,updated,deleted,removed}'::text[]) fate))
 				OVER (PARTITION BY step, part))
 		FROM longshore.run JOIN longshore.step s ON s.id = step_id
-		WHERE part <> '(rolled back)' ORDER BY step, part, run.id`,
+		WHERE state = 'Succeeded' ORDER BY step, part, run.id`,
 	rejectsHeading: `
 		SELECT DISTINCT (step, part, which, verdict, file, line, causes,
 			ARRAY(SELECT encode(words, 'escape') FROM unnest(cells || messages) words))::text
 		FROM (SELECT DISTINCT ON (step_id, part) step_id, part, min(id) OVER (PARTITION BY step_id, part, content) AS first, id AS last
-		      FROM longshore.run ORDER BY step_id, part, id DESC) runs
+		      FROM longshore.run WHERE state = 'Succeeded' ORDER BY step_id, part, id DESC) runs
 		JOIN longshore.step s ON s.id = step_id, LATERAL (VALUES ('first', first), ('last', last)) ends (which, id)
 		JOIN longshore.reject ON run_id = ends.id AND (which = 'first' OR verdict <> 'Warned')`,
 	"lines left out": `
