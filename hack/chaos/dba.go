@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"time"
@@ -20,12 +19,7 @@ type dba struct {
 
 func (t *trial) dba() dba { return dba{lane: t.lane, scenario: t.scenario} }
 
-func (d dba) url() string {
-	address, _ := url.Parse(d.lane.URL(d.lane.database)) // The server has made it.
-	address.User = url.User("loader")
-	address.RawQuery += "&application_name=dba"
-	return address.String()
-}
+func (d dba) url() string { return d.lane.urlFor("loader") + "&application_name=dba" }
 
 func (d dba) backupFile() string { return filepath.Join(d.lane.dir, "backup") }
 

@@ -111,6 +111,13 @@ func (h *host) newLane(ctx context.Context, database string) (*lane, error) {
 	return &lane{host: h, database: database, dir: dir}, os.Chmod(dir, 0o755)
 }
 
+// urlFor is how a role reaches the lane's database, with no proxy.
+func (l *lane) urlFor(role string) string {
+	address, _ := url.Parse(l.URL(l.database)) // The server has made it.
+	address.User = url.User(role)
+	return address.String()
+}
+
 func (l *lane) close() {
 	l.disconnect()
 	if l.site != nil {

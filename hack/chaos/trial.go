@@ -33,8 +33,8 @@ type trial struct {
 	change *change
 	// mayRefuse says that someone has changed the table or the file by hand, so a worker may ask what to do.
 	mayRefuse bool
-	// answer holds the flags that the last refusal named, for the next worker.
-	answer []string
+	// refusal is the last worker's message, if it named a way forward.
+	refusal string
 
 	// striking is held for reading by each fault that is under way. None begins once the trial is over.
 	striking sync.RWMutex
@@ -126,8 +126,8 @@ func (t *trial) finish(ctx context.Context, tuning tuning) error {
 }
 
 func (t *trial) attempt(ctx context.Context, f *fault, tuning tuning) error {
-	w := &worker{tuning: tuning, flags: t.answer, actions: map[point]func(*link){}}
-	t.answer = nil
+	w := &worker{tuning: tuning, actions: map[point]func(*link){}}
+	t.takeWayForward(ctx, w)
 	a := &attempt{trial: t, kind: f, worker: w}
 	return a.run(ctx)
 }
@@ -180,11 +180,6 @@ func (t *trial) fail(format string, args ...any) {
 	t.problems = append(t.problems, fmt.Sprintf(format, args...))
 }
 
-// waysForward are the flags that a refusal may name, by the words that name them.
-var waysForward = []struct{ words, flag string }{
-	{"rerun", "--rerun"},
-}
-
 // await waits for a worker to end. The trial fails unless it finished, gave one of these reasons, or refused with cause.
 func (t *trial) await(w *worker, excuses ...string) {
 	<-w.ended
@@ -196,11 +191,9 @@ func (t *trial) await(w *worker, excuses ...string) {
 		t.done = true
 		return
 	}
-	for _, way := range waysForward {
-		if t.mayRefuse && strings.Contains(w.message, way.words) {
-			t.answer = []string{way.flag}
-			return
-		}
+	if t.mayRefuse && namesWayForward(w.message) {
+		t.refusal = w.message
+		return
 	}
 	if !slices.Contains(excuses, w.reason) {
 		t.problems = append(t.problems, "nothing excuses that: "+w.log)
