@@ -63,7 +63,7 @@ func (b *bench) contend(ctx context.Context, database, stem string, c contender)
 		return usage{}, err
 	}
 	used := usage{time: time.Since(start)}
-	if commands[0].Path == b.binary {
+	if commands[0].Path == cmp.Or(c.binary, b.binary) {
 		used.memory = peakMemory(commands[0].ProcessState)
 	}
 	return used, os.WriteFile(filepath.Join(b.dir, stem+".log"), slices.Concat(outputs...), 0o600)
@@ -89,7 +89,7 @@ func (b *bench) commands(ctx context.Context, database, stem string, c contender
 	if c.spec != "" {
 		args, err = append(args, "-f", stem+".yaml"), os.WriteFile(filepath.Join(b.dir, stem+".yaml"), []byte(b.manifest(c)), 0o600)
 	}
-	return []*exec.Cmd{b.command(ctx, database, c.login(), b.binary, args...)}, err
+	return []*exec.Cmd{b.command(ctx, database, c.login(), cmp.Or(c.binary, b.binary), args...)}, err
 }
 
 func (b *bench) manifest(c contender) string {

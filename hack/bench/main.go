@@ -23,6 +23,8 @@ type options struct {
 	rows, runs, threads, pods int
 	seed                      uint64
 	binary, keep              string
+	// against are other builds of Longshore, to time in place of the peers.
+	against []string
 	// node is the address at which a cluster's pods reach this machine.
 	node string
 }
@@ -35,6 +37,11 @@ func main() {
 	flag.IntVar(&o.pods, "pods", 50_000, "unrelated pods in the workload bystanders")
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the data")
 	flag.StringVar(&o.binary, "binary", "bin/longshore", "the program to time")
+	flag.Func("against", "time this other build of the `program` in place of the peers; it may be repeated", func(path string) error {
+		path, err := filepath.Abs(path)
+		o.against = append(o.against, path)
+		return err
+	})
 	flag.StringVar(&o.keep, "keep", "", "write the files, manifests, scripts and each run's output to this `folder`, and keep them")
 	flag.StringVar(&o.node, "node", "", "also run each manifest in a cluster, whose pods reach this `address` and mount the -keep folder; make bench-cluster sets it")
 	flag.Usage = func() {
@@ -121,6 +128,9 @@ func run(ctx context.Context, o options, names []string, out io.Writer) (err err
 	for _, w := range chosen {
 		if o.node != "" {
 			w = w.alsoInCluster()
+		}
+		if len(o.against) > 0 {
+			w = w.against(o.against)
 		}
 		results, failure := b.measure(ctx, w)
 		if failure != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"time"
 )
 
@@ -30,6 +31,8 @@ type contender struct {
 	kind, spec string
 	// args is the command, by default run. A spec is added to it as -f.
 	args string
+	// binary, if set, is another build of Longshore.
+	binary string
 	// inCluster gives the spec to the operator instead.
 	inCluster bool
 	scripts   []string
@@ -44,6 +47,17 @@ type contender struct {
 	// The first contender should be at least faster times as fast as this one,
 	// or take at most slower times as long.
 	faster, slower float64
+}
+
+// against sets the first contender beside other builds of Longshore, and leaves out the peers.
+func (w workload) against(binaries []string) workload {
+	w.contenders = w.contenders[:1:1]
+	for _, binary := range binaries {
+		other := w.contenders[0]
+		other.name, other.binary = filepath.Base(binary), binary
+		w.contenders = append(w.contenders, other)
+	}
+	return w
 }
 
 var (
