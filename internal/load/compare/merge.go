@@ -208,7 +208,7 @@ func (m *merger) mayBeGone(key, encoded []byte) bool {
 }
 
 func (m *merger) equalByDigest(r *row.Row, stored ...[work.DigestSize]byte) bool {
-	if !m.digestsDecide || r.Op.Removes() || r.Digest == nil || !slices.Contains(stored, [work.DigestSize]byte(r.Digest)) {
+	if !m.digestsDecide || m.Plan.ChangesItself || r.Op.Removes() || r.Digest == nil || !slices.Contains(stored, [work.DigestSize]byte(r.Digest)) {
 		return false
 	}
 	resets := func(column *catalog.Column) bool { return m.Plan.Slot(column) == nil && m.Plan.Resets(column) }

@@ -68,7 +68,7 @@ func (s *screener) sendOn(r *row.Row) error {
 		return nil
 	case r.Stopped():
 		return s.Tally.Note(r)
-	case r.Action == row.Leaves && !r.Is(row.Pending):
+	case r.Action == row.Leaves && !r.Is(row.Pending) && !s.Plan.ChangesItself:
 		return s.leave(r.Key, r)
 	case r.Action == row.Inserts:
 		r.Flags |= row.Fresh

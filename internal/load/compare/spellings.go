@@ -58,7 +58,9 @@ func newSpellings(ctx context.Context, db *postgres.DB, parts []catalog.Typed, s
 	s := &spellings{db: db, parts: parts, sorter: spool.NewSorter(scratch, sortBudget)}
 	s.writer = s.sorter.Writer()
 	for i, part := range parts {
-		try := postgres.Statement{SQL: "SELECT pg_catalog.hash_record_extended(ROW(" + part.Cast("NULL") + "), 0)"}
+		// A query without rows gives a NULL of the type, even where that is a domain which forbids one.
+		null := "(SELECT " + part.Cast("_t") + " FROM unnest('{}'::text[]) AS _t)"
+		try := postgres.Statement{SQL: "SELECT pg_catalog.hash_record_extended(ROW(" + null + "), 0)"}
 		err := db.Query(ctx, try, func([][]byte) error { return nil })
 		if err == nil {
 			s.hashed = append(s.hashed, i)

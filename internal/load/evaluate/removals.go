@@ -12,6 +12,7 @@ import (
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
@@ -35,7 +36,7 @@ func (p *pass) checkRemovals(ctx context.Context, rows []*row.Row) error {
 	})
 	for i, tables := range found {
 		// Those in the table itself may yet be deleted or changed by a later chunk.
-		own := len(tables) == 1 && tables[0] == p.plan.Table.Name
+		own := len(tables) == 1 && p.isOwn(tables[0])
 		if r := deletes[i]; p.writing || !own {
 			reason := p.referredTo(r, strings.Join(tables, ", "))
 			reason.Retryable = own
@@ -44,6 +45,12 @@ func (p *pass) checkRemovals(ctx context.Context, rows []*row.Row) error {
 		}
 	}
 	return err
+}
+
+// isOwn reports whether the target's rows are among those of a table that refers to it.
+func (p *pass) isOwn(table string) bool {
+	return table == p.plan.Table.Name ||
+		slices.ContainsFunc(p.plan.Table.ReferencedBy, func(key catalog.ForeignKey) bool { return key.Within && key.Table == table })
 }
 
 func (p *pass) referredTo(r *row.Row, tables string) row.Reason {

@@ -12,6 +12,8 @@ import (
 // Describe tells the choice of a strategy what the plan does, apart from its SQL's reach and its tuning.
 func (p *Plan) Describe() strategy.Mapping {
 	m := strategy.Mapping{
+		Writes:         p.writes(),
+		ChangesItself:  p.ChangesItself,
 		Keyed:          len(p.Key.Slots) > 0,
 		KeyIsUnique:    p.Key.Unique,
 		Snapshot:       p.Missing != nil,
@@ -20,15 +22,6 @@ func (p *Plan) Describe() strategy.Mapping {
 		UnjudgedUnique: p.UnjudgedUnique,
 		Creates:        p.Creates(),
 		HasLateSQL:     p.HasLate(),
-	}
-	if p.May(row.Insert, row.Upsert, row.Replace) {
-		m.Writes |= effects.Insert
-	}
-	if p.MayUpdate() || m.Resets || p.SeeksItself() { // An update closes a cycle of lookups.
-		m.Writes |= effects.Update
-	}
-	if p.May(row.Delete, row.Merge) || m.Snapshot && !m.Resets {
-		m.Writes |= effects.Delete
 	}
 	for _, column := range p.Table.Columns {
 		slot := p.Slot(column)
@@ -47,6 +40,22 @@ func (p *Plan) Describe() strategy.Mapping {
 		}
 	}
 	return m
+}
+
+// writes returns the kinds of write that rows may come to.
+func (p *Plan) writes() (events effects.Events) {
+	missing := p.Spec.MissingRows
+	resets := missing != nil && len(missing.Set) > 0
+	if p.May(row.Insert, row.Upsert, row.Replace) {
+		events |= effects.Insert
+	}
+	if p.MayUpdate() || resets || p.SeeksItself() { // An update closes a cycle of lookups.
+		events |= effects.Update
+	}
+	if p.May(row.Delete, row.Merge) || missing != nil && !resets {
+		events |= effects.Delete
+	}
+	return events
 }
 
 // SQL lists the manifest's expressions that run as a row is written, or else those that run before any is.

@@ -108,7 +108,7 @@ func (p *Plan) CreatesIn() (tables []uint32) {
 
 // RefersToItself reports whether any foreign key does.
 func (p *Plan) RefersToItself() bool {
-	return slices.ContainsFunc(p.Table.ForeignKeys, func(key catalog.ForeignKey) bool { return key.Parent == p.Table.Name })
+	return slices.ContainsFunc(p.Table.ForeignKeys, func(key catalog.ForeignKey) bool { return key.Within })
 }
 
 // SeeksItself reports whether a row may take a value from another of its source, which must then be written first.

@@ -57,6 +57,9 @@ type Plan struct {
 	Content []int
 	// ContentNames are the fields' names as they count in it.
 	ContentNames []string
+	// ChangesItself says that writing one row may add, change or remove another of the same table.
+	// What is stored for a row then counts only once its turn has come.
+	ChangesItself bool
 	// Bypassed lists the rules left out.
 	Bypassed []string
 }
@@ -104,17 +107,12 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		uses:   make([]int, len(source.Fields)),
 		tables: map[string]*catalog.Table{table.Name: table},
 	}
-	if len(b.effects.Diverting()) > 0 {
-		// A row that goes elsewhere meets none of this table's constraints.
-		for _, column := range table.Columns {
-			column.SetByTrigger = true
-		}
-	}
 	columns, lookups, key, sql := columnBinder{b}, lookupBinder{b}, keyBinder{b}, sqlBinder{b}
 	constraints, fields := constraintBinder{b}, fieldBinder{b}
 	// Each step needs those before it.
 	for _, step := range []func() error{
 		b.bindOperation,
+		b.doubtConstraints,
 		columns.bindColumns,
 		lookups.bindLookups,
 		columns.bindCodes,
@@ -123,6 +121,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		key.bindKey,
 		lookups.bindSurvivor,
 		sql.bindExpressions,
+		func() error { return b.bindSelfChanges(all) },
 		constraints.bindConstraints,
 		lookups.bindProviders,
 		createBinder{b}.bindCreated,

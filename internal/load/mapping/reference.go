@@ -29,6 +29,9 @@ func (b constraintBinder) bindReference(key catalog.ForeignKey) error {
 		return err
 	}
 	certain := !slices.ContainsFunc(key.Columns, b.setByTrigger) && !b.effects.MayInsertInto(parent.BareName)
+	if key.Within && (parent != b.Table || b.ChangesItself || slices.ContainsFunc(key.ParentColumns, b.isUnforeseen)) {
+		certain = false
+	}
 	mayBeBroken := key.NotValid && len(b.Key.Slots) > 0 && b.Table.EstimatedRows > 0
 	found := &Lookup{Kind: ForeignKey, Label: key.Name, MatchFull: key.MatchFull}
 	switch {
@@ -77,4 +80,10 @@ func (b constraintBinder) bindChangedReference(key catalog.ForeignKey) {
 	}
 	e.Old = e.New
 	b.add(e)
+}
+
+// isUnforeseen reports whether a new row's value for a column is known only once the row is written.
+func (b constraintBinder) isUnforeseen(name string) bool {
+	slot := b.slotNamed(name)
+	return b.May(row.Insert, row.Upsert, row.Replace) && (slot == nil || slot.Late() || b.setByTrigger(name))
 }

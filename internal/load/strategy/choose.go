@@ -27,6 +27,8 @@ type Mapping struct {
 	Snapshot, Resets bool
 	// Linked says that a row may need, or stand in the way of, another row of the source.
 	Linked bool
+	// ChangesItself says that writing one row may add, change or remove another.
+	ChangesItself bool
 	// UnjudgedUnique names a unique index on which only the server can tell whether two rows collide.
 	UnjudgedUnique string
 	// Creates says that lookups add rows, and SeeksTarget that some read the target itself.
@@ -79,7 +81,7 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 		Readers:         m.Threads,
 		Writers:         1,
 		ChunkSize:       min(m.ChunkSize, cmp.Or(m.RowsPerSecond, m.ChunkSize)),
-		Observed:        len(observers) > 0 || m.LateSQL == effects.Anything,
+		Observed:        len(observers) > 0 || m.ChangesItself || m.LateSQL == effects.Anything,
 		Diverted:        len(running.Diverting()) > 0,
 		DefersTriggers:  len(running.OfKind(effects.DeferredTrigger)) > 0,
 		Replans:         facts.RefersToItself || m.Creates || len(observers) > 0,
@@ -144,7 +146,8 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 		when(m.Creates, readers.First()))
 	barred[SharedStatements] = cmp.Or(
 		barred[Batch],
-		observers.First())
+		observers.First(),
+		when(m.ChangesItself, "a foreign key changes other rows of the table"))
 	barred[Copy] = cmp.Or(
 		barred[SharedStatements],
 		when(m.SendsText, "a column whose type only the server reads"))

@@ -60,7 +60,7 @@ func (a *applier) refuse(r *row.Row, refusal error) error {
 		blocked = true
 	case postgres.ForeignKeyViolation, postgres.RestrictViolation:
 		blocked = slices.ContainsFunc(a.Plan.Table.ForeignKeys, func(key catalog.ForeignKey) bool {
-			return key.Name == server.ConstraintName && key.Parent == a.Plan.Table.Name
+			return key.Name == server.ConstraintName && key.Within
 		})
 	}
 	doubtful := !blocked && (a.Strategy.Observed || a.Strategy.DefersTriggers)

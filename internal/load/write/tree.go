@@ -27,7 +27,7 @@ func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.R
 		return nil
 	}
 	ownKeys := slices.DeleteFunc(slices.Clone(plan.Table.ReferencedBy), func(key catalog.ForeignKey) bool {
-		return key.Table != plan.Table.Name || key.Parent != plan.Table.Name
+		return !key.Within
 	})
 	if !holdsBack {
 		return refuseOrphans(ctx, tx, plan, ownKeys, deletes)

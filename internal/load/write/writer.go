@@ -97,10 +97,16 @@ func (w *Writer) writeAll(ctx context.Context, todo *work.Work, removals, others
 	if err := w.write(ctx, phase{rows: todo.Late, byDepth: w.Plan.SeeksItself(), waiting: others}); err != nil {
 		return err
 	}
-	if err := w.retry(ctx, others); err != nil {
-		return err
+	// A removal that had to wait may free a value that another row waits for, and the other way round.
+	for {
+		if err := w.retry(ctx, others); err != nil {
+			return err
+		}
+		waited := removals.rows.Len()
+		if err := w.retry(ctx, removals); err != nil || removals.rows.Len() == waited {
+			return err
+		}
 	}
-	return w.retry(ctx, removals)
 }
 
 // HoldsBack reports whether some removals may have to follow the other rows. Where a table refers to itself,

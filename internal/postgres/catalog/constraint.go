@@ -70,6 +70,10 @@ type ForeignKey struct {
 	NotEnforced bool
 	// ToHeir is whether Parent inherits from the described table, so that a DELETE there reaches its rows too.
 	ToHeir bool
+	// Within is whether a row of the described table may refer to another of its rows through this key.
+	Within bool
+	// ActsOnUpdate is whether the rows that refer to a row are changed along with its ParentColumns.
+	ActsOnUpdate bool
 	// NotValid is whether stored rows may break it.
 	NotValid bool
 	// Temporal is whether the last column is a PERIOD, which is matched by overlap.
@@ -200,6 +204,9 @@ const heirsSQL = `ARRAY(WITH RECURSIVE family(oid) AS (
 		UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid
 	) SELECT oid FROM family WHERE oid <> to_regclass($1))`
 
+// lineageSQL is an array of the described table, and of those that it is a partition of.
+const lineageSQL = `(ARRAY(SELECT pg_partition_ancestors(to_regclass($1))::oid) || to_regclass($1)::oid)`
+
 // The server copies a key for each partition at either end. A copy counts only
 // where its original does not reach this table, as when the table is itself a partition.
 var foreignKeysSQL = `
@@ -215,7 +222,7 @@ var foreignKeysSQL = `
 	           AND NOT row_security_active(c.conrelid) AND has_table_privilege(c.conrelid, 'SELECT'),
 	       (SELECT relkind <> 'p' AND relhassubclass FROM pg_class WHERE oid = c.conrelid),
 	       (SELECT relkind <> 'p' AND relhassubclass FROM pg_class WHERE oid = c.confrelid), ` + equality("c.conpfeqop") + `,
-	       NOT ` + enforced + `, side.heir,
+	       NOT ` + enforced + `, side.heir, ARRAY[c.conrelid, c.confrelid] <@ ` + lineageSQL + `, c.confupdtype IN ('c', 'n', 'd'),
 	       CASE WHEN c.confdelsetcols IS NOT NULL THEN ` + columnNames("c.conrelid", "c.confdelsetcols") + ` END
 	FROM pg_constraint c
 	LEFT JOIN pg_constraint original ON original.oid = c.conparentid,
@@ -231,7 +238,7 @@ func (d *description) readForeignKeys(rows pgx.Rows) error {
 		var outbound, inbound bool
 		if err := rows.Scan(&outbound, &inbound, &k.Name, &k.Table, &k.Columns, &k.Parent, &k.ParentColumns, &k.MatchFull,
 			&k.Deferrable, &k.NotValid, &k.OnDelete, &k.Temporal, &k.ParentReadable, &k.ParentLockable, &k.TableReadable, &k.TableOnly, &k.ParentOnly,
-			&k.Equality, &k.NotEnforced, &k.ToHeir, &k.DeleteSets); err != nil {
+			&k.Equality, &k.NotEnforced, &k.ToHeir, &k.Within, &k.ActsOnUpdate, &k.DeleteSets); err != nil {
 			return err
 		}
 		k.ParentReadable = k.ParentReadable && !k.Temporal

@@ -68,7 +68,7 @@ func newFinder(table *catalog.Table, victims []victim) *finder {
 
 // within reports whether one row of a table may refer to another by a key that leads to it.
 func within(table string, key catalog.ForeignKey) bool {
-	return key.Table == key.Parent || key.Table == table || key.ToHeir
+	return key.Table == key.Parent || key.Table == table || key.ToHeir || key.Within
 }
 
 func (f *finder) follow(ctx context.Context, tx pgx.Tx, key catalog.ForeignKey) error {

@@ -38,11 +38,17 @@ func (c Code) with(other Code) Code {
 	return Code{
 		Reach:    max(c.Reach, other.Reach),
 		Reads:    c.Reads || other.Reads,
-		Inserts:  slices.Concat(c.Inserts, other.Inserts),
-		Changes:  slices.Concat(c.Changes, other.Changes),
-		Mentions: slices.Concat(c.Mentions, other.Mentions),
+		Inserts:  union(c.Inserts, other.Inserts),
+		Changes:  union(c.Changes, other.Changes),
+		Mentions: union(c.Mentions, other.Mentions),
 		Opaque:   c.Opaque || other.Opaque,
 	}
+}
+
+func union(a, b []string) []string {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // words returns the names and signs of some SQL. Constants and comments are left out.

@@ -94,6 +94,9 @@ func Read(ctx context.Context, tx pgx.Tx, table *catalog.Table, disabled []strin
 	all := make(Effects, len(list))
 	for i, item := range list {
 		all[i] = item.judge(functions)
+		if all[i].Code, err = follow(ctx, tx, all[i].Code); err != nil {
+			return nil, err
+		}
 		all[i].Searches = all[i].Opaque || slices.Contains(all[i].Mentions, table.BareName)
 	}
 	return all, nil

@@ -1,0 +1,60 @@
+package load_test
+
+import "testing"
+
+func TestARowIsJudgedByWhatEarlierRowsLeft(t *testing.T) {
+	check(t, map[string]plainCase{
+		"a trigger changes a row that the source has unchanged": {
+			schema: "create table t (id int primary key, up int, n int); insert into t values (1, null, 0);" +
+				onRows("after insert", "update t set n = n + 1 where id = new.up"),
+			spec: "operation: Upsert", lines: []string{"id,up,n", "2,1,0", "1,,0"},
+			counts: "1 inserted, 1 updated", rows: []string{"1|NULL|0", "2|1|0"},
+		},
+		"a foreign key does": {
+			schema: `create table t (id int primary key, code text unique, up text references t (code) on update set null);
+				insert into t values (1, 'a', null), (2, 'b', 'a'), (3, 'c', null)`,
+			spec: "operation: Update", lines: []string{"id,code,up", "1,A,", "3,a,", "2,b,a"},
+			counts: "3 updated", rows: []string{"1|A|NULL", "2|b|a", "3|a|NULL"},
+		},
+		"another table's trigger frees a value": {
+			schema: `create table t (id int primary key, u int unique); insert into t values (1, 1); create table log (u int);
+				create function free() returns trigger language plpgsql as $$ begin update t set u = null where u = new.u; return new; end $$;
+				create trigger free after insert on log for each row execute function free();` +
+				onRows("before insert", "insert into log values (new.u)"),
+			lines: []string{"id,u", "2,1"}, counts: "1 inserted", rows: []string{"1|NULL", "2|1"},
+		},
+		"a removal that waited frees a value": {
+			schema: "create table t (id int primary key, u int unique, up int references t); insert into t values (1, 1, null), (2, 2, 1)",
+			spec:   "operationField: op", lines: []string{"op,id,u,up", "Update,2,2,", "Delete,1,,", "Insert,3,1,"},
+			counts: "1 inserted, 1 updated, 1 deleted", rows: []string{"2|2|NULL", "3|1|NULL"},
+		},
+		"a parent's id comes from a sequence": {
+			schema: "create table t (id serial primary key, name text unique, up int references t)",
+			lines:  []string{"name,up", "a,", "b,1", "c,2"}, counts: "3 inserted", rows: []string{"1|a|NULL", "2|b|1", "3|c|2"},
+		},
+	})
+}
+
+func TestARowMeetsTheConstraintsOfTheTableThatHoldsIt(t *testing.T) {
+	const partition = `create table whole (id int primary key, up int references whole) partition by range (id);
+		create table t partition of whole for values from (0) to (100);`
+	check(t, map[string]plainCase{
+		"rows of a partition refer to each other": {
+			schema: partition, lines: []string{"id,up", "1,", "3,2", "2,1", "4,9"},
+			counts: "3 inserted, 1 rejected", rows: []string{"1|NULL", "2|1", "3|2"},
+		},
+		"and are deleted together": {
+			schema: partition + "insert into t values (1, null), (2, 1), (3, null), (4, 3)",
+			spec:   "operation: Delete", lines: []string{"id", "2", "1", "3"},
+			counts: "2 deleted, 1 rejected", rows: []string{"3|NULL", "4|3"},
+		},
+		"an heir has no unique index": {
+			schema: "create table t (id int primary key, u int unique); create table heir () inherits (t); insert into heir values (1, 1), (2, 2)",
+			spec:   "operation: Update", lines: []string{"id,u", "1,5", "2,5"}, counts: "2 updated", rows: []string{"1|5", "2|5"},
+		},
+		"a unique domain forbids NULL": {
+			schema: "create domain d as numeric not null; create table t (id int primary key, a d, b int, unique (a, b)); insert into t values (1, 1, 1)",
+			spec:   "operation: Upsert", lines: []string{"id,b", "1,2"}, counts: "1 updated", rows: []string{"1|1|2"},
+		},
+	})
+}
