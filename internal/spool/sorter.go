@@ -2,8 +2,6 @@ package spool
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"slices"
 	"sync"
 )
@@ -92,7 +90,7 @@ func (w *Writer) Add(key, value []byte) error {
 		b.data = slices.Grow(b.data, max(need, min(3*len(b.data), w.sorter.budget-len(b.data))))
 	}
 	b.add(key, value)
-	if len(b.data)+entrySize*len(b.entries) < w.sorter.budget {
+	if len(b.data)+2*entrySize*len(b.entries) < w.sorter.budget {
 		return nil
 	}
 	return w.spill()
@@ -108,6 +106,7 @@ func (w *Writer) Close() error {
 		return w.spill()
 	}
 	w.buffer.sort()
+	w.buffer.spare = nil
 	w.sorter.mu.Lock()
 	defer w.sorter.mu.Unlock()
 	w.sorter.count += int64(len(w.buffer.entries))
@@ -143,62 +142,4 @@ func (w *Writer) spill() error {
 	b.data = b.data[:0]
 	b.entries = b.entries[:0]
 	return nil
-}
-
-// buffer holds records in memory: their frames end to end, and an entry for each.
-type buffer struct {
-	data    []byte
-	entries []entry
-}
-
-// entry is sorted in place of its record. It has the first 16 bytes of the key, so that few
-// comparisons have to fetch the record. BenchmarkSort shows what that saves.
-type entry struct {
-	high, low    uint64
-	offset, size uint32
-}
-
-const entrySize = 24
-
-func (b *buffer) add(key, value []byte) {
-	var prefix [16]byte
-	copy(prefix[:], key)
-	offset := len(b.data)
-	b.data = appendFrame(b.data, key, value)
-	b.entries = append(b.entries, entry{
-		high:   binary.BigEndian.Uint64(prefix[:8]),
-		low:    binary.BigEndian.Uint64(prefix[8:]),
-		offset: uint32(offset),
-		size:   uint32(len(b.data) - offset),
-	})
-}
-
-func (b *buffer) frame(e entry) []byte { return b.data[e.offset:][:e.size] }
-
-func (b *buffer) sort() {
-	slices.SortFunc(b.entries, func(x, y entry) int {
-		switch {
-		case x.high != y.high:
-			return cmp.Compare(x.high, y.high)
-		case x.low != y.low:
-			return cmp.Compare(x.low, y.low)
-		}
-		return b.compareKeys(x, y)
-	})
-}
-
-func (b *buffer) compareKeys(x, y entry) int {
-	keyX, _ := splitFrame(b.frame(x))
-	keyY, _ := splitFrame(b.frame(y))
-	return bytes.Compare(keyX, keyY)
-}
-
-// next makes a sorted buffer a run.
-func (b *buffer) next() ([]byte, error) {
-	if len(b.entries) == 0 {
-		return nil, nil
-	}
-	frame := b.frame(b.entries[0])
-	b.entries = b.entries[1:]
-	return frame, nil
 }

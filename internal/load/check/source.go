@@ -110,7 +110,7 @@ func (p *pass) run(ctx context.Context) error {
 
 func (p *pass) read(ctx context.Context) error {
 	defer p.blocks.close()
-	threads := make([]*thread, p.Threads)
+	threads := make([]*thread, p.threads())
 	for i := range threads {
 		threads[i] = newThread(ctx, p)
 		defer threads[i].shaped.Close()

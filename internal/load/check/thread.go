@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -20,10 +21,25 @@ import (
 
 // A batch is checked at once. It is bounded in cells and bytes, so that wide rows shorten it.
 const (
-	batchRows  = 4096
 	batchCells = 96 << 10
 	batchBytes = 2 << 20
 )
+
+// batchRows keeps a batch within the processor's cache, unless each batch is a statement.
+func (p *pass) batchRows() int {
+	if p.stream == nil {
+		return 2048
+	}
+	return 8192
+}
+
+// threads is more than there are cores only if some may be waiting for the server.
+func (p *pass) threads() int {
+	if p.Shaper.Idle() && len(p.Assembler.Plan.SQL(false)) == 0 {
+		return min(p.Threads, max(2, runtime.GOMAXPROCS(0)))
+	}
+	return p.Threads
+}
 
 // thread takes blocks from the files through to the sorter.
 type thread struct {
@@ -121,7 +137,7 @@ func (t *thread) sort(rows []*row.Row) error {
 // eachBatch hands over the block's records, with their cells in the order of Files.Fields.
 func (t *thread) eachBatch(do func([]row.Record) error) error {
 	columns := t.Files.columns[t.file]
-	size := max(1, min(batchRows, batchCells/max(1, len(columns)), t.block.Len()))
+	size := max(1, min(t.batchRows(), batchCells/max(1, len(columns)), t.block.Len()))
 	t.cells = slices.Grow(t.cells[:0], size*len(columns))[:size*len(columns)]
 	for start := 0; start < t.block.Len(); start += size {
 		t.records = t.records[:0]
@@ -151,7 +167,7 @@ func (t *thread) eachBatch(do func([]row.Record) error) error {
 // eachShapedBatch hands over what the block's records were shaped into.
 func (t *thread) eachShapedBatch(do func([]row.Record) error) error {
 	fields := len(t.Shaper.Fields)
-	size := max(1, min(batchRows, batchCells/fields, int(t.shaped.Len())))
+	size := max(1, min(t.batchRows(), batchCells/fields, int(t.shaped.Len())))
 	t.cells = slices.Grow(t.cells[:0], size*fields)[:size*fields]
 	var data []byte
 	var expansion uint64

@@ -74,7 +74,8 @@ func (p *Plan) SQL(late bool) (all []string) {
 	for _, field := range p.Spec.Fields {
 		all = append(all, field.SQL)
 	}
-	return append(all, p.Spec.Where, p.Spec.DuplicatesOrderBy)
+	all = append(all, p.Spec.Where, p.Spec.DuplicatesOrderBy)
+	return slices.DeleteFunc(all, func(sql string) bool { return sql == "" })
 }
 
 // Example returns a row that supplies every slot. It serves to make statements that are checked and never run.
