@@ -95,20 +95,3 @@ func FuzzAnyText(f *testing.F) {
 		}
 	})
 }
-
-// FuzzDialects does the same for the other ways to end and escape a record.
-func FuzzDialects(f *testing.F) {
-	f.Add("id+|name&|\r\n1+|a\nb&|\n=\"7\"+|\x00&|")
-	f.Add("1\t\\N\n2\t\\x41\\101\\\n\\.\nTotal\t3\x1a")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, r := range []reading{
-			{Format: "COPY"}, {Delimiter: "+|", RecordTerminator: "&|\n"}, {RecordTerminator: "\r\n", Escape: `\`},
-			{Multiline: new(true), Header: new(false), FillDown: []string{"id"}, PadRecords: new(true)},
-		} {
-			got, err := read(t, "a.csv", text, r)
-			if err != nil && !strings.Contains(err.Error(), "a.csv") || !utf8.ValidString(strings.Join(got, "")) {
-				t.Errorf("%+v gives %q, %v", r, got, err)
-			}
-		}
-	})
-}

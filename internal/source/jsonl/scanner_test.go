@@ -29,6 +29,7 @@ var cases = []struct{ name, document, path, expected, want string }{
 	{"an envelope", `{"status":"ok","data":{"items":[{"id":1,"n":2}]},"errors":[]}`, "", "id n status", "id|n; 1|2"},
 	{"an empty envelope", `{"data":[]}`, "", "id", ""},
 	{"two arrays", `{"a":[{"id":1}],"b":[{"id":2}]}`, "", "id", "both a and b could hold the records: set source.recordPath"},
+	{"a key that is not UTF-8", "{\"a\":[{\"id\":1}],\"\xdc\":[{\"id\":2}]}", "", "id", "id; 1"},
 	{"fields around the records", orders, "lines", "id no root_id buyer_no sku", "sku|qty|no|root_id|buyer_no; a|1|A1|7|9; b|-|A1|7|9; c|-|∅|∅|∅"},
 	{"found by itself", orders, "", "no sku qty", "sku|qty|no; a|1|A1; b|-|A1; c|-|∅"},
 	{"an array that is a field", `{"lines":[{"sku":"a","qty":1}]}`, "", "lines sku qty", `lines; [{"sku":"a","qty":1}]`},

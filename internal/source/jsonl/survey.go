@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"longshore.dev/longshore/internal/source/enclosing"
 	"longshore.dev/longshore/internal/source/record"
@@ -175,7 +176,7 @@ func (s *pathSurvey) value(keys string) error {
 
 // lead returns where a key of an object leads.
 func (s *pathSurvey) lead(p *place, keys string, key []byte) string {
-	if keys == elsewhere {
+	if keys == elsewhere || !utf8.Valid(key) {
 		return elsewhere
 	}
 	if below, seen := p.below[string(key)]; seen {
