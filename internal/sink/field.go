@@ -42,7 +42,8 @@ var typesByOID = map[uint32]Type{
 func FieldOf(name string, oid uint32, modifier int32) Field {
 	field := Field{Name: name, Type: typesByOID[oid]}
 	// A negative scale reads as a large one here, and so is left out too.
-	if precision, scale := int(modifier-4)>>16, int(modifier-4)&0x7ff; field.Type == Decimal && modifier >= 4 && scale <= precision {
+	if precision, scale := int(modifier-4)>>16, int(modifier-4)&0x7ff; field.Type == Decimal && modifier >= 4 &&
+		scale <= precision {
 		field.Precision, field.Scale = precision, scale
 	}
 	return field

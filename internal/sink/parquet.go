@@ -56,14 +56,16 @@ func (e *parquetEncoder) row(cells [][]byte, _ []Type) error {
 	e.values = e.values[:0]
 	for i, parse := range e.parse {
 		if i >= len(cells) || cells[i] == nil {
-			e.values, e.held = append(e.values, parquet.NullValue().Level(0, 0, i)), e.held+1
+			e.values = append(e.values, parquet.NullValue().Level(0, 0, i))
+			e.held++
 			continue
 		}
 		value, ok := parse(cells[i])
 		if !ok {
 			return &unfit{i, "has a value, such as NaN or infinity, that Parquet's type lacks: cast the column to text"}
 		}
-		e.values, e.held = append(e.values, value.Level(0, 1, i)), e.held+len(cells[i])+4
+		e.values = append(e.values, value.Level(0, 1, i))
+		e.held += len(cells[i]) + 4
 	}
 	if _, err := e.writer.WriteRows([]parquet.Row{e.values}); err != nil || e.held < rowGroupBytes {
 		return err
@@ -78,7 +80,10 @@ func parquetColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 	asIs := func(cell []byte) (parquet.Value, bool) { return parquet.ByteArrayValue(cell), true }
 	switch field.Type {
 	case Boolean:
-		return parquet.Leaf(parquet.BooleanType), func(cell []byte) (parquet.Value, bool) { return parquet.BooleanValue(truth(cell)), true }
+		return parquet.Leaf(parquet.BooleanType), func(cell []byte) (parquet.Value,
+			bool) {
+			return parquet.BooleanValue(truth(cell)), true
+		}
 	case Integer:
 		return parquet.Int(64), func(cell []byte) (parquet.Value, bool) {
 			n, err := strconv.ParseInt(string(cell), 10, 64)
@@ -152,12 +157,13 @@ func decimalColumn(field Field) (parquet.Node, func([]byte) (parquet.Value, bool
 		}
 	}
 	wrap := new(big.Int).Lsh(big.NewInt(1), 128)
-	return parquet.Decimal(field.Scale, field.Precision, signedType{parquet.FixedLenByteArrayType(wideBytes)}), func(cell []byte) (parquet.Value, bool) {
-		exact := unscaled(cell)
-		n, ok := new(big.Int).SetString(string(digits), 10)
-		if !ok || !exact || n.BitLen() > 127 {
-			return parquet.Value{}, false
+	return parquet.Decimal(field.Scale, field.Precision,
+			signedType{parquet.FixedLenByteArrayType(wideBytes)}), func(cell []byte) (parquet.Value, bool) {
+			exact := unscaled(cell)
+			n, ok := new(big.Int).SetString(string(digits), 10)
+			if !ok || !exact || n.BitLen() > 127 {
+				return parquet.Value{}, false
+			}
+			return parquet.FixedLenByteArrayValue(n.Mod(n, wrap).FillBytes(make([]byte, wideBytes))), true
 		}
-		return parquet.FixedLenByteArrayValue(n.Mod(n, wrap).FillBytes(make([]byte, wideBytes))), true
-	}
 }

@@ -137,7 +137,8 @@ func (r *Rejects) Add(origin int, line int64, reasons []string, cells [][]byte, 
 	}
 	for i, cell := range row {
 		if r.options.Layout.Format == source.CSV && changesAsText(cell, rowKinds[i]) {
-			return fmt.Errorf("%s:%d has a typed decimal, date or error cell, which could load as another value from CSV: write the rows to an .xlsx file",
+			return fmt.Errorf("%s:%d has a typed decimal, date or error cell, which could load as another value from CSV: "+
+				"write the rows to an .xlsx file",
 				r.origins[origin].Name, line)
 		}
 		if !utf8.Valid(cell) {

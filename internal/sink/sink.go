@@ -161,7 +161,8 @@ func (f *File) write(cells [][]byte, types []Type) error {
 	f.rows++
 	format := f.options.Layout.Format
 	if format != source.XLSX && slices.Contains(types, errorValue) {
-		return f.describe(&unfit{slices.Index(types, errorValue), "is a spreadsheet's error, which would load as text from this format: correct it, or write .xlsx"})
+		return f.describe(&unfit{slices.Index(types, errorValue),
+			"is a spreadsheet's error, which would load as text from this format: correct it, or write .xlsx"})
 	}
 	if (format == source.CSV || format == source.XLSX) && source.EmptyRow(cells) {
 		return f.describe(fmt.Errorf("row %d has no value, so %s would give it as an empty line, which a load passes over: "+

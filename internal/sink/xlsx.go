@@ -92,7 +92,8 @@ func newXLSX(out io.Writer, o *Options) (*xlsxEncoder, error) {
 }
 
 func (e *xlsxEncoder) row(cells [][]byte, types []Type) error {
-	if e.rows++; e.rows > sheetRows {
+	e.rows++
+	if e.rows > sheetRows {
 		return fmt.Errorf("a sheet holds at most %d rows: write CSV or Parquet instead", sheetRows)
 	}
 	number := strconv.Itoa(e.rows)
@@ -179,7 +180,8 @@ func appendEscaped(dst, text []byte) []byte {
 		case c < ' ' && c != '\n' && c != '\t', c == '_' && len(rest) >= 6 && rest[0] == 'x' && likeEscape.Match(rest):
 			dst = fmt.Appendf(dst, "_x%04X_", c)
 		case c == 0xef && len(rest) >= 2 && rest[0] == 0xbf && rest[1] >= 0xbe: // U+FFFE and U+FFFF are not XML
-			dst, i = fmt.Appendf(dst, "_x%04X_", 0xffc0|int(rest[1]&0x3f)), i+2
+			dst = fmt.Appendf(dst, "_x%04X_", 0xffc0|int(rest[1]&0x3f))
+			i += 2
 		default:
 			dst = append(dst, c)
 		}

@@ -114,7 +114,8 @@ func dialectOf(spec *v1alpha1.Reading) (csv.Dialect, error) {
 			"and source.delimiter may hold neither, nor a line break")
 	}
 	if d.Terminator != "" && (strings.HasPrefix(d.Delimiter, d.Terminator) || strings.ContainsAny(d.Terminator, quote+escape)) {
-		return d, fault.New(fault.InvalidSpec, "source.recordTerminator must differ from the delimiter, and hold no quote or escape")
+		return d, fault.New(fault.InvalidSpec,
+			"source.recordTerminator must differ from the delimiter, and hold no quote or escape")
 	}
 	d.Quote, d.Escape = (quote + "\x00")[0], (escape + "\x00")[0]
 	return d, nil

@@ -80,12 +80,14 @@ func (f *File) confine(dir string) error {
 	}
 	defer root.Close()
 	if inside, err := filepath.Rel(dir, f.path); err == nil {
-		if f.identity, err = root.Stat(inside); err == nil {
+		f.identity, err = root.Stat(inside)
+		if err == nil {
 			f.Size = f.identity.Size()
 			return nil
 		}
 	}
-	return fault.New(fault.SourceUnreadable, "%s leads out of its volume: replace the link with the file, or with a relative link", f.Name)
+	return fault.New(fault.SourceUnreadable,
+		"%s leads out of its volume: replace the link with the file, or with a relative link", f.Name)
 }
 
 // SHA256 hashes the file as it is stored, followed by the name of its sheet if a glob chose that.
@@ -154,7 +156,8 @@ func (h *handle) unchanged() error {
 	}
 	if was := h.of.identity; !os.SameFile(was, now) || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()) {
 		return fault.New(fault.SourceUnreadable,
-			"%s changed while it was being read: run again once it is complete, and deliver files under another name, then rename them", h.of.Name)
+			"%s changed while it was being read: "+
+				"run again once it is complete, and deliver files under another name, then rename them", h.of.Name)
 	}
 	return nil
 }

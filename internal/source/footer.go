@@ -85,7 +85,8 @@ func checkTrailer(r *Reader, expression string, line int64, text string) error {
 	}
 	match := pattern.FindStringSubmatch(text)
 	if match == nil || line == 0 {
-		return fault.New(Unexpected, "%s:%d: the last record does not match source.expect.trailer: the file may be cut off", r.file.Name, max(line, 1))
+		return fault.New(Unexpected, "%s:%d: the last record does not match source.expect.trailer: the file may be cut off",
+			r.file.Name, max(line, 1))
 	}
 	sums := map[int]*sum{}
 	for _, name := range pattern.SubexpNames() {
@@ -94,7 +95,8 @@ func checkTrailer(r *Reader, expression string, line int64, text string) error {
 		}
 		column, found := r.header.column(name)
 		if !found {
-			return fault.New("FieldNotFound", "source.expect.trailer: the group %s is not count, lines or a field of %s", name, r.file.Name)
+			return fault.New("FieldNotFound", "source.expect.trailer: the group %s is not count, lines or a field of %s", name,
+				r.file.Name)
 		}
 		sums[column] = newSum(r.spec.DecimalSeparator)
 	}
@@ -116,7 +118,8 @@ func checkTrailer(r *Reader, expression string, line int64, text string) error {
 				return fault.New(Unexpected, "%s:%d: the trailer's %s is not a whole number", r.file.Name, line, name)
 			}
 			if n != actual {
-				return fault.New(Unexpected, "%s:%d: the trailer counts %d %s, and the file has %d", r.file.Name, line, n, unit, actual)
+				return fault.New(Unexpected, "%s:%d: the trailer counts %d %s, and the file has %d", r.file.Name, line, n, unit,
+					actual)
 			}
 		default:
 			column, _ := r.header.column(name)
@@ -125,7 +128,8 @@ func checkTrailer(r *Reader, expression string, line int64, text string) error {
 				total, kind = scanner.Total(column, total)
 			}
 			if !sums[column].equals(total, kind) {
-				return fault.New(Unexpected, "%s:%d: the trailer's total of %s is not that of the records", r.file.Name, line, name).
+				return fault.New(Unexpected, "%s:%d: the trailer's total of %s is not that of the records", r.file.Name, line,
+					name).
 					WithDetail("The trailer has %s, and the records add up to %s.", stated, sums[column])
 			}
 		}

@@ -73,7 +73,8 @@ func (o *opener) nameColumns(given []string, rows sample) error {
 	}
 	mayDiffer := o.ragged || len(o.spec.FieldNames) > 0
 	if len(rows) > 0 && !mayDiffer && !slices.ContainsFunc(rows, fits) {
-		return record.Refuse(rows[0].line, "the records have %d fields, and the table has %d columns to fill: name the fields in source.fieldNames",
+		return record.Refuse(rows[0].line,
+			"the records have %d fields, and the table has %d columns to fill: name the fields in source.fieldNames",
 			width, len(given))
 	}
 	return o.setFields(given, rows)
@@ -88,7 +89,8 @@ func (o *opener) setFields(cells []string, rows sample) error {
 			o.named = column + 1
 		}
 	}
-	o.endsEmpty = slices.ContainsFunc(rows, func(row sampleRow) bool { return len(row.cells) == o.named && row.cell(o.named-1) == "" })
+	o.endsEmpty = slices.ContainsFunc(rows,
+		func(row sampleRow) bool { return len(row.cells) == o.named && row.cell(o.named-1) == "" })
 	// An empty cell that every row has too many is a trailing delimiter.
 	if width, n := rows.usual(); n == len(rows) && width > len(cells) && !rows.fills(len(cells)) {
 		cells = append(cells, make([]string, width-len(cells))...)
@@ -133,7 +135,8 @@ func (o *opener) sameName(first, second int) *fault.Error {
 	if o.headless {
 		advice = "if the file has no header and is in the table's order, set source.header to false"
 	}
-	return fault.New(fault.SourceUnreadable, "%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: %s",
+	return fault.New(fault.SourceUnreadable,
+		"%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: %s",
 		o.file.Name, max(o.layout.HeaderLine, 1), first+1, second+1, advice)
 }
 

@@ -131,7 +131,8 @@ func (o *opener) openDocument(c content) (io.Reader, error) {
 	}
 	start, _ := in.Peek(256) // an error comes again on the next read
 	// Text in which the declaration can be read is not UTF-16, whatever it says.
-	if declared := declaredEncoding.FindSubmatch(start); declared != nil && !bytes.HasPrefix(bytes.ToLower(declared[1]), []byte("utf-16")) {
+	if declared := declaredEncoding.FindSubmatch(start); declared != nil &&
+		!bytes.HasPrefix(bytes.ToLower(declared[1]), []byte("utf-16")) {
 		o.layout.Encoding = string(declared[1])
 	}
 	return decode(in, o.layout.Encoding)

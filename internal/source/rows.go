@@ -87,7 +87,8 @@ func (h *header) blank(b *Block, row record.Row) bool {
 
 // EmptyRow reports whether a reader of CSV or XLSX would pass over a row of these cells, where nil is NULL.
 func EmptyRow(cells [][]byte) bool {
-	return !slices.ContainsFunc(cells, func(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 || len(cells) == 1 && cell != nil })
+	return !slices.ContainsFunc(cells,
+		func(cell []byte) bool { return len(bytes.TrimSpace(cell)) > 0 || len(cells) == 1 && cell != nil })
 }
 
 // repeatsHeader catches files joined end to end, and a header under fieldNames,

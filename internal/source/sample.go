@@ -110,7 +110,8 @@ func (s sample) couldHold(row sampleRow) bool {
 	if len(row.cells) != len(header.cells) && len(row.cells) != width || row.filled < min(2, header.filled) {
 		return false
 	}
-	if row.filled >= header.filled && slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && cell[0]-'0' <= 9 }) {
+	if row.filled >= header.filled &&
+		slices.ContainsFunc(row.cells, func(cell string) bool { return cell != "" && cell[0]-'0' <= 9 }) {
 		return true
 	}
 	// A title leaves empty what every record fills, and a row of labels has words where they have figures.
@@ -125,7 +126,8 @@ func (s sample) couldHold(row sampleRow) bool {
 			}
 		}
 		cell := row.cell(column)
-		if cell == "" && filled == len(records) && header.cell(column) != "" || cell != "" && !hasDigit(cell) && filled > 0 && figures == filled {
+		if cell == "" && filled == len(records) && header.cell(column) != "" || cell != "" && !hasDigit(cell) && filled > 0 &&
+			figures == filled {
 			return false
 		}
 	}

@@ -86,7 +86,8 @@ func Open(ctx context.Context, options Options) (Files, error) {
 
 func (o *Options) find(ctx context.Context) (Files, error) {
 	spec := o.Spec
-	switch given := slices.DeleteFunc([]string{spec.Path, spec.URL, spec.Query, spec.Table}, func(s string) bool { return s == "" }); {
+	switch given := slices.DeleteFunc([]string{spec.Path, spec.URL, spec.Query, spec.Table},
+		func(s string) bool { return s == "" }); {
 	case len(given) != 1:
 		return nil, fault.New(fault.InvalidSpec, "source needs exactly one of path, url, query and table")
 	case spec.URL != "":
@@ -136,7 +137,8 @@ func (o *Options) keep(entry *place.Entry, write func(*os.File) error) (*File, e
 		err = closeErr
 	}
 	var f *File
-	if entry.Path = out.Name(); err == nil {
+	entry.Path = out.Name()
+	if err == nil {
 		f, err = o.newFile(*entry)
 	}
 	if err != nil {
@@ -154,7 +156,8 @@ func (files Files) check(ctx context.Context, expect *v1alpha1.Expect) error {
 	if expect.MaxAge != nil {
 		newest := slices.MaxFunc(files, func(a, b *File) int { return a.Modified.Compare(b.Modified) })
 		if newest.Modified.IsZero() {
-			return fault.New(Unexpected, "%s: the server does not say when it was modified, so source.expect.maxAge cannot be checked", newest.Name)
+			return fault.New(Unexpected,
+				"%s: the server does not say when it was modified, so source.expect.maxAge cannot be checked", newest.Name)
 		}
 		if age := time.Since(newest.Modified); age > expect.MaxAge.Duration {
 			return fault.New(Unexpected, "%s was modified %s ago, and source.expect.maxAge is %s",

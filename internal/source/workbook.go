@@ -112,7 +112,8 @@ func (w workbook) chooseSheet() (best xlsx.Sheet, _ error) {
 	case len(fitting) == 0:
 		return best, errors.New("every visible sheet is empty")
 	case len(fitting) > 1:
-		return best, fmt.Errorf("several sheets could be the source: set source.sheet to one of %s, or to a glob such as *", someOf(fitting))
+		return best, fmt.Errorf("several sheets could be the source: set source.sheet to one of %s, or to a glob such as *",
+			someOf(fitting))
 	case len(others) > 0:
 		w.note("read the sheet %s, and passed over %s", best.Name, someOf(others))
 	}

@@ -26,7 +26,8 @@ func foldRune(r rune) rune {
 func FoldsTo(cell []byte, folded string) bool {
 	for len(cell) > 0 {
 		r, size := utf8.DecodeRune(cell)
-		if cell, r = cell[size:], foldRune(r); r < 0 {
+		cell, r = cell[size:], foldRune(r)
+		if r < 0 {
 			continue
 		}
 		want, size := utf8.DecodeRuneInString(folded)

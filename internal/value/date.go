@@ -42,7 +42,8 @@ func parseDateFormat(text string, firstYear int32) (*dateFormat, error) {
 	case "DMY", "MDY", "YMD", "YDM":
 		return f, nil
 	}
-	return nil, fmt.Errorf("source.dateFormat %q is not understood: write the day, month and year as in DD/MM/YYYY, MM-DD-YY, DD-MON-YYYY or YYYYMMDD", text)
+	return nil, fmt.Errorf("source.dateFormat %q is not understood: "+
+		"write the day, month and year as in DD/MM/YYYY, MM-DD-YY, DD-MON-YYYY or YYYYMMDD", text)
 }
 
 var monthLengths = [...]int64{0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
@@ -65,7 +66,8 @@ func dayNumber(year, month, day int64) (int64, bool) {
 
 // isoDate is the short way for a cell that starts with YYYY-MM-DD.
 func isoDate(s []byte) (day int64, rest []byte, ok bool) {
-	if len(s) < 10 || s[4] != '-' || s[7] != '-' || s[len(s)-1]|0x20 == 'c' && s[len(s)-2]|0x20 == 'b' || len(s) > 10 && isDigit(s[10]) {
+	if len(s) < 10 || s[4] != '-' || s[7] != '-' || s[len(s)-1]|0x20 == 'c' && s[len(s)-2]|0x20 == 'b' || len(s) > 10 &&
+		isDigit(s[10]) {
 		return 0, nil, false
 	}
 	year := twoDigits(s, 0)*100 + twoDigits(s, 2)
@@ -94,8 +96,10 @@ func (c *Codec) parseDate(s []byte, seen *Evidence) (day int64, rest []byte, pro
 		return 0, nil, problem
 	}
 	order := c.fieldOrder(fields)
-	year, month, date := fields[strings.IndexByte(order, 'Y')], fields[strings.IndexByte(order, 'M')], fields[strings.IndexByte(order, 'D')]
-	if month.digits > 2 || date.digits == 0 || date.digits > 2 || year.digits < 4 && (year.digits != 2 || bc) || year.digits > 4 && order != "YMD" {
+	year, month, date := fields[strings.IndexByte(order, 'Y')], fields[strings.IndexByte(order,
+		'M')], fields[strings.IndexByte(order, 'D')]
+	if month.digits > 2 || date.digits == 0 || date.digits > 2 || year.digits < 4 && (year.digits != 2 || bc) ||
+		year.digits > 4 && order != "YMD" {
 		return 0, nil, problem
 	}
 	switch {
@@ -117,7 +121,8 @@ func (c *Codec) parseDate(s []byte, seen *Evidence) (day int64, rest []byte, pro
 		day, problem = c.judgedDay(year.n, date.n, month.n, seen)
 		return day, rest, problem
 	}
-	if day, ok = dayNumber(year.n, month.n, date.n); !ok {
+	day, ok = dayNumber(year.n, month.n, date.n)
+	if !ok {
 		return 0, nil, problem
 	}
 	seen.note(shapePlain)
@@ -164,8 +169,9 @@ func (c *Codec) judgedDay(year, first, second int64, seen *Evidence) (int64, Pro
 }
 
 var (
-	monthNames = []string{"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"}
-	dayNames   = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+	monthNames = []string{"january", "february", "march", "april", "may", "june", "july", "august", "september", "october",
+		"november", "december"}
+	dayNames = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 )
 
 // cutName reads one of the names, or three letters or more of it, and returns its number from 1.
@@ -200,13 +206,15 @@ func (c *Codec) splitDate(s []byte) (fields [3]dateField, rest []byte, ok bool) 
 			separators[i], s = s[:n], s[n:]
 		}
 		digits, after := leadingDigits(s)
-		if fields[i] = (dateField{atoi(digits), len(digits)}); len(digits) == 0 {
+		fields[i] = (dateField{atoi(digits), len(digits)})
+		if len(digits) == 0 {
 			fields[i].n, after = cutName(s, monthNames)
 		}
 		if len(after) == len(s) || len(digits) > 7 {
 			return fields, nil, false
 		}
-		if s = after; i < 2 && len(digits) > 0 && len(s) > 2 && (s[2] == ' ' || s[2] == ',') && isOrdinal(s[:2]) {
+		s = after
+		if i < 2 && len(digits) > 0 && len(s) > 2 && (s[2] == ' ' || s[2] == ',') && isOrdinal(s[:2]) {
 			s = s[2:]
 		}
 	}
@@ -225,7 +233,8 @@ func (c *Codec) splitCompact(s []byte, digits int) (fields [3]dateField, rest []
 	order, yearDigits := "YMD", 4
 	// With DD/MM/YYYY, 20250131 is still clear: 01 is a month, not a century.
 	if f := c.format; f != nil && (f.shortYear && digits%6 == 0 || f.order[0] == 'Y' || twoDigits(s, 4) > 12) {
-		if order = f.order; f.shortYear && digits%6 == 0 {
+		order = f.order
+		if f.shortYear && digits%6 == 0 {
 			yearDigits = 2
 		}
 	}

@@ -86,10 +86,12 @@ func prevails(a, b int64) bool { return max(a, b) > 0 && min(a, b)*10 <= max(a, 
 
 var (
 	errMixedNumbers = errors.New("some numbers have a decimal point and some a decimal comma: set source.decimalSeparator")
-	errLoneMark     = errors.New("no number shows whether a separator before three digits marks decimals or thousands: set source.decimalSeparator")
-	errMixedDates   = errors.New("some dates have the day first and some the month: set source.dateFormat, such as DD/MM/YYYY")
-	errEitherFirst  = errors.New("no date shows whether the day or the month comes first: set source.dateFormat, such as DD/MM/YYYY")
-	errShortYears   = errors.New("the dates have two-digit years: set source.dateFormat, such as DD/MM/YY, to read them as 1970 to 2069, and twoDigitYearsFrom for other years")
+	errLoneMark     = errors.New("no number shows whether a separator before three digits marks decimals or thousands: " +
+		"set source.decimalSeparator")
+	errMixedDates  = errors.New("some dates have the day first and some the month: set source.dateFormat, such as DD/MM/YYYY")
+	errEitherFirst = errors.New("no date shows whether the day or the month comes first: set source.dateFormat, such as DD/MM/YYYY")
+	errShortYears  = errors.New("the dates have two-digit years: " +
+		"set source.dateFormat, such as DD/MM/YY, to read them as 1970 to 2069, and twoDigitYearsFrom for other years")
 )
 
 func canonicalReadings() readings {
@@ -98,8 +100,10 @@ func canonicalReadings() readings {
 
 // How numbers are read where the decimal separator is known.
 var (
-	pointReadings = readings{shapePlain: asPoint, shapePoint: asPoint, shapeGroupedPoint: asPoint, shapeLonePoint: asPoint, shapeLoneComma: asPoint}
-	commaReadings = readings{shapePlain: asPoint, shapeComma: asComma, shapeGroupedComma: asComma, shapeLonePoint: asComma, shapeLoneComma: asComma}
+	pointReadings = readings{shapePlain: asPoint, shapePoint: asPoint, shapeGroupedPoint: asPoint, shapeLonePoint: asPoint,
+		shapeLoneComma: asPoint}
+	commaReadings = readings{shapePlain: asPoint, shapeComma: asComma, shapeGroupedComma: asComma, shapeLonePoint: asComma,
+		shapeLoneComma: asComma}
 )
 
 // spell sets the readings that the options fix, and the others to what no evidence gives.
@@ -179,14 +183,16 @@ func Doubt(codecs []*Codec, all []Evidence, doubtful bool) (column int, err erro
 	var anyPoint, anyComma bool
 	for i := range all {
 		points, commas := all[i].separators()
-		anyPoint, anyComma = anyPoint || points > commas, anyComma || commas > points
+		anyPoint = anyPoint || points > commas
+		anyComma = anyComma || commas > points
 	}
 	if !anyComma && (anyPoint || !doubtful) {
 		return 0, nil
 	}
 	for i := range all {
 		points, _ := all[i].separators()
-		if c := codecs[i]; c.judged && c.presumed != spelledPoint && points == 0 && all[i].cells[shapeLonePoint] > 0 && c.readings[shapeLonePoint] == asPoint {
+		if c := codecs[i]; c.judged && c.presumed != spelledPoint && points == 0 && all[i].cells[shapeLonePoint] > 0 &&
+			c.readings[shapeLonePoint] == asPoint {
 			return i, errLoneMark
 		}
 	}
@@ -216,7 +222,8 @@ func (c *Codec) Spelling() string {
 func (c *Codec) judge(e *Evidence) (r readings, err error) {
 	switch {
 	case c.kind == kindInteger, c.kind == kindNumeric, c.kind == kindFloat, c.money != nil:
-		if r = c.readings; c.judged {
+		r = c.readings
+		if c.judged {
 			r, err = c.judgeNumbers(e)
 		}
 		// A currency may be dropped only if it is the column's only one.
@@ -314,7 +321,8 @@ func judgeDates(e *Evidence) (r readings, err error) {
 	if months > days {
 		winner, order = shapeMonthFirst, asMonthFirst
 	}
-	if r[winner] = order; decided {
+	r[winner] = order
+	if decided {
 		r[shapeEitherFirst] = order
 	}
 	return r, nil

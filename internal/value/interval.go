@@ -23,7 +23,8 @@ func finerThan(decimals int, cell []byte) bool {
 	}
 }
 
-const beyondFields Problem = "may have smaller units than its interval type keeps (write whole numbers of those it keeps, as in 1 year 2 months)"
+const beyondFields Problem = "may have smaller units than its interval type keeps " +
+	"(write whole numbers of those it keeps, as in 1 year 2 months)"
 
 // wholeUnits matches the intervals that lose nothing in a type such as interval day, by the bit of its smallest field.
 var wholeUnits = map[int]*regexp.Regexp{

@@ -138,7 +138,8 @@ func (w *jsonbWriter) number(text []byte) {
 	ok := number.parse(text)
 	d := number.decimal(nil, asPoint)
 	scale := d.decimals()
-	if d = d.trimmed(); w.trimZeros {
+	d = d.trimmed()
+	if w.trimZeros {
 		scale = d.decimals()
 	}
 	w.expansion += max(max(d.point, 0)+scale-len(text), 0)

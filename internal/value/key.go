@@ -40,7 +40,8 @@ func (c *Codec) AppendKey(dst, binary []byte) []byte {
 		return appendFloatKey(dst, readFloat(binary))
 	case kindBytea:
 		for _, b := range binary {
-			if dst = append(dst, b); b == 0 {
+			dst = append(dst, b)
+			if b == 0 {
 				dst = append(dst, 1)
 			}
 		}

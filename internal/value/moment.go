@@ -66,7 +66,8 @@ func (c *Codec) appendMoment(dst, cell []byte, seen *Evidence) ([]byte, Problem)
 			return appendInt(dst, n, c.size), ""
 		}
 		var problem Problem
-		if day, rest, problem = c.parseDate(cell, seen); problem != "" {
+		day, rest, problem = c.parseDate(cell, seen)
+		if problem != "" {
 			return dst, problem
 		}
 	}
@@ -203,11 +204,13 @@ func (t *clock) parse(s []byte) bool {
 	if hasSeconds && len(s) > 1 && (s[0] == '.' || s[0] == ',') && isDigit(s[1]) {
 		s = t.parseFraction(s[1:])
 	}
-	if s = skipSpaces(s); len(s) >= 2 && isLetter(s[0]) && (is(s[:2], "am") || is(s[:2], "pm")) {
+	s = skipSpaces(s)
+	if len(s) >= 2 && isLetter(s[0]) && (is(s[:2], "am") || is(s[:2], "pm")) {
 		if hour > 12 || compact {
 			return false
 		}
-		if hour %= 12; s[0]|0x20 == 'p' {
+		hour %= 12
+		if s[0]|0x20 == 'p' {
 			hour += 12
 		}
 		s = skipSpaces(s[2:])
@@ -252,7 +255,8 @@ func (t *clock) parseOffset(s []byte) bool {
 	default:
 		return false
 	}
-	if t.offset = hours*3600 + minutes*60 + seconds; s[0] == '-' {
+	t.offset = hours*3600 + minutes*60 + seconds
+	if s[0] == '-' {
 		t.offset = -t.offset
 	}
 	return hours < 16 && minutes < 60 && seconds < 60
@@ -283,7 +287,8 @@ func (c *Codec) momentText(n int64) string {
 	case kindTimestamptz:
 		layout += "-07"
 	}
-	if t = t.UTC(); t.Year() <= 0 {
+	t = t.UTC()
+	if t.Year() <= 0 {
 		return fmt.Sprintf("%04d%s BC", 1-t.Year(), t.Format(layout))
 	}
 	return fmt.Sprintf("%04d%s", t.Year(), t.Format(layout))

@@ -21,9 +21,12 @@ var thousand = regexp.MustCompile(`^(\D*)1(\D*)000(?:(\D)(0+))?(\D*)$`)
 
 func (c *Codec) limitMoney() {
 	c.money = &money{sign: "$", mark: ".", readings: pointReadings}
-	c.bounded, c.length, c.scale, c.tooLarge = true, 19, 2, "is out of range for money"
+	c.bounded, c.length, c.scale = true, 19, 2
+	c.tooLarge = "is out of range for money"
 	if m := thousand.FindStringSubmatch(c.typ.Thousand); m != nil {
-		c.money.sign, c.money.mark, c.scale = strings.TrimSpace(m[1]+m[5]), cmp.Or(m[3], "."), len(m[4])
+		c.money.sign = strings.TrimSpace(m[1] + m[5])
+		c.money.mark = cmp.Or(m[3], ".")
+		c.scale = len(m[4])
 		if m[2] == "." || m[3] == "," {
 			c.money.readings = commaReadings
 		}
@@ -45,7 +48,9 @@ func (c *Codec) appendMoney(dst []byte, text string, seen *Evidence) ([]byte, Pr
 			text = "0"
 		}
 		if c.judged || c.canonical == nil {
-			number.readings, number.canonical, seen = c.money.readings, c, nil
+			number.readings = c.money.readings
+			number.canonical = c
+			seen = nil
 		}
 	}
 	var w written

@@ -25,7 +25,8 @@ func (c *Codec) limitNumber() {
 	c.tooPrecise = c.tooLarge
 	switch {
 	case c.kind == kindInteger:
-		c.bounded, c.length, c.tooPrecise = true, 19, notWhole
+		c.bounded, c.length = true, 19
+		c.tooPrecise = notWhole
 	case c.kind == kindNumeric && c.typ.Modifier >= 4:
 		modifier := int(c.typ.Modifier) - 4
 		precision := modifier >> 16
@@ -61,7 +62,9 @@ func (c *Codec) appendNumber(dst, cell []byte, seen *Evidence) ([]byte, Problem)
 		for i++; i < len(s) && isDigit(s[i]); i++ {
 			fraction = fraction*10 + uint64(s[i]-'0')
 		}
-		if decimals, form = i-digits-1, shapePoint; decimals == 3 && startsGroups(s[:digits]) {
+		decimals = i - digits - 1
+		form = shapePoint
+		if decimals == 3 && startsGroups(s[:digits]) {
 			form = shapeLonePoint
 		}
 	}
@@ -169,7 +172,8 @@ func (w *written) cutSign(s []byte) []byte {
 		w.negative = true
 		return s[1 : len(s)-1]
 	}
-	if s, w.negative = cutEitherEnd(s, "-"); !w.negative {
+	s, w.negative = cutEitherEnd(s, "-")
+	if !w.negative {
 		s, w.negative = bytes.CutPrefix(s, []byte("−"))
 	}
 	return s
@@ -232,7 +236,8 @@ func wellFormed(s []byte, mark byte) (ok, grouped bool) {
 		if len(group) != 3 && (len(group) != 2 || r != ',' || len(first) > 2) {
 			return false, false
 		}
-		separator, grouped, middle, last = r, true, last, len(group)
+		separator, grouped = r, true
+		middle, last = last, len(group)
 	}
 	if grouped && last != 3 {
 		return false, false

@@ -20,7 +20,8 @@ func (c *Codec) limitOther(options Options) {
 	case pgtype.IntervalOID, pgtype.TimetzOID:
 		c.limitMoment(options.TimeZone)
 	case pgtype.NameOID, pgtype.QCharOID:
-		if c.bounded, c.length = true, 63; c.typ.OID == pgtype.QCharOID {
+		c.bounded, c.length = true, 63
+		if c.typ.OID == pgtype.QCharOID {
 			c.length = 1
 		}
 		c.tooLarge = Problem("is longer than " + humanize.Of(c.length, "byte"))
@@ -58,7 +59,8 @@ func (c *Codec) appendOther(dst, cell []byte, seen *Evidence) ([]byte, Problem) 
 	return append(dst, cell...), ""
 }
 
-const needsOffset Problem = "has no offset, and with no date that of source.timeZone is not known (add the offset, or set a zone with no summer time)"
+const needsOffset Problem = "has no offset, and with no date that of source.timeZone is not known " +
+	"(add the offset, or set a zone with no summer time)"
 
 // appendZonedTime always writes an offset. The server would take the one that its own zone has today.
 func (c *Codec) appendZonedTime(dst, cell []byte) ([]byte, Problem) {

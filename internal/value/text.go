@@ -78,7 +78,8 @@ func appendBool(dst, cell []byte) ([]byte, Problem) {
 		return dst, notBool
 	}
 	for i, b := range cell {
-		if word[i] = b; isLetter(b) {
+		word[i] = b
+		if isLetter(b) {
 			word[i] |= 0x20
 		}
 	}

@@ -57,8 +57,10 @@ var zoneName = regexp.MustCompile(`(?i)^(\D+|(Etc/)?GMT[-+]?0|Etc/GMT[-+]\d+|[EC
 
 // LoadZone asks the server for the rules of source.timeZone or, if that is empty, of the database's zone.
 func LoadZone(ctx context.Context, tx pgx.Tx, given, databaseZone string) (*Zone, error) {
-	unknown := fault.New(fault.InvalidSpec, "source.timeZone: the database knows no time zone %q: use a name such as Europe/Zagreb or UTC", given)
-	if given != "" && (!zoneName.MatchString(given) || slices.Contains([]string{"localtime", "posixrules"}, strings.ToLower(given))) {
+	unknown := fault.New(fault.InvalidSpec,
+		"source.timeZone: the database knows no time zone %q: use a name such as Europe/Zagreb or UTC", given)
+	if given != "" && (!zoneName.MatchString(given) ||
+		slices.Contains([]string{"localtime", "posixrules"}, strings.ToLower(given))) {
 		return nil, unknown
 	}
 	name := cmp.Or(given, databaseZone)

@@ -66,7 +66,8 @@ func unwrap(b *record.Block, span *record.Span) {
 }
 
 func (s *Scanner) decodeCopy(b *record.Block) {
-	b.Rows = slices.DeleteFunc(b.Rows, func(row record.Row) bool { return row.Count == 1 && string(b.Of(b.Spans[row.First])) == `\.` })
+	b.Rows = slices.DeleteFunc(b.Rows,
+		func(row record.Row) bool { return row.Count == 1 && string(b.Of(b.Spans[row.First])) == `\.` })
 	for i, row := range b.Rows {
 		cells := b.Cells(row)
 		for column, span := range cells {

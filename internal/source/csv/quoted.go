@@ -69,7 +69,8 @@ func (s *Scanner) scanRecord(b *record.Block, at int) (int, error) {
 			continue
 		}
 		if joined && len(b.Spans)-first > s.joinFields {
-			return 0, record.Refuse(s.line, "this record lacks a field, so with source.multiline it runs into the next: complete it")
+			return 0, record.Refuse(s.line,
+				"this record lacks a field, so with source.multiline it runs into the next: complete it")
 		}
 		at = s.recordEnd(end)
 		if at != incomplete {

@@ -103,9 +103,11 @@ func (s *Scanner) fill() error {
 	case s.window.AtEOF && len(s.window.Text) == 0:
 		return io.EOF
 	case s.window.AtEOF:
-		return record.Refuse(s.openQuote, "a quote opens here and is never closed: the file is cut off, or needs another source.quote or source.escape")
+		return record.Refuse(s.openQuote,
+			"a quote opens here and is never closed: the file is cut off, or needs another source.quote or source.escape")
 	case len(s.window.Text) >= record.MaxBytes && s.openQuote > 0:
-		return record.Refuse(s.openQuote, "a quote opens here and is not closed within %d MiB, the limit for a record", record.MaxBytes>>20)
+		return record.Refuse(s.openQuote, "a quote opens here and is not closed within %d MiB, the limit for a record",
+			record.MaxBytes>>20)
 	case len(s.window.Text) >= record.MaxBytes:
 		return record.TooLong(s.line)
 	}

@@ -23,7 +23,8 @@ const parent = "parent"
 const several = record.Absent - 1
 
 // commonNames would mean one thing in a record and another around it, so they need the ancestor's name in front.
-var commonNames = []string{"id", "name", "type", "status", "code", "description", "version", "count", "total", "message", "date", "title"}
+var commonNames = []string{"id", "name", "type", "status", "code", "description", "version", "count", "total", "message", "date",
+	"title"}
 
 // Values are the wanted fields of every ancestor of a record.
 type Values struct {

@@ -39,7 +39,8 @@ type Layout struct {
 func NewLayout(spec *v1alpha1.Reading) (*Layout, error) {
 	l := &Layout{recordLength: int(spec.RecordLength), pads: spec.PadRecords != nil && *spec.PadRecords}
 	for _, given := range spec.Layout {
-		f := field{name: given.Name, start: l.width, end: l.width + int(given.Width), typ: given.Type, decimals: int(given.Decimals)}
+		f := field{name: given.Name, start: l.width, end: l.width + int(given.Width), typ: given.Type,
+			decimals: int(given.Decimals)}
 		l.width = f.end
 		switch {
 		case f.typ == "" && f.decimals > 0:
@@ -49,7 +50,8 @@ func NewLayout(spec *v1alpha1.Reading) (*Layout, error) {
 		}
 		switch {
 		case given.Width < 1 || l.width > record.MaxBytes:
-			return nil, fmt.Errorf("source.layout: each width must be at least 1, and all together at most %d MiB", record.MaxBytes>>20)
+			return nil, fmt.Errorf("source.layout: each width must be at least 1, and all together at most %d MiB",
+				record.MaxBytes>>20)
 		case f.name == "":
 			continue
 		case f.typ == text && f.decimals > 0:
@@ -65,7 +67,8 @@ func NewLayout(spec *v1alpha1.Reading) (*Layout, error) {
 		return nil, errors.New("format: Fixed needs a source.layout that names at least one field")
 	}
 	if l.recordLength > 0 && l.recordLength != l.width {
-		return nil, fmt.Errorf("source.layout is %d bytes wide, and source.recordLength is %d: correct a width, or add filler", l.width, l.recordLength)
+		return nil, fmt.Errorf("source.layout is %d bytes wide, and source.recordLength is %d: correct a width, or add filler",
+			l.width, l.recordLength)
 	}
 	return l, nil
 }

@@ -92,7 +92,8 @@ func (s *Scanner) nextLine() ([]byte, error) {
 		case w.AtEOF && len(w.Text) == 0:
 			return nil, io.EOF
 		case w.AtEOF && s.line == 0 && len(w.Text) >= 2*s.width, len(w.Text) >= record.MaxBytes:
-			return nil, record.Refuse(s.line+1, "the record does not end in a line break: if the file has none, set source.recordLength")
+			return nil, record.Refuse(s.line+1,
+				"the record does not end in a line break: if the file has none, set source.recordLength")
 		case w.AtEOF:
 			line := w.Text
 			w.Text = nil
@@ -180,7 +181,8 @@ func (s *Scanner) addRecord(b *record.Block, raw []byte) error {
 		}
 		// Each line end moves all the later records, so none of them can be trusted.
 		if bytes.ContainsAny(cell, "\r\n") && bytes.ContainsAny(raw[f.start:f.end], "\r\n") {
-			return record.Refuse(s.line, "%s holds a line break: leave source.recordLength out, or count the line's end as filler", f.name)
+			return record.Refuse(s.line,
+				"%s holds a line break: leave source.recordLength out, or count the line's end as filler", f.name)
 		}
 		fault = cmp.Or(fault, f.add(b, cell))
 	}

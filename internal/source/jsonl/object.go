@@ -129,7 +129,8 @@ func (p *parser) parse(object, text []byte, cells []record.Span) (_ []byte, faul
 		p.seen[field] = p.objects
 		var kind record.Kind
 		start := len(text)
-		if text, kind, at, fault = appendValue(text, object, skipSpace(object, at)); fault != "" {
+		text, kind, at, fault = appendValue(text, object, skipSpace(object, at))
+		if fault != "" {
 			return text, fault
 		}
 		if cells == nil {
@@ -157,7 +158,8 @@ func (p *parser) key(object []byte, at int, learn bool) (field, end int) {
 	if at == len(object) || object[at] != '"' || len(p.names) > record.MaxFields {
 		return 0, -1
 	}
-	if p.scratch, at = appendString(p.scratch[:0], object, at+1); at < 0 || !utf8.Valid(p.scratch) {
+	p.scratch, at = appendString(p.scratch[:0], object, at+1)
+	if at < 0 || !utf8.Valid(p.scratch) {
 		return 0, -1
 	}
 	at = skipSpace(object, at)
@@ -183,19 +185,22 @@ func appendValue(dst, text []byte, at int) (_ []byte, kind record.Kind, end int,
 	}
 	switch text[at] {
 	case '"':
-		if dst, end = appendString(dst, text, at+1); end < 0 {
+		dst, end = appendString(dst, text, at+1)
+		if end < 0 {
 			fault = notObject
 		}
 		return dst, record.Text, end, fault
 	case '{', '[':
 		var depth int
-		if end, depth = nestedEnd(text, at); depth > record.MaxDepth {
+		end, depth = nestedEnd(text, at)
+		if depth > record.MaxDepth {
 			return dst, kind, 0, tooDeep
 		} else if end < 0 || !json.Valid(text[at:end]) {
 			return dst, kind, 0, notObject
 		}
 	default:
-		if end = numberEnd(text, at); end > at {
+		end = numberEnd(text, at)
+		if end > at {
 			break
 		}
 		for end < len(text) && (text[end]|0x20-'a' < 26 || text[end] == '-') {
@@ -238,7 +243,8 @@ func numberEnd(text []byte, start int) int {
 			end = fraction
 		}
 	}
-	if at = end + 1; at < len(text) && text[end]|0x20 == 'e' {
+	at = end + 1
+	if at < len(text) && text[end]|0x20 == 'e' {
 		if text[at] == '+' || text[at] == '-' {
 			at++
 		}

@@ -31,7 +31,8 @@ func (t Text) Scanner(records *Records) *Scanner {
 			failure = s.add(object, line)
 			return failure == nil && (!s.block.Full() || pause(nil))
 		}})
-		if err = cmp.Or(failure, err); err != nil && !errors.Is(err, errStopped) {
+		err = cmp.Or(failure, err)
+		if err != nil && !errors.Is(err, errStopped) {
 			pause(err)
 		}
 	})

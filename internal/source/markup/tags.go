@@ -137,10 +137,12 @@ func (a *Attributes) Next() bool {
 		}
 	}
 	a.Prefix, a.Name = text[:max(name-1, 0)], text[name:at]
-	if text = skipSpace(text[at:]); len(text) == 0 || text[0] != '=' {
+	text = skipSpace(text[at:])
+	if len(text) == 0 || text[0] != '=' {
 		return false
 	}
-	if text = skipSpace(text[1:]); len(text) == 0 || text[0] != '"' && text[0] != '\'' {
+	text = skipSpace(text[1:])
+	if len(text) == 0 || text[0] != '"' && text[0] != '\'' {
 		return false
 	}
 	for end := 1; end < len(text); end++ {

@@ -33,7 +33,8 @@ func AppendText(dst, raw []byte, in Context) (_ []byte, ok bool) {
 		for plain < len(raw) && !special[raw[plain]] {
 			plain++
 		}
-		if dst, raw = append(dst, raw[:plain]...), raw[plain:]; len(raw) == 0 {
+		dst, raw = append(dst, raw[:plain]...), raw[plain:]
+		if len(raw) == 0 {
 			return dst, ok
 		}
 		r, n := rune(raw[0]), 1
@@ -48,7 +49,8 @@ func AppendText(dst, raw []byte, in Context) (_ []byte, ok bool) {
 				continue
 			}
 		case r == '\r':
-			if r = '\n'; bytes.HasPrefix(raw, []byte("\r\n")) {
+			r = '\n'
+			if bytes.HasPrefix(raw, []byte("\r\n")) {
 				n = 2
 			}
 		case r == '&':

@@ -54,7 +54,8 @@ func applyArrow(file *parquet.File, leaves []*leaf, h *habits) {
 func appendLeaves(leaves []flat, list flat, depth int) []flat {
 	for i := 0; i < list.number() && len(leaves) <= record.MaxFields; i++ {
 		field := list.plus(4 + 4*i).follow()
-		if children := field.slot(fieldChildren); children.at != field.at && children.follow().number() > 0 && depth < record.MaxDepth {
+		if children := field.slot(fieldChildren); children.at != field.at && children.follow().number() > 0 &&
+			depth < record.MaxDepth {
 			leaves = appendLeaves(leaves, children.follow(), depth+1)
 		} else {
 			leaves = append(leaves, field)

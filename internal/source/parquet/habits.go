@@ -40,7 +40,8 @@ func habitsOf(file *parquet.File) *habits {
 		return found
 	}
 	metadata := file.Metadata()
-	marksStrings := slices.ContainsFunc(metadata.Schema, func(e format.SchemaElement) bool { return converted(&e, deprecated.UTF8) })
+	marksStrings := slices.ContainsFunc(metadata.Schema,
+		func(e format.SchemaElement) bool { return converted(&e, deprecated.UTF8) })
 	h := &habits{bareStrings: !marksStrings && !has("ARROW:schema") && !strings.HasPrefix(metadata.CreatedBy, CreatedBy)}
 	if strings.HasPrefix(metadata.CreatedBy, "parquet-mr") {
 		h.int96Zone = utc

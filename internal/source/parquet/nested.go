@@ -38,9 +38,11 @@ func (s *schema) node(column *parquet.Column) (*node, error) {
 	}
 	element := &s.elements[0]
 	s.elements = s.elements[1:]
-	n := &node{name: column.Name(), defined: column.MaxDefinitionLevel(), repetition: column.MaxRepetitionLevel(), repeated: column.Repeated()}
+	n := &node{name: column.Name(), defined: column.MaxDefinitionLevel(), repetition: column.MaxRepetitionLevel(),
+		repeated: column.Repeated()}
 	if column.Leaf() {
-		n.leaves = []*leaf{{spelling: spellingOf(column.Type(), element, s.habits), pages: pages{file: s.file, column: column, in: s.in}}}
+		n.leaves = []*leaf{{spelling: spellingOf(column.Type(), element, s.habits),
+			pages: pages{file: s.file, column: column, in: s.in}}}
 		return n, nil
 	}
 	if _, variant := element.LogicalType.Value.(*format.VariantType); variant {
@@ -57,7 +59,8 @@ func (s *schema) node(column *parquet.Column) (*node, error) {
 		_, n.list = element.LogicalType.Value.(*format.ListType)
 		_, n.isMap = element.LogicalType.Value.(*format.MapType)
 		n.list = n.list || converted(element, deprecated.List)
-		n.isMap = (n.isMap || converted(element, deprecated.Map) || converted(element, deprecated.MapKeyValue)) && len(n.children[0].children) == 2
+		n.isMap = (n.isMap || converted(element, deprecated.Map) || converted(element, deprecated.MapKeyValue)) &&
+			len(n.children[0].children) == 2
 	}
 	return n, nil
 }
@@ -106,7 +109,8 @@ func (n *node) appendRepeats(dst []byte, brackets string, one func([]byte) []byt
 	dst = append(dst, brackets[0])
 	for more := !n.absent(); more; {
 		dst = one(dst)
-		if more = n.leaves[0].peek().RepetitionLevel() == n.repetition && len(dst)-start <= record.MaxBytes; more {
+		more = n.leaves[0].peek().RepetitionLevel() == n.repetition && len(dst)-start <= record.MaxBytes
+		if more {
 			dst = append(dst, ',')
 		}
 	}
@@ -123,7 +127,8 @@ func (n *node) appendOne(dst []byte) []byte {
 		return inner.appendRepeats(dst, "{}", func(dst []byte) []byte {
 			return inner.children[1].appendJSON(append(inner.leaves[0].appendJSON(dst, true), ':'))
 		})
-	case n.list && len(inner.children) == 1 && !inner.children[0].repeated && inner.name != "array" && inner.name != n.name+"_tuple":
+	case n.list && len(inner.children) == 1 && !inner.children[0].repeated && inner.name != "array" &&
+		inner.name != n.name+"_tuple":
 		return inner.appendRepeats(dst, "[]", inner.children[0].appendJSON)
 	case n.list || n.isMap:
 		return inner.appendJSON(dst) // in older files the repeated node is itself the element

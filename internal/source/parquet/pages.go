@@ -30,8 +30,10 @@ func checkGroup(in io.ReaderAt, group *format.RowGroup) error {
 		if err != nil {
 			return damaged(err.Error())
 		}
-		if held += size; held > maxPages {
-			return fmt.Errorf("a page of each column takes more than the limit of %d MiB: write smaller pages or row groups", maxPages>>20)
+		held += size
+		if held > maxPages {
+			return fmt.Errorf("a page of each column takes more than the limit of %d MiB: write smaller pages or row groups",
+				maxPages>>20)
 		}
 	}
 	return nil
@@ -48,7 +50,8 @@ func mostHeld(in io.ReaderAt, chunk *format.ColumnMetaData) (int64, error) {
 			return 0, err
 		}
 		// A run of equal values is stored in a few bytes, and decodes to four for each.
-		values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
+		values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues,
+			header.DictionaryPageHeader.V.NumValues)
 		size := max(int64(header.CompressedPageSize), int64(header.UncompressedPageSize), 4*int64(values))
 		if header.Type == format.DictionaryPage {
 			dictionary = max(dictionary, size)

@@ -45,7 +45,8 @@ func (s *Scanner) applyPandas(file *parquet.File) error {
 		}
 		spell := periods[strings.TrimSuffix(frequency, "]")]
 		if spell == nil {
-			return fmt.Errorf("column %s holds a kind of pandas period that is not read: write it as dates or as text", column.Field)
+			return fmt.Errorf("column %s holds a kind of pandas period that is not read: write it as dates or as text",
+				column.Field)
 		}
 		s.fields[at].leaves[0].spelling = quoted(func(dst []byte, v *parquet.Value) []byte { return spell(dst, int(v.Int64())) })
 	}
@@ -58,7 +59,8 @@ func (s *Scanner) applyPandas(file *parquet.File) error {
 			continue
 		}
 		if index.Step == 0 || (index.Stop-index.Start+index.Step-sign(index.Step))/index.Step != s.rows {
-			return fmt.Errorf("the pandas index %s does not fit the rows: write the file with index=True or index=False", index.Name)
+			return fmt.Errorf("the pandas index %s does not fit the rows: write the file with index=True or index=False",
+				index.Name)
 		}
 		s.index = &rangeIndex{name: index.Name, start: index.Start, step: index.Step}
 	}

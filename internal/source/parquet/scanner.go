@@ -184,13 +184,15 @@ func (l *leaf) refill() {
 				l.err = err
 				break
 			}
-			if l.values = l.buffer[:n]; n > 0 {
+			l.values = l.buffer[:n]
+			if n > 0 {
 				return
 			}
 			parquet.Release(l.page)
 			l.reader = nil
 		}
-		if l.page, l.err = l.pages.next(); l.err == nil {
+		l.page, l.err = l.pages.next()
+		if l.err == nil {
 			l.reader = l.page.Values()
 		}
 	}

@@ -211,7 +211,8 @@ func appendTwosComplement(dst, b []byte) []byte {
 	}
 	var n int64
 	for i, c := range b {
-		if n = n<<8 | int64(c); i == 0 {
+		n = n<<8 | int64(c)
+		if i == 0 {
 			n = int64(int8(c))
 		}
 	}

@@ -26,7 +26,8 @@ func (w *Window) Fill() error {
 		// Not io.ReadFull: its ErrUnexpectedEOF would hide that of a cut-off archive.
 		more, err := w.In.Read(w.buffer[n:end])
 		n += more
-		if w.AtEOF = errors.Is(err, io.EOF); err != nil && !w.AtEOF {
+		w.AtEOF = errors.Is(err, io.EOF)
+		if err != nil && !w.AtEOF {
 			return err
 		}
 	}

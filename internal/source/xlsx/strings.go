@@ -28,10 +28,12 @@ func (w *Workbook) loadStrings(part string) error {
 	s := &w.strings
 	var text []byte
 	for err == nil {
-		if err = t.Next(); err != nil || !t.Opens("si") {
+		err = t.Next()
+		if err != nil || !t.Opens("si") {
 			continue
 		}
-		if text, err = t.appendRuns(text[:0], "si"); err == nil {
+		text, err = t.appendRuns(text[:0], "si")
+		if err == nil {
 			s.count++
 			err = s.text.add(text)
 		}
@@ -80,7 +82,8 @@ const pageSize = 2 << 10
 func (s *shelf) add(p []byte) (err error) {
 	s.size += int64(len(p))
 	n := min(len(p), shelfMemory-len(s.head))
-	if s.head = append(s.head, p[:n]...); n == len(p) {
+	s.head = append(s.head, p[:n]...)
+	if n == len(p) {
 		return nil
 	}
 	if s.tail == nil {
@@ -102,7 +105,8 @@ func (s *shelf) flush() error {
 
 func (s *shelf) appendRange(dst []byte, from, to int64) ([]byte, error) {
 	dst = append(dst, s.head[min(from, int64(len(s.head))):min(to, int64(len(s.head)))]...)
-	if from, to = max(from-shelfMemory, 0), to-shelfMemory; to <= from {
+	from, to = max(from-shelfMemory, 0), to-shelfMemory
+	if to <= from {
 		return dst, nil
 	}
 	if from < s.pageStart || to > s.pageStart+int64(len(s.page)) {

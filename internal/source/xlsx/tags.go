@@ -51,7 +51,8 @@ func (t *tags) appendRuns(dst []byte, element string) ([]byte, error) {
 		if string(t.Name) == "rPh" {
 			phonetic = !t.End
 		} else if t.Closes("t") && !t.Start && !phonetic {
-			if dst = appendText(dst, t.Before); len(dst)-start > record.MaxBytes {
+			dst = appendText(dst, t.Before)
+			if len(dst)-start > record.MaxBytes {
 				return dst, record.TooLong(0)
 			}
 		}

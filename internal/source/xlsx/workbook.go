@@ -116,7 +116,8 @@ func (w *Workbook) load() error {
 		w.date1904 = w.date1904 || t.Opens("workbookPr") && t.flag("date1904")
 		w.stale = w.stale || t.Opens("calcPr") && t.flag("fullCalcOnLoad")
 		if r := related[t.text("id")]; t.Opens("sheet") && r.kind == "worksheet" {
-			w.Sheets = append(w.Sheets, Sheet{Name: t.text("name"), Hidden: cmp.Or(t.text("state"), "visible") != "visible", part: r.part})
+			w.Sheets = append(w.Sheets,
+				Sheet{Name: t.text("name"), Hidden: cmp.Or(t.text("state"), "visible") != "visible", part: r.part})
 		}
 	})
 	if part := partOf(related, "styles"); err == nil && part != "" {

@@ -161,7 +161,8 @@ func (d *decoder) eachAttribute(visit func(prefix, name, raw []byte) error) erro
 	a := d.tag.Attributes()
 	for a.Next() {
 		prefix, name := string(a.Prefix), string(a.Name)
-		if prefix == "xmlns" || prefix == "xsi" || name == "xmlns" || prefix != "" && name == "nil" || prefix == "xml" && name == "space" {
+		if prefix == "xmlns" || prefix == "xsi" || name == "xmlns" || prefix != "" && name == "nil" || prefix == "xml" &&
+			name == "space" {
 			continue
 		}
 		if err := visit(a.Prefix, d.label("@", a.Prefix, a.Name), a.Value); err != nil {

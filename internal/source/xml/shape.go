@@ -76,7 +76,8 @@ func (s *shape) number(hints record.Hints, nests bool) (fields []record.Field) {
 	uncounted := nests || slices.ContainsFunc(s.children, (*shape).anyRepeats)
 	s.walk("", func(name string, below *shape) bool {
 		// Parts that are wanted by name stay fields of their own.
-		below.list = below.list && !below.holds(name, func(part string) bool { return hints.Known(part) && !hints.Listed(part, true) })
+		below.list = below.list &&
+			!below.holds(name, func(part string) bool { return hints.Known(part) && !hints.Listed(part, true) })
 		if below.list || below.hasValue() {
 			direct := s.byName[below.name] == below && !nests
 			fields = append(fields, record.Field{Name: name, Partial: below.parents < s.parents || uncounted && !direct})

@@ -14,7 +14,8 @@ import (
 // Hints expects some names. One that ends in [] is wanted as a list, and one that starts with ! is ignored.
 func Hints(names string) record.Hints {
 	has := func(name string) bool {
-		return slices.ContainsFunc(strings.Fields(names), func(other string) bool { return spelling.Fold(other) == spelling.Fold(name) })
+		return slices.ContainsFunc(strings.Fields(names),
+			func(other string) bool { return spelling.Fold(other) == spelling.Fold(name) })
 	}
 	return record.Hints{
 		Expected: strings.Fields(strings.NewReplacer("[]", "", "!", "").Replace(names)),
