@@ -81,7 +81,8 @@ var columnFeatures = []*feature{
 	},
 	{
 		// It makes the import one transaction. A row that waits for a lookup works it out again, as it is written.
-		name: "SQL column that reads the table beforehand", is: "accumulates", excludes: "atCommit waits creates", columns: []string{"batch int"},
+		name: "SQL column that reads the table beforehand", is: "accumulates", excludes: "atCommit waits creates",
+		columns:  []string{"batch int"},
 		manifest: `columns: [{name: batch, sql: "(select coalesce(max(batch), 0) + 1 from t)"}]`,
 	},
 	{

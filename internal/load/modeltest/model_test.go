@@ -35,10 +35,12 @@ func TestAnImportEndsAsPlainSQLDoes(t *testing.T) {
 	}
 	w := newWorld(t)
 	ran, failed := 0, 0
-	for number := range *cases {
-		passed := t.Run(fmt.Sprint("case", number), func(t *testing.T) {
+	try := func(name string, s scenario) {
+		if failed == *failures {
+			return
+		}
+		passed := t.Run(name, func(t *testing.T) {
 			ran++
-			s := scenarios(number).Example(seed*1_000_000 + number)
 			found := w.check(s)
 			if found == nil {
 				return
@@ -46,14 +48,17 @@ func TestAnImportEndsAsPlainSQLDoes(t *testing.T) {
 			if *reduces {
 				s, found = w.reduce(s, found)
 			}
-			t.Errorf("case %d of RAPID_SEED=%d gives %s\n%s\n%s", number, seed, found.kind, s, found.detail)
+			t.Errorf("%s of RAPID_SEED=%d gives %s\n%s\n%s", name, seed, found.kind, s, found.detail)
 		})
 		if !passed {
 			failed++
 		}
-		if failed == *failures {
-			return
-		}
+	}
+	for number := range len(edges) * drawsAtEachEdge {
+		try(fmt.Sprint("edge", number), edgeScenarios(number).Example(seed*1_000_000+number))
+	}
+	for number := range *cases {
+		try(fmt.Sprint("case", number), scenarios(number).Example(seed*1_000_000+number))
 	}
 	for _, shortcut := range strategy.Shortcuts {
 		t.Logf("%d runs took the shortcut %q", w.taken[shortcut], shortcut)
