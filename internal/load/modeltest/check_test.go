@@ -86,6 +86,12 @@ func (w *world) checkAgain(s scenario, r run, earlier expectation) *difference {
 	if got.err == nil && got.Reason == v1alpha1.ReasonAlreadyApplied && !earlier.has("rejected") {
 		return w.compareContents(s, before, before)
 	}
+	settlesMore := slices.ContainsFunc(want.lines, func(l line) bool {
+		return l.Verdict != "done" && l.Verdict != "rejected" && l.Verdict != "held" && !l.OrRejected
+	})
+	if !settlesMore && got.Reason == v1alpha1.ReasonAlreadyApplied {
+		want.lines = earlier.lines // The run then reports the counts that the import ended with.
+	}
 	found := w.compare(s, got, want, before)
 	if found != nil {
 		found.kind += " when run again"
