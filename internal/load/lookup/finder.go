@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/zeebo/xxh3"
+
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
 )
@@ -30,8 +32,8 @@ type Finder struct {
 
 	room *Room
 	mu   sync.RWMutex
-	// cache holds results by identity, and taken is how much of the room it uses.
-	cache map[string]Result
+	// cache holds results by the hash of their identity, and taken is how much of the room it uses.
+	cache map[xxh3.Uint128]Result
 	taken int64
 	// whole says that a key which the cache lacks is not in the table.
 	whole, triedWhole bool
@@ -39,7 +41,7 @@ type Finder struct {
 
 // NewFinder returns a finder that caches within room.
 func NewFinder(query *Query, room *Room) *Finder {
-	return &Finder{Query: query, room: room, cache: map[string]Result{}}
+	return &Finder{Query: query, room: room, cache: map[xxh3.Uint128]Result{}}
 }
 
 // Find sets each probe's result, for a table that this import has not yet changed.
@@ -86,7 +88,7 @@ func (f *Finder) recall(probes []*Probe) (unknown []*Probe) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for _, probe := range probes {
-		result, known := f.cache[string(identity(probe))]
+		result, known := f.cache[xxh3.Hash128(identity(probe))]
 		probe.Result = result
 		if !known && !f.whole {
 			unknown = append(unknown, probe)
@@ -122,13 +124,13 @@ func (f *Finder) store(key []byte, result Result) {
 	need := cost(key, result)
 	f.room.Add(-need)
 	f.taken += need
-	f.cache[string(key)] = result
+	f.cache[xxh3.Hash128(key)] = result
 }
 
 func (f *Finder) forget() {
 	f.room.Add(f.taken)
 	f.taken = 0
-	f.cache = map[string]Result{}
+	f.cache = map[xxh3.Uint128]Result{}
 }
 
 func (f *Finder) worthCachingWhole(asking int) bool {
@@ -150,7 +152,7 @@ func (f *Finder) cacheWhole(ctx context.Context, db *postgres.DB) error {
 	}
 	f.triedWhole = true
 	f.forget()
-	f.cache = make(map[string]Result, f.Table.EstimatedRows)
+	f.cache = make(map[xxh3.Uint128]Result, f.Table.EstimatedRows)
 
 	matched := make([]string, len(f.Match))
 	for m := range matched {
@@ -165,7 +167,7 @@ func (f *Finder) cacheWhole(ctx context.Context, db *postgres.DB) error {
 		key, readable := keys.read(texts[:len(matched)])
 		complete = complete && readable && f.room.Load() >= 0
 		if complete {
-			f.store(key, f.cache[string(key)].With(texts[len(matched):]))
+			f.store(key, f.cache[xxh3.Hash128(key)].With(texts[len(matched):]))
 			cached++
 		}
 		return nil
