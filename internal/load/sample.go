@@ -148,10 +148,10 @@ func (s *Sample) Rehearse(ctx context.Context, how Rehearsal) (went Rehearsed, e
 	went.Reading = time.Duration(float64(time.Since(began)) * float64(went.Rows) / float64(checked.Rows))
 	went.Dependent = compared.Late.Len() + compared.Merges.Len()
 	todo, err := s.narrow(compared.Work, cmp.Or(how.Writes, went.Rows))
-	defer todo.Close()
 	if err != nil {
 		return went, err
 	}
+	defer todo.Close()
 	began = time.Now()
 	err = s.write(ctx, r, todo, inspector(how.Inspect))
 	rows := r.tally.Rows()
@@ -196,10 +196,15 @@ func (s *Sample) write(ctx context.Context, r *run, todo *work.Work, journal wri
 func (s *Sample) narrow(all *work.Work, most int64) (*work.Work, error) {
 	deletes, main := spool.NewLog(s.Scratch), spool.NewLog(s.Scratch)
 	narrowed := &work.Work{Deletes: work.Of(deletes), Main: work.Of(main), AllFresh: all.AllFresh}
-	if err := s.copyRows(deletes, all.Deletes, most); err != nil {
-		return narrowed, err
+	err := s.copyRows(deletes, all.Deletes, most)
+	if err == nil {
+		err = s.copyRows(main, all.Main, most-deletes.Len())
 	}
-	return narrowed, s.copyRows(main, all.Main, most-deletes.Len())
+	if err != nil {
+		narrowed.Close()
+		return nil, err
+	}
+	return narrowed, nil
 }
 
 func (s *Sample) copyRows(to *spool.Log, from work.Rows, most int64) error {

@@ -58,3 +58,15 @@ func TestARowMeetsTheConstraintsOfTheTableThatHoldsIt(t *testing.T) {
 		},
 	})
 }
+
+func TestOneAnswerAboutTheTargetServesRowsThatWaitForEachOther(t *testing.T) {
+	const (
+		next   = "sql: '(select coalesce(max(batch), 0) + 1 from t)'"
+		parent = "{name: up, lookup: {table: t, match: {code: parent}, select: id}}"
+	)
+	w := newWorld(t, "create table t (id serial primary key, code text unique, up int, batch int)")
+	w.csv("code,parent", "b,a", "a,")
+	w.load("{columns: [" + parent + ", {name: batch, " + next + "}]}").fails("depend on their order")
+	w.load("{columns: [" + parent + "], fields: [{name: batch, " + next + "}]}").gives("2 inserted")
+	w.has("select code, batch from t order by 1", "a|1", "b|1")
+}

@@ -124,6 +124,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		func() error { return b.bindSelfChanges(all) },
 		constraints.bindConstraints,
 		lookups.bindProviders,
+		b.refuseUnsteadySQL,
 		createBinder{b}.bindCreated,
 		b.bindMissing,
 		fields.refuseUnusedFields,
