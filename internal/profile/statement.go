@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // The first words of statements.

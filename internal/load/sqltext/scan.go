@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // Mention is a name in a piece of SQL.

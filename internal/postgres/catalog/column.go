@@ -6,7 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 	"longshore.dev/longshore/internal/value"
 )
 

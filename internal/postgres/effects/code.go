@@ -3,7 +3,7 @@ package effects
 import (
 	"slices"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // Reach is how far some code may look or act beyond the row that it runs for.

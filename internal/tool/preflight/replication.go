@@ -13,7 +13,7 @@ import (
 	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // checkPublications finds what logical replication would refuse. The server judges each partition by its own replica identity.

@@ -15,7 +15,7 @@ import (
 	"longshore.dev/longshore/internal/plan"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // absentData knows the tables whose rows are absent, and the functions that read them.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // Dialect says how SQL writes its quotes and comments.

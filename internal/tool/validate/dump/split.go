@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 // statement is one SQL command of a script.

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"longshore.dev/longshore/internal/postgres/sqltoken"
+	"longshore.dev/longshore/internal/sqltoken"
 )
 
 func TestTokensEndWhereTheServersDo(t *testing.T) {
