@@ -68,7 +68,8 @@ func (r repeats) refuseKeyless(ctx context.Context) error {
 		return nil
 	case r.plan.files.Corrected && r.Spec.Expand != nil:
 		return r.refuse(ctx, fault.New(fault.Refused, "a record of this reject file may expand to rows that are loaded already, "+
-			"and the import has no key to tell them by: correct the source instead or, if none is, use longshore rerun"))
+			"and the import has no key to tell them by: correct the source instead, or set target.key. "+
+			"If none of those rows is loaded, use longshore rerun (--rerun)"))
 	case r.Spec.Append != nil && *r.Spec.Append:
 		return nil
 	}
@@ -90,7 +91,7 @@ func (r repeats) refuseUnmatched(ctx context.Context, fields string) error {
 	if err != nil {
 		return err
 	}
-	if same != nil {
+	if same != nil && !r.isSnapshot() {
 		return r.refuse(ctx, fault.New(fault.Refused,
 			"a source with this very content was applied to %s at %s, so its rows would be applied twice. "+again,
 			r.target.Name, same.Started.UTC().Format(time.RFC3339)))
@@ -103,6 +104,11 @@ func (r repeats) refuseUnmatched(ctx context.Context, fields string) error {
 		"the last run applied only some of its rows to %s, and they cannot be told from this source's, because %s. "+
 			"Go back to its source, or load its corrected reject file, or take the applied rows out of this source. "+again,
 		r.target.Name, doubt))
+}
+
+// isSnapshot reports whether the source says what the table is to hold. Such a feed may go back to an earlier day's content.
+func (r repeats) isSnapshot() bool {
+	return r.plan.plan.Missing != nil && !r.plan.plan.ReadsOld() && !r.plan.files.Corrected
 }
 
 // whyUnmatched says why the source could hold rows of the last run that its vouchers would not show, if it could.

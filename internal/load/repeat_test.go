@@ -148,3 +148,25 @@ func TestAQueryThatWasStoppedAfterItsCommitLoadsOnce(t *testing.T) {
 	w.load(spec).gives("1 inserted")
 	w.has("select count(*) from t", "2")
 }
+
+func TestOnlyASnapshotMayGoBackToEarlierContent(t *testing.T) {
+	goBack := func(w *world, spec string) result {
+		w.csv("code,v", "a,1", ",2")
+		w.load(spec).gives("2 inserted")
+		w.csv("code,v", "a,3")
+		if got := w.load(spec); got.err != nil {
+			w.t.Fatal(got.err)
+		}
+		w.csv("code,v", "a,1", ",2")
+		return w.load(spec)
+	}
+	const schema = "create table t (code text unique, v int)"
+	t.Run("a snapshot", func(t *testing.T) {
+		w := newWorld(t, schema)
+		goBack(w, "{operation: Upsert, missingRows: {action: Delete, maxRemoved: 1}}").gives("1 inserted, 1 updated")
+		w.has("table t order by v", "a|1", "NULL|2")
+	})
+	t.Run("changes", func(t *testing.T) {
+		goBack(newWorld(t, schema), "{operation: Upsert, changesOnly: {}}").fails(sameSource)
+	})
+}

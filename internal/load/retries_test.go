@@ -176,6 +176,7 @@ func agreesWithChunksOfOne(w *world, cases uint64, chunkSizes []int, draw func(*
 		f := draw(random)
 		run := func(tuning string) []string {
 			w.name = fmt.Sprint(n, tuning)
+			w.start.Revision = w.name // Within a revision, a table takes the same file once.
 			return outcome(f, w, tuning)
 		}
 		tuning := fmt.Sprintf("threads: %d, chunkSize: %d", 1+random.IntN(3), chunkSizes[random.IntN(len(chunkSizes))])
