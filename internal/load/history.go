@@ -61,7 +61,13 @@ func recall(ctx context.Context, request Request, part part, target target, hash
 	if h.resumePlan, err = h.decide(ctx); err != nil {
 		return nil, err
 	}
-	if h.finished != nil || h.earlier() != nil || claim.EmptiedBy == "" {
+	if h.finished != nil || h.earlier() != nil {
+		return h, nil
+	}
+	if err := h.refuseOutOfOrder(ctx); err != nil {
+		return nil, err
+	}
+	if claim.EmptiedBy == "" {
 		return h, nil
 	}
 	content, err := hashes()
@@ -205,7 +211,7 @@ func (h *history) decideRetry(ctx context.Context, last *ledger.Run) (plan resum
 		return plan, err
 	}
 	// An old file's rows must not be written over those of a newer one.
-	outdated := !h.part.latest && (h.Spec.OperationField != "" || h.Spec.WithBuiltIns().Operation != v1alpha1.OperationInsert)
+	outdated := len(h.part.later) > 0 && h.orderMatters()
 	if int64(len(left.Positions)) > left.Undecided && !outdated {
 		plan.retries = last
 		err := plan.done.Unpack(tally.PackAllBut(last.Report.SourceRows, left.Positions))

@@ -17,16 +17,17 @@ type part struct {
 	files source.Files
 	// name is the file's where each is applied on its own, and otherwise empty.
 	name string
-	// latest says that no other part follows.
-	latest bool
+	// later is the parts that follow it.
+	later []part
 }
 
 func (r Request) parts(files source.Files) (parts []part) {
 	if r.Spec.Source.Files != v1alpha1.FilesEach {
-		return []part{{files: files, latest: true}}
+		return []part{{files: files}}
 	}
+	parts = make([]part, len(files))
 	for i, file := range files {
-		parts = append(parts, part{files: files[i : i+1], name: file.Name, latest: i == len(files)-1})
+		parts[i] = part{files: files[i : i+1], name: file.Name, later: parts[i+1:]}
 	}
 	return parts
 }
