@@ -303,6 +303,11 @@ func (r *run) compare(ctx context.Context, checked *check.Result) (compared *com
 	if r.Spec.ChangesOnly != nil {
 		in.Applied = compare.NothingApplied(r.Scratch)
 		if r.remembers {
+			var inferred map[string]string
+			if inferred, err = r.Claim.LastInferred(ctx); err != nil {
+				return nil, err
+			}
+			in.ReadsAsBefore = r.source.ReadsAs(inferred)
 			in.Applied, err = compare.LoadApplied(ctx, r.Claim, r.Scratch, !r.assists)
 		}
 		defer in.Applied.Close()

@@ -3,6 +3,7 @@ package value
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // shape is what a cell shows of its column's spelling.
@@ -218,6 +219,27 @@ func (c *Codec) Spelling() string {
 	}
 	return ""
 }
+
+// twoWayShapes are those whose value depends on the rest of the column.
+var twoWayShapes = [...]shape{shapeLonePoint, shapeLoneComma, shapeEitherFirst}
+
+// AppendReading appends how the codec takes a cell that can be read in two ways, such as 01/02/2025. For any other it appends nothing.
+// Ledgers keep digests of the result.
+func (c *Codec) AppendReading(dst, text []byte) []byte {
+	if !slices.ContainsFunc(twoWayShapes[:], func(s shape) bool { return c.readings[s] != refused }) {
+		return dst
+	}
+	var seen Evidence
+	_, _, _ = c.Append(dst[len(dst):], text, &seen)
+	for _, s := range twoWayShapes {
+		if seen.cells[s] > 0 {
+			dst = append(dst, readingMarks[c.readings[s]]...)
+		}
+	}
+	return dst
+}
+
+var readingMarks = [...]string{asPoint: ".", asComma: ",", asDayFirst: "D", asMonthFirst: "M"}
 
 func (c *Codec) judge(e *Evidence) (r readings, err error) {
 	switch {

@@ -34,6 +34,7 @@ func (b cellReader) draft(records []row.Record) (all []*row.Row, drafts []*draft
 		} else if len(record.Cells) > 0 {
 			b.readOperation(d)
 			b.readDecision(d)
+			b.noteReading(d)
 			b.readCells(d)
 			drafts = append(drafts, d)
 		}
@@ -84,6 +85,27 @@ func (b cellReader) readDecision(d *draft) {
 	d.Flags |= row.Released
 	d.choice = decision.Choice
 	d.Seen = decision.Seen
+}
+
+// noteReading lets changesOnly tell 01/02/2025 in a file with the day first from the same cell in one with the month first.
+func (b cellReader) noteReading(d *draft) {
+	if b.Plan.Spec.ChangesOnly == nil {
+		return
+	}
+	b.scratch = append(b.scratch[:0], d.Content...)
+	for _, i := range b.Plan.ContentInputs {
+		input := &b.Plan.Inputs[i]
+		cell := d.record.Cells[input.Field]
+		if input.Codes != nil {
+			cell, _ = input.Codes.Translate(cell)
+		}
+		if cell.Kind == source.Text {
+			b.scratch = b.Codecs[d.File][i].AppendReading(b.scratch, cell.Text)
+		}
+	}
+	if len(b.scratch) > len(d.Content) {
+		d.Reading = b.digest()
+	}
 }
 
 func (b cellReader) readCells(d *draft) {

@@ -49,17 +49,32 @@ func (r *Source) Inferred() map[string]string {
 	return inferred
 }
 
+// ReadsAs reports whether each field is spelled as an earlier run Inferred, whatever the files are called.
+func (r *Source) ReadsAs(earlier map[string]string) bool {
+	plan, now := r.Assembler.Plan, r.Inferred()
+	return !slices.ContainsFunc(plan.ContentInputs, func(i int) bool {
+		field := plan.Fields[plan.Inputs[i].Field]
+		return !slices.Equal(spellingsOf(field, earlier), spellingsOf(field, now))
+	})
+}
+
+// spellingsOf returns the distinct spellings that were Inferred for a field, sorted.
+func spellingsOf(field string, inferred map[string]string) (spellings []string) {
+	for place, spelling := range inferred {
+		if strings.HasSuffix(place, ": "+field) {
+			spellings = append(spellings, spelling)
+		}
+	}
+	slices.Sort(spellings)
+	return slices.Compact(spellings)
+}
+
 // Recall takes what an earlier run Inferred. A reject file has too few rows to show how its source spelled them.
 func (r *Source) Recall(inferred map[string]string) {
 	plan := r.Assembler.Plan
 	codecs := make([]*value.Codec, len(plan.Inputs))
 	for i, input := range plan.Inputs {
-		var spellings []string
-		for place, spelling := range inferred {
-			if strings.HasSuffix(place, ": "+plan.Fields[input.Field]) && !slices.Contains(spellings, spelling) {
-				spellings = append(spellings, spelling)
-			}
-		}
+		spellings := spellingsOf(plan.Fields[input.Field], inferred)
 		codecs[i] = input.Codec
 		if len(spellings) == 1 {
 			codecs[i] = input.Codec.Presuming(spellings[0])

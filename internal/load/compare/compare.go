@@ -37,6 +37,8 @@ type Input struct {
 	Flagged bool
 	// Applied is what changesOnly last applied, or nil.
 	Applied *Applied
+	// ReadsAsBefore says that numbers and dates are spelled as in the last run. It settles entries of Applied that hold no reading.
+	ReadsAsBefore bool
 	// Removes says that missingRows applies. It does not to a run that only retries rejects.
 	Removes bool
 	// Since is the first transaction of a run that is being resumed, or empty.
@@ -200,7 +202,7 @@ func (c *comparison) leave(key []byte, r *row.Row) error {
 	if c.Applied == nil {
 		return nil
 	}
-	return c.result.Confirmed.Add(key, r.Content)
+	return c.result.Confirmed.Add(key, r.Remembered())
 }
 
 // route sends on a row that will be written.

@@ -172,9 +172,11 @@ func (m *merger) judge(key, encoded []byte, k known) error {
 	case r.Is(row.Unjudged):
 		m.counted.Skipped++
 		return nil
-	case m.applied != nil && bytes.Equal(r.Content, k.applied[:]) && !m.mayBeGone(key, encoded):
+	case m.applied != nil && bytes.Equal(r.Remembered(), k.applied[:]) && !m.mayBeGone(key, encoded):
 		m.counted.Unchanged++
 		return nil
+	case m.ReadsAsBefore && bytes.Equal(r.Content, k.applied[:]) && !m.mayBeGone(key, encoded):
+		return m.leave(key, r) // Ledger format 1 kept no reading. The entry gets one now.
 	case k.stored == 1 && m.equalByDigest(r, k.digest):
 		return m.leave(key, r)
 	case k.stored == 0 && m.Plan.Key.SuppliesWhere && m.equalByDigest(r, k.outside...):

@@ -77,6 +77,13 @@ func (b fieldBinder) bindContent() {
 		}
 	}
 	slices.SortStableFunc(b.Content, func(x, y int) int { return strings.Compare(b.ContentNames[x], b.ContentNames[y]) })
+	for _, field := range b.Content {
+		for i, input := range b.Inputs {
+			if input.Field == field {
+				b.ContentInputs = append(b.ContentInputs, i)
+			}
+		}
+	}
 }
 
 // matches compares as fields are compared with columns: whatever the case, spaces and underscores.

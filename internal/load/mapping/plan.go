@@ -57,6 +57,8 @@ type Plan struct {
 	Content []int
 	// ContentNames are the fields' names as they count in it.
 	ContentNames []string
+	// ContentInputs lists the Inputs that read the fields of Content, in its order.
+	ContentInputs []int
 	// ChangesItself says that writing one row may add, change or remove another of the same table.
 	// What is stored for a row then counts only once its turn has come.
 	ChangesItself bool

@@ -63,7 +63,7 @@ func (r *Row) Append(dst []byte) []byte {
 	dst = appendOrigin(dst, r.Origin)
 	dst = binary.LittleEndian.AppendUint16(dst, uint16(r.Flags))
 	dst = append(dst, byte(r.Op))
-	for _, field := range [...][]byte{r.Digest, r.Content, r.Omit, r.Keep, r.Unknown, r.Seen, r.At, r.Cells} {
+	for _, field := range [...][]byte{r.Digest, r.Content, r.Reading, r.Omit, r.Keep, r.Unknown, r.Seen, r.At, r.Cells} {
 		dst = AppendField(dst, field)
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(r.Links)))
@@ -89,6 +89,7 @@ func (r *Row) DecodeHead(data []byte) (rest []byte) {
 	r.Op = Op(data[flagsAt+2])
 	r.Digest, rest = CutField(data[headerSize:])
 	r.Content, rest = CutField(rest)
+	r.Reading, rest = CutField(rest)
 	return rest
 }
 

@@ -82,6 +82,8 @@ type Row struct {
 	Omit, Keep, Unknown Bits
 	// Digest is of the values that a stored row must share to be equal, and Content of the cells.
 	Digest, Content []byte
+	// Reading is, for changesOnly, a digest of the Content and of how it was read, if a cell can be read in two ways.
+	Reading []byte
 	// Seen is the Reason.Seen for which the row was Released.
 	Seen []byte
 	// At is the Place where its stored row was seen, if no index leads there or the row is Missing.
@@ -195,3 +197,11 @@ const (
 	// Claims: this row takes a unique value.
 	Claims
 )
+
+// Remembered is what changesOnly keeps of the row.
+func (r *Row) Remembered() []byte {
+	if r.Reading != nil {
+		return r.Reading
+	}
+	return r.Content
+}

@@ -175,7 +175,7 @@ func (t *thread) summarize(rows []*row.Row) Written {
 		}
 		t.count(r, &written.Counts)
 		if t.Plan.Spec.ChangesOnly != nil {
-			written.Applied = work.AppendApplied(written.Applied, r.Key, r.Content)
+			written.Applied = work.AppendApplied(written.Applied, r.Key, r.Remembered())
 		}
 		if r.Op == row.Missing {
 			continue
