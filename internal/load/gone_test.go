@@ -122,3 +122,15 @@ func TestARunThatHasCommittedNothingResumesAfterARewrite(t *testing.T) {
 	w.load("").gives("5 inserted")
 	w.has("select count(*) from longshore.run", "1")
 }
+
+func TestARestoreOfPartOfALoadSaysThatARerunRepeatsIt(t *testing.T) {
+	w := newWorld(t, log)
+	w.numbered("id,v", 30, "#,#")
+	const spec = "{writeMode: Chunked, chunkSize: 10}"
+	w.load(spec).gives("30 inserted")
+	w.Exec("create table backup as select * from t where id <= 10 union all select 0, 0; drop table t; alter table backup rename to t")
+	w.load(spec).fails(mayBeGone, "a rerun applies those twice", "undo them first")
+	w.Exec("delete from t where id > 0")
+	w.rerun(spec).gives("30 inserted")
+	w.has("select count(*), count(distinct id) from t", "31|31")
+}

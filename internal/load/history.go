@@ -130,7 +130,9 @@ func (h *history) refuseReplaced(ctx context.Context) error {
 	work := ledger.Work{Fingerprint: h.Spec.Mapping(), Target: h.target.Name, Content: h.target.Storage}
 	err = h.Claim.Refuse(ctx, work, fault.New(fault.Refused,
 		"%s, or a partition of it, was truncated, restored or rebuilt after this import wrote to it, so those rows may be gone. "+
-			"If they are, use longshore rerun (--rerun) to load the whole source again. If they are all still there, say so with: "+
+			"If they all are, use longshore rerun (--rerun) to load the whole source again. "+
+			"If some are left, as in a backup taken during the load, a rerun applies those twice where they have no key "+
+			"or the mapping reads old, so undo them first. If they are all still there, say so with: "+
 			"UPDATE longshore.run SET lost = '' WHERE lost = 'Replaced' AND target = %s",
 		h.target.Name, postgres.Literal(h.target.Name)))
 	h.reloads = err == nil
