@@ -43,7 +43,7 @@ func (s *Stream) Batches(yield func([]*row.Row) bool) {
 // End stops the pass if it has not ended, and says how it went.
 func (s *Stream) End() (*Result, error) {
 	s.cancel()
-	for range s.Batches { //nolint:revive // The threads wait until their rows are taken.
+	for range s.Batches { // The threads wait until their rows are taken.
 	}
 	return &s.pass.Result, s.err
 }

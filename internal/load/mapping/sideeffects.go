@@ -37,7 +37,7 @@ func (b *builder) mayOverwrite(name string) bool {
 	if err != nil || !b.MayUpdate() {
 		return false
 	}
-	slot := b.Plan.Slot(column)
+	slot := b.Slot(column)
 	return slot != nil && !slot.InKey && !slot.InsertOnly || b.May(row.Replace) && b.Resets(column) || column.Generated != ""
 }
 

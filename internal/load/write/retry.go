@@ -90,7 +90,11 @@ func (q *waiting) take(how order) (*work.Queue, error) {
 		err = queue.Add(depth, turn, rows.Key[4:], rows.Value)
 	}
 	q.reset()
-	return queue, cmp.Or(err, rows.Err(), queue.Seal())
+	if err = cmp.Or(err, rows.Err(), queue.Seal()); err != nil {
+		queue.Close()
+		return nil, err
+	}
+	return queue, nil
 }
 
 // passesBeforeBackward is how many forward passes in a row must each leave some rows, to suggest a long chain.
@@ -117,10 +121,10 @@ func (w *Writer) retry(ctx context.Context, q *waiting) error {
 // pass tries each row once, and reports whether fewer then wait.
 func (w *Writer) pass(ctx context.Context, q *waiting, how order) (moved bool, err error) {
 	queue, err := q.take(how)
-	defer queue.Close()
 	if err != nil {
 		return false, err
 	}
+	defer queue.Close()
 	// Which rows meet in a chunk must not depend on chunkSize.
 	err = w.write(ctx, phase{rows: queue.Rows, byDepth: true, chunkSize: math.MaxInt32, retrying: true, waiting: q})
 	return q.rows.Len() < queue.Len(), err

@@ -99,9 +99,10 @@ func valueEnd(text []byte, atEOF bool) int {
 		return end
 	case '"':
 		for at := 1; at < len(text); at++ {
-			if text[at] == '"' {
+			switch text[at] {
+			case '"':
 				return at + 1
-			} else if text[at] == '\\' {
+			case '\\':
 				at++
 			}
 		}

@@ -61,7 +61,7 @@ func TestWhatOnlyTheMetadataSays(t *testing.T) {
 	} {
 		got, want := c[0], c[1]
 		isMessage := want[0] > '9'
-		if got != want && !(isMessage && strings.Contains(got, want)) {
+		if got != want && (!isMessage || !strings.Contains(got, want)) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
