@@ -37,7 +37,7 @@ type Claim struct {
 	*Ledger
 	Start
 	Name Name
-	// EmptiedBy names an earlier step that is meant to leave an import's target empty: see AdmitSource.
+	// EmptiedBy names another step that is meant to leave an import's target empty: see AdmitSource.
 	EmptiedBy string
 	// Later names the steps after this one, and Consumers those of them that may pass its rows on to other tables.
 	Later, Consumers []string

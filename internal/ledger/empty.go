@@ -55,7 +55,7 @@ func (c *Claim) NoteEmpty(ctx context.Context, tx pgx.Tx, table, storage string)
 }
 
 // AdmitSource is asked before an import begins to load a source afresh. It refuses a new source for a table that
-// an earlier step is meant to leave empty, if that step has not emptied it since this one last ran to its end.
+// another step is meant to leave empty, if that step has not emptied it since this one last ran to its end.
 // It takes the source for a correction where the last left rows to correct, the run is not through, and nothing has passed them on.
 func (c *Claim) AdmitSource(ctx context.Context, work Work) error {
 	if c == nil || c.EmptiedBy == "" {

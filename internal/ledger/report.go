@@ -29,6 +29,10 @@ type Report struct {
 	Profile  *profile.Profile `json:"profile,omitempty"`
 	// Script is a digest of a sql step's statements, without their comments.
 	Script string `json:"script,omitempty"`
+	// Emptied names the tables of earlier imports that a sql or truncate step left empty.
+	Emptied []string `json:"emptied,omitempty"`
+	// Asked identifies the manifest and tick for which an import's query was last found applied.
+	Asked string `json:"asked,omitempty"`
 	// Check is the control total of a check step.
 	Check *ControlTotal `json:"check,omitempty"`
 	// Conversion is set for a convert step.

@@ -29,6 +29,8 @@ type history struct {
 	hasVouchers bool
 	// reloads says that the last run's rows may be gone, and that a person has said to load them again.
 	reloads bool
+	// undone says that an earlier step may have written over the last run's rows, so all are applied again.
+	undone bool
 	resumePlan
 }
 
@@ -55,7 +57,13 @@ func recall(ctx context.Context, request Request, part part, target target, hash
 	if err := h.readPast(ctx); err != nil {
 		return nil, err
 	}
+	if h.finished, err = (neighbours{h}).overtaken(ctx); h.finished != nil || err != nil {
+		return h, err
+	}
 	if err := h.refuseReplaced(ctx); err != nil {
+		return nil, err
+	}
+	if h.undone, err = (neighbours{h}).isUndone(ctx); err != nil {
 		return nil, err
 	}
 	if h.resumePlan, err = h.decide(ctx); err != nil {
@@ -178,7 +186,7 @@ func (h *history) continues() bool {
 }
 
 func (h *history) decide(ctx context.Context) (plan resumePlan, err error) {
-	if !h.continues() {
+	if !h.continues() || h.undone {
 		return plan, nil
 	}
 	last := h.past.Last
@@ -258,7 +266,7 @@ func (p *resumePlan) earlier() *ledger.Run { return cmp.Or(p.resumes, p.retries)
 // remembers reports whether what changesOnly applied before still counts.
 // It goes by the step's last run of any part: with files: Each, one file follows on from another.
 func (h *history) remembers(ctx context.Context) (bool, error) {
-	if h.Spec.ChangesOnly == nil || h.target.isEmpty || h.reloads {
+	if h.Spec.ChangesOnly == nil || h.target.isEmpty || h.reloads || h.undone {
 		return false, nil
 	}
 	return h.Claim.LastWas(ctx, h.fingerprints())

@@ -26,6 +26,9 @@ type Request struct {
 	DB    *postgres.DB
 	Claim *ledger.Claim
 	Spec  v1alpha1.Import
+	// Order is the import's place among the steps of a run. Query is nil for an import that is no step, or has another source.
+	Order ledger.Order
+	Query *Query
 	// Dir, Scratch, CredentialsDir and Confined are as in source.Options.
 	Dir, Scratch, CredentialsDir string
 	Confined                     bool

@@ -9,15 +9,6 @@ import (
 // Place says where a step stands among the others.
 func (g Graph) Place(own Step) step.Place {
 	place := step.Place{Follows: g.Follows(own)}
-	index := g.index()
-	for _, name := range place.Follows {
-		if tables := g[index[name]].Traits().Tables(step.Empties); len(tables) > 0 {
-			if place.EmptiedBefore == nil {
-				place.EmptiedBefore = map[string][]string{}
-			}
-			place.EmptiedBefore[name] = tables
-		}
-	}
 	sorted, _ := g.sort()
 	behind := map[string]bool{own.Name: true}
 	for _, other := range sorted {
@@ -30,6 +21,15 @@ func (g Graph) Place(own Step) step.Place {
 		}
 		if other.Fingerprint == own.Fingerprint && other.Name != own.Name {
 			place.Twins = append(place.Twins, other.Name)
+		}
+	}
+	index := g.index()
+	for _, name := range slices.Concat(place.Follows, place.Precedes) {
+		if tables := g[index[name]].Traits().Tables(step.Empties); len(tables) > 0 {
+			if place.Emptiers == nil {
+				place.Emptiers = map[string][]string{}
+			}
+			place.Emptiers[name] = tables
 		}
 	}
 	return place

@@ -113,18 +113,23 @@ func (s importStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
 	if err != nil {
 		return Forecast{}, err
 	}
-	if err := s.findEmptier(ctx, r); err != nil {
+	request, err := s.placedRequest(ctx, r)
+	if err != nil {
 		return Forecast{}, err
 	}
-	preview, err := load.Foresee(ctx, s.request(r), emptied)
+	preview, err := load.Foresee(ctx, request, emptied)
 	return Forecast{Import: &preview}, err
 }
 
 func (s importStep) Run(ctx context.Context, r Request) (Result, error) {
-	if err := s.findEmptier(ctx, r); err != nil {
+	request, err := s.placedRequest(ctx, r)
+	if err != nil {
 		return Result{}, err
 	}
-	outcome, err := load.Run(ctx, s.request(r))
+	outcome, err := load.Run(ctx, request)
+	if err == nil && request.Query != nil {
+		err = request.Order.NoteAsked(ctx, request.Query.Asked)
+	}
 	if err == nil && r.DB.IsTrial() {
 		err = r.DB.Tx(ctx, func(tx pgx.Tx) error { return r.settleTrial(ctx, tx) })
 	}
@@ -138,20 +143,34 @@ func Assist(ctx context.Context, spec *v1alpha1.Import, r Request, share *ledger
 
 func (s importStep) request(r Request) load.Request {
 	return load.Request{
-		DB: r.DB, Claim: r.Claim, Spec: *s.spec, Progress: r.Progress, Unjudged: r.Unjudged,
+		DB: r.DB, Claim: r.Claim, Order: r.order(), Spec: *s.spec, Progress: r.Progress, Unjudged: r.Unjudged,
 		Dir: r.Dir, Scratch: r.Scratch, CredentialsDir: r.CredentialsDir, Confined: r.Confined,
 		Assisted: r.Assisted && s.spec.Workers > 1 && !r.DB.IsTrial(),
 	}
 }
 
-// findEmptier tells the claim which earlier step, if any, is meant to leave the target empty.
+// placedRequest is request, with what it takes to set the import against the other steps of its run.
+func (s importStep) placedRequest(ctx context.Context, r Request) (load.Request, error) {
+	request := s.request(r)
+	source := s.spec.Source
+	if r.Claim != nil && r.Claim.Name.Step != "" && source.Query != "" && source.Database == nil {
+		reads, err := reach(ctx, r.DB, Use{Query: source.Query, Access: Reads})
+		if err != nil {
+			return request, err
+		}
+		request.Query = &load.Query{Asked: v1alpha1.Fingerprint([]string{r.Fingerprint, r.Tick}), Reads: reads}
+	}
+	return request, s.findEmptier(ctx, r)
+}
+
+// findEmptier tells the claim which other step, if any, is meant to leave the target empty.
 func (s importStep) findEmptier(ctx context.Context, r Request) error {
-	if r.Claim == nil || len(r.EmptiedBefore) == 0 {
+	if r.Claim == nil || len(r.Emptiers) == 0 {
 		return nil
 	}
 	return r.DB.Tx(ctx, func(tx pgx.Tx) error {
-		for _, name := range slices.Sorted(maps.Keys(r.EmptiedBefore)) {
-			empties, err := s.targetIsAmong(ctx, tx, r.EmptiedBefore[name])
+		for _, name := range slices.Sorted(maps.Keys(r.Emptiers)) {
+			empties, err := s.targetIsAmong(ctx, tx, r.Emptiers[name])
 			if err != nil {
 				return err
 			}

@@ -29,6 +29,9 @@ func (r Request) write(ctx context.Context, work func(pgx.Tx, *ledger.Report) (s
 		if err := r.settleTrial(ctx, tx); err != nil {
 			return err
 		}
+		if report.Emptied, err = r.order().LeftEmpty(ctx, tx); err != nil {
+			return err
+		}
 		return r.Claim.With(ctx, tx, func(tx pgx.Tx) error {
 			run, err = r.Claim.Begin(ctx, tx, r.work())
 			if err != nil {
@@ -81,6 +84,10 @@ func (r Request) observe(ctx context.Context, span progress.Span, work func(*led
 
 // work is what the ledger knows a small step's run by.
 func (r Request) work() ledger.Work { return ledger.Work{Fingerprint: r.Fingerprint, Content: r.Tick} }
+
+func (r Request) order() ledger.Order {
+	return ledger.Order{Claim: r.Claim, Follows: r.Follows, Precedes: r.Precedes, Tick: r.Tick}
+}
 
 // open begins a run, or resumes the last if that is the same work and did not succeed.
 func (r Request) open(ctx context.Context, work ledger.Work) (*ledger.Run, error) {

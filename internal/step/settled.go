@@ -71,7 +71,13 @@ func (r Request) refuseRenamed(ctx context.Context, traits Traits) error {
 // refuseRepeat returns nil if the step may run again after all.
 func (r Request) refuseRepeat(ctx context.Context, traits Traits, message string) error {
 	if traits.Repeatable {
-		return nil
+		table, err := r.order().SpentTable(ctx)
+		// A trial or a plan that has an earlier step write cannot tell from the ledger whether that fills the table.
+		if table == "" || r.WrittenBy != "" || err != nil {
+			return err
+		}
+		message = "this SQL would run again, but the run has emptied " + table + ", and its source is not loaded twice. " +
+			"To load it again, give a new revision; to run the SQL without those rows, use " + rerunHint
 	}
 	data, err := r.Claim.Others().DataOf(ctx, r.Follows)
 	if err != nil {

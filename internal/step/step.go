@@ -100,8 +100,8 @@ type Place struct {
 	Consumers []string `json:"consumers,omitempty"`
 	// Twins names the other steps that do the very same work.
 	Twins []string `json:"twins,omitempty"`
-	// EmptiedBefore holds the tables that steps before it empty, by step.
-	EmptiedBefore map[string][]string `json:"emptiedBefore,omitempty"`
+	// Emptiers holds the tables that steps before or after it empty, by step.
+	Emptiers map[string][]string `json:"emptiers,omitempty"`
 }
 
 // Result is how a step ended.
