@@ -18,7 +18,8 @@ func (h *history) orderMatters() bool {
 
 // refuseOutOfOrder stops a file that has changed since it was applied, if a later one would not be applied again after it.
 func (h *history) refuseOutOfOrder(ctx context.Context) error {
-	if h.standing() == nil || !h.orderMatters() {
+	// What an earlier step has undone is all applied again, in order.
+	if h.standing() == nil || h.undone || !h.orderMatters() {
 		return nil
 	}
 	for _, later := range h.part.later {

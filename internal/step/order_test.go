@@ -158,3 +158,17 @@ func TestAnImportRunsAgainWhenAnEarlierOneHasUndoneIt(t *testing.T) {
 		s.run(spec, "^Succeeded AlreadyApplied")
 	}
 }
+
+func TestEachFileIsAppliedAgainWhenAnEarlierImportHasUndoneThem(t *testing.T) {
+	s := newSite(t, "CREATE TABLE item (id int PRIMARY KEY, v text)")
+	spec := steps(
+		`{name: items, import: {source: {path: a.csv}, target: {table: item}, operation: Upsert}}`,
+		`{name: fixes, import: {source: {path: 'fix*.csv', files: Each}, target: {table: item}, operation: Update}}`)
+	s.file("a.csv", "id,v\n1,a\n2,b\n")
+	s.file("fix1.csv", "id,v\n1,first\n2,first\n")
+	s.file("fix2.csv", "id,v\n2,second\n")
+	s.run(spec, "^Succeeded")
+	s.file("a.csv", "id,v\n1,a\n2,b\n3,c\n")
+	s.run(spec, "^Succeeded")
+	s.holds("TABLE item ORDER BY id", "1|first 2|second 3|c")
+}
