@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/record"
 	"longshore.dev/longshore/internal/spelling"
@@ -34,7 +35,7 @@ func cleanCells(r *Reader) error {
 				spans[i].Start = uint32(cap(b.Text) - cap(text))
 				spans[i].End = spans[i].Start + uint32(len(text))
 			}
-			if trim && len(text) == 0 || slices.ContainsFunc(nullValues, func(word string) bool { return word == string(text) }) {
+			if trim && len(text) == 0 || slices.Contains(nullValues, string(text)) {
 				spans[i] = record.Span{}
 			}
 		}
@@ -50,6 +51,7 @@ type filler struct {
 	kind   Kind
 	// lost says that the last value may be in a malformed record.
 	lost bool
+	spec *v1alpha1.Reading
 }
 
 // fillDown applies source.fillDown. A reject file has the values in it, and its rows are not neighbours.
@@ -60,7 +62,7 @@ func fillDown(r *Reader) error {
 		if !found && len(r.fields) > 0 {
 			return fault.New("FieldNotFound", "source.fillDown: %s has no field %q", r.file.Name, name)
 		}
-		fillers = append(fillers, &filler{column: column, lost: r.header.corrected})
+		fillers = append(fillers, &filler{column: column, lost: r.header.corrected, spec: r.spec})
 	}
 	if len(fillers) == 0 {
 		return nil
@@ -87,7 +89,7 @@ func (f *filler) fill(b *Block, malformed []bool, corrected bool) {
 			continue
 		}
 		switch cell := &b.Cells(row)[f.column]; {
-		case !b.Blank(*cell):
+		case !f.empty(b, *cell):
 			above, f.lost = *cell, corrected
 		case f.lost:
 			b.Rows[i].Fault = "has an empty cell for fillDown, and the value above it is not known"
@@ -96,6 +98,15 @@ func (f *filler) fill(b *Block, malformed []bool, corrected bool) {
 		}
 	}
 	f.text, f.kind = append(f.text[:0], b.Of(above)...), above.Kind
+}
+
+// empty reports whether a cell is blank, or one of source.nullValues.
+func (f *filler) empty(b *Block, cell record.Span) bool {
+	text := b.Of(cell)
+	if isSet(f.spec.Trim) {
+		text = bytes.TrimSpace(text)
+	}
+	return b.Blank(cell) || slices.Contains(f.spec.NullValues, string(text))
 }
 
 // The fields that say where a record is.

@@ -39,7 +39,7 @@ func leaveOutFooter(r *Reader) error {
 		r.note("passed over line %d, a table's row of totals", line)
 	}
 	if lines == 0 {
-		if r.header.grid && r.spec.SkipFooterLines == nil && len(r.header.totals) == 0 {
+		if r.header.grid && r.layout.Format != COPY && r.spec.SkipFooterLines == nil && len(r.header.totals) == 0 {
 			watchForTotals(r)
 		}
 		return nil

@@ -25,10 +25,18 @@ func (o *opener) givenNames() (given []string, noHeader bool) {
 		return nil, false
 	case len(o.spec.FieldNames) > 0:
 		return o.spec.FieldNames, true
-	case o.spec.Header != nil && !*o.spec.Header, o.spec.Header == nil && o.spec.Format == COPY:
+	case o.saysNoHeader():
 		return o.expected.Columns, true
 	}
 	return nil, false
+}
+
+// saysNoHeader reports whether the manifest, or the format it names, rules a header out.
+func (o *opener) saysNoHeader() bool {
+	if o.spec.Header == nil {
+		return o.spec.Format == COPY
+	}
+	return !*o.spec.Header
 }
 
 // findHeader settles the fields from a grid's first rows.
@@ -37,6 +45,7 @@ func (o *opener) findHeader(rows sample) error {
 	o.corrected = rows.corrected()
 	o.ragged = o.ragged || isSet(o.spec.PadRecords) && !o.corrected
 	if given, noHeader := o.givenNames(); noHeader {
+		o.allRecords = o.saysNoHeader()
 		return o.nameColumns(given, rows)
 	}
 	if len(rows) == 0 {

@@ -37,6 +37,8 @@ type header struct {
 	// inFile is false where the names come from the manifest or the table.
 	inFile   bool
 	headless bool
+	// allRecords says that the file is known to have no header, so a row that spells the fields' names is data.
+	allRecords bool
 	// corrected is set for a reject file, and absentColumn, from 1, if that lists absent fields.
 	corrected    bool
 	absentColumn int
@@ -94,6 +96,9 @@ func EmptyRow(cells [][]byte) bool {
 // repeatsHeader catches files joined end to end, and a header under fieldNames,
 // which would otherwise load into text columns as a row.
 func (h *header) repeatsHeader(b *Block, row record.Row) bool {
+	if h.allRecords {
+		return false
+	}
 	// A lone cell may well be its field's name, unless it stands where a header would.
 	if len(h.fields) == 1 && (h.inFile || row.Line != h.firstLine) {
 		return false

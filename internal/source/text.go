@@ -79,10 +79,34 @@ func decode(in io.Reader, name string) (io.Reader, error) {
 	if err != nil || from == unicode.UTF8 {
 		return in, err
 	}
-	if _, oneByte := from.(*charmap.Charmap); oneByte {
+	table, oneByte := from.(*charmap.Charmap)
+	if oneByte {
 		in = transform.NewReader(in, &notUTF8{declared: name})
 	}
+	if oneByte && table.DecodeByte(ebcdicNewLine) == nextLine {
+		in = transform.NewReader(in, newLineAsLineFeed{})
+	}
 	return transform.NewReader(in, strictDecoder(from)), nil
+}
+
+// EBCDIC has two line ends, of which only the line feed decodes as one that the scanners know.
+const (
+	ebcdicNewLine  = 0x15
+	ebcdicLineFeed = 0x25
+	nextLine       = '\u0085'
+)
+
+// newLineAsLineFeed turns the one into the other.
+type newLineAsLineFeed struct{ transform.NopResetter }
+
+func (newLineAsLineFeed) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	nDst, nSrc, err = transform.Nop.Transform(dst, src, atEOF)
+	for i, c := range dst[:nDst] {
+		if c == ebcdicNewLine {
+			dst[i] = ebcdicLineFeed
+		}
+	}
+	return nDst, nSrc, err
 }
 
 func strictDecoder(from encoding.Encoding) transform.Transformer {

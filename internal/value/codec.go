@@ -19,6 +19,8 @@ type Options struct {
 	TwoDigitYearsFrom int32
 	// BinaryFormat is how a bytea is written: Hex, Base64 or Escape. Empty takes only cells that leave no doubt.
 	BinaryFormat string
+	// Dumped says that PostgreSQL wrote the cells, so no spreadsheet has grouped or shortened their numbers.
+	Dumped bool
 	// TimeZone is the zone of timestamps that name none. Nil is UTC.
 	TimeZone *Zone
 }
@@ -30,6 +32,7 @@ func OptionsOf(reading v1alpha1.Reading) Options {
 		DateFormat:        reading.DateFormat,
 		TwoDigitYearsFrom: reading.TwoDigitYearsFrom,
 		BinaryFormat:      reading.BinaryFormat,
+		Dumped:            reading.Format == "COPY",
 	}
 }
 
@@ -89,6 +92,7 @@ type Codec struct {
 	kind         kind
 	size         int // Bytes of a fixed-width value.
 	round        bool
+	dumped       bool
 	money        *money
 	binaryFormat string
 	// parts is set for a container of which some part is read here.
@@ -121,6 +125,7 @@ type Codec struct {
 func New(typ Type, options Options) (*Codec, error) {
 	c := &Codec{typ: typ, kind: native[typ.OID].kind, size: native[typ.OID].size, round: options.Round}
 	c.binaryFormat = options.BinaryFormat
+	c.dumped = options.Dumped
 	switch {
 	case typ.Labels != nil:
 		c.kind = kindEnum
@@ -205,6 +210,9 @@ func (c *Codec) AppendCanonical(dst, cell []byte) (out []byte, null bool, proble
 // Native says whether the appended bytes are the type's own binary form. If
 // not they are text, for the server to cast.
 func (c *Codec) Native() bool { return c.kind != kindOther }
+
+// Temporal says whether the type is one of dates, times or intervals.
+func (c *Codec) Temporal() bool { return c.temporal }
 
 // Wire returns the types under which the appended bytes travel as a binary parameter.
 func (c *Codec) Wire() (element, array uint32) {

@@ -287,8 +287,8 @@ func (c *Codec) judgeNumbers(e *Evidence) (readings, error) {
 	lone := n[shapeLonePoint]
 	r := readings{shapeGroupedPoint: asPoint, shapeGroupedComma: asComma}
 
-	// 1.234 is an ordinary decimal if the column takes three decimals, or another cell shows a point.
-	ordinary := !c.bounded || c.scale >= 3 || c.scale > 0 && (c.round || points > 0)
+	// 1.234 is an ordinary decimal if the column takes three decimals, another cell shows a point, or PostgreSQL wrote it.
+	ordinary := !c.bounded || c.scale >= 3 || c.scale > 0 && (c.round || points > 0) || c.dumped && c.kind == kindNumeric
 	if ordinary && commas > points && commas*4 < lone {
 		// A few commas must not multiply all the other cells by a thousand.
 		if n[shapeGroupedComma] > 0 || commas*100 > lone {

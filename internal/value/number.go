@@ -120,7 +120,7 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 	// A spreadsheet saves the long identifier 1234567890123 as 1.23457E+12.
 	whole := c.bounded && c.scale == 0
 	asSpreadsheets := c.kind == kindNumeric && !c.round && w.exponent >= 11 && bytes.Contains(cell, []byte("E+"))
-	if (whole || asSpreadsheets) && c.canonical != nil && w.exponent > 0 && d.point > len(d.digits) {
+	if (whole || asSpreadsheets) && c.canonical != nil && !c.dumped && w.exponent > 0 && d.point > len(d.digits) {
 		return dst, shortened
 	}
 	return c.appendDecimal(dst, d)

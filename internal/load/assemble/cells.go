@@ -1,6 +1,8 @@
 package assemble
 
 import (
+	"bytes"
+
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -38,6 +40,9 @@ func (b *Batch) parse(d *draft, input int, cell row.Cell) (parsed []byte, proble
 		if cell, known = codes.Translate(cell); !known {
 			return nil, mapping.Unmapped
 		}
+	}
+	if b.Plan.Inputs[input].Padded && cell.Kind == source.Text && len(cell.Text)%2 == 1 && len(cell.Text) > 1 {
+		cell.Text = bytes.TrimPrefix(cell.Text, []byte("0"))
 	}
 	var null bool
 	start := len(b.arena)

@@ -9,6 +9,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/source"
+	"longshore.dev/longshore/internal/source/fixed"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -19,6 +20,8 @@ const Unmapped = "is not in its map"
 type Codes struct {
 	// Slot is that column.
 	Slot *Slot
+	// stored gives the code for a cell that a Fixed file's number spells in another way.
+	stored map[string]string
 }
 
 // Translate returns the cell that a cell stands for, and whether the map knows it. Codes may be nil.
@@ -27,6 +30,9 @@ func (c *Codes) Translate(cell row.Cell) (_ row.Cell, known bool) {
 		return cell, true
 	}
 	spec, code := &c.Slot.spec, bytes.TrimSpace(cell.Text)
+	if stored, found := c.stored[string(code)]; found {
+		code = []byte(stored)
+	}
 	if slices.ContainsFunc(spec.NullValues, func(word string) bool { return word == string(cell.Text) || word == string(code) }) {
 		cell, code = row.Cell{}, nil
 	}
@@ -99,6 +105,30 @@ func (s *Slot) inputs() (map[int]value.Type, error) {
 	return inputs, nil
 }
 
+// fixedLayout is nil unless the source is Fixed. The reader reports a layout that cannot be.
+func (b *builder) fixedLayout() *fixed.Layout {
+	if b.Spec.Source.Format != source.Fixed {
+		return nil
+	}
+	layout, _ := fixed.NewLayout(&b.Spec.Source.Reading)
+	return layout
+}
+
+// storedCodes returns a column's codes by the cells that they give in a field of a Fixed file.
+func (b columnBinder) storedCodes(slot *Slot, field string) map[string]string {
+	layout := b.fixedLayout()
+	if layout == nil {
+		return nil
+	}
+	stored := map[string]string{}
+	for _, code := range slices.Concat(slices.Sorted(maps.Keys(slot.spec.Map)), slot.spec.NullValues) {
+		if cell, ok := layout.CellOf(field, code); ok {
+			stored[cell] = code
+		}
+	}
+	return stored
+}
+
 func (b columnBinder) respell(input *Input, slot *Slot, of value.Type) (err error) {
 	options := b.source.Options
 	options.Round = slot.Round && slot.Lookup == nil
@@ -109,7 +139,7 @@ func (b columnBinder) respell(input *Input, slot *Slot, of value.Type) (err erro
 		return fault.New(fault.InvalidSpec, "column %s: %v", slot.Name(), err)
 	}
 	if slot.hasCodes() {
-		input.Codes = &Codes{Slot: slot}
+		input.Codes = &Codes{Slot: slot, stored: b.storedCodes(slot, b.Fields[input.Field])}
 	}
 	for _, code := range slices.Sorted(maps.Keys(slot.spec.Map)) {
 		text := slot.spec.Map[code]

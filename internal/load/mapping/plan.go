@@ -78,6 +78,8 @@ type Input struct {
 	Codec *value.Codec
 	// Codes, if set, translates a cell before it is read.
 	Codes *Codes
+	// Padded says that the cells are packed dates or times, whose even number of digits comes after a zero.
+	Padded bool
 }
 
 // Source is what a plan needs to know of the records.
@@ -191,7 +193,9 @@ func (b *builder) field(place, name string) (int, error) {
 }
 
 func (b *builder) input(field int, codec *value.Codec) int {
-	b.Inputs = append(b.Inputs, Input{Field: field, Codec: codec})
+	layout := b.fixedLayout()
+	padded := layout != nil && codec.Temporal() && layout.Padded(b.Fields[field])
+	b.Inputs = append(b.Inputs, Input{Field: field, Codec: codec, Padded: padded})
 	return len(b.Inputs) - 1
 }
 

@@ -23,7 +23,12 @@ type field struct {
 	start, end int
 	typ        string
 	decimals   int
+	// nulls are the cells that source.nullValues stands for in a number.
+	nulls []string
 }
+
+// stored reports whether the field's bytes are a number rather than characters.
+func (f field) stored() bool { return f.typ == packed || f.typ == binary }
 
 // Layout is where a record has its fields.
 type Layout struct {
@@ -56,10 +61,15 @@ func NewLayout(spec *v1alpha1.Reading) (*Layout, error) {
 			continue
 		case f.typ == text && f.decimals > 0:
 			return nil, fmt.Errorf("source.layout: %s is Text, so it has no decimals", f.name)
-		case (f.typ == packed || f.typ == binary) && l.recordLength == 0:
+		case f.stored() && l.recordLength == 0:
 			return nil, fmt.Errorf("source.layout: %s is %s, which needs source.recordLength", f.name, f.typ)
 		case f.typ == binary && given.Width > 8:
 			return nil, fmt.Errorf("source.layout: %s is Binary, so its width is at most 8", f.name)
+		}
+		for _, word := range spec.NullValues {
+			if cell, ok := f.cellOf(word); ok {
+				f.nulls = append(f.nulls, cell)
+			}
 		}
 		l.fields = append(l.fields, f)
 	}

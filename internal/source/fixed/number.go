@@ -63,25 +63,27 @@ func appendBinary(dst, cell []byte, decimals int) ([]byte, bool) {
 	return appendDigits(dst, negative, digits, decimals)
 }
 
-// appendDigits spells a number with no leading zeros, and a point before its decimals.
+// appendDigits spells a whole number with all its digits, and any other with a point and no leading zeros.
 func appendDigits(dst []byte, negative bool, digits []byte, decimals int) ([]byte, bool) {
 	if len(digits) == 0 || bytes.ContainsFunc(digits, func(r rune) bool { return r < '0' || r > '9' }) {
 		return dst, false
 	}
-	digits = bytes.TrimLeft(digits, "0")
-	if negative && len(digits) > 0 {
+	significant := bytes.TrimLeft(digits, "0")
+	if negative && len(significant) > 0 {
 		dst = append(dst, '-')
 	}
+	if decimals == 0 {
+		return append(dst, digits...), true
+	}
+	digits = significant
 	whole := max(len(digits)-decimals, 0)
 	if whole == 0 {
 		dst = append(dst, '0')
 	}
 	dst = append(dst, digits[:whole]...)
-	if decimals > 0 {
-		dst = append(dst, '.')
-		for range decimals - len(digits) {
-			dst = append(dst, '0')
-		}
+	dst = append(dst, '.')
+	for range decimals - len(digits) {
+		dst = append(dst, '0')
 	}
 	return append(dst, digits[whole:]...), true
 }

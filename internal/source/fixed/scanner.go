@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/transform"
@@ -54,7 +55,7 @@ func (s *Scanner) Scan(b *record.Block) error {
 			return err
 		}
 		s.line++
-		if len(bytes.TrimLeft(raw, " \t")) == 0 {
+		if s.blank(raw) {
 			continue
 		}
 		s.last = append(s.last[:0], raw...)
@@ -63,6 +64,11 @@ func (s *Scanner) Scan(b *record.Block) error {
 		}
 	}
 	return nil
+}
+
+// blank reports whether a record is white space. The bytes of a packed or binary number are never that.
+func (s *Scanner) blank(raw []byte) bool {
+	return !slices.ContainsFunc(s.fields, field.stored) && len(bytes.TrimLeft(s.decode(raw), " \t")) == 0
 }
 
 // Last returns the whole text of the last record that was scanned.
@@ -171,7 +177,7 @@ func (s *Scanner) addRecord(b *record.Block, raw []byte) error {
 	var fault string
 	for _, f := range s.fields {
 		cell := raw[f.start:f.end]
-		if f.typ == packed || f.typ == binary {
+		if f.stored() {
 			fault = cmp.Or(fault, s.addStored(b, f, cell))
 			continue
 		}
@@ -214,14 +220,28 @@ func (f field) add(b *record.Block, cell []byte) (fault string) {
 	default:
 		var ok bool
 		b.Text, ok = appendZoned(b.Text, cell, f.decimals)
-		span = b.Since(start, record.Canonical)
-		if !ok {
+		if ok {
+			span = f.number(b, start)
+		} else {
 			span = b.Add(cell, record.Text)
 			fault = "has no zoned number in " + f.name
 		}
 	}
 	b.Spans = append(b.Spans, span)
 	return fault
+}
+
+// number makes a cell of the digits from start on. Those of a whole number may be a date, a time or a code,
+// so they are a text for the column to read.
+func (f field) number(b *record.Block, start int) record.Span {
+	span := b.Since(start, record.Text)
+	if slices.Contains(f.nulls, string(b.Of(span))) {
+		return record.Span{}
+	}
+	if bytes.IndexByte(b.Of(span), '.') >= 0 {
+		span.Kind = record.Canonical
+	}
+	return span
 }
 
 // addStored appends a cell that is packed or binary, and returns its fault, if any.
@@ -236,7 +256,7 @@ func (s *Scanner) addStored(b *record.Block, f field, cell []byte) (fault string
 	var span record.Span
 	switch {
 	case ok:
-		span = b.Since(start, record.Canonical)
+		span = f.number(b, start)
 	case len(bytes.Trim(s.decode(cell), padding)) > 0:
 		b.Text = hex.AppendEncode(append(b.Text, `\x`...), cell)
 		span = b.Since(start, record.Text)

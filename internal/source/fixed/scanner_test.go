@@ -79,7 +79,7 @@ func TestLines(t *testing.T) {
 
 func TestEBCDIC(t *testing.T) {
 	for content, want := range map[string]string{
-		"\xc1\x40\xf1\xf2\xd3\x12\x34\x5d\xff\xfe" + "\x81\x82\xf0\xf0\xc0\x00\x00\x5f\x0a\x0d": "A|-123|-123.45|-0.2; ab|0|0.05|257.3",
+		"\xc1\x40\xf1\xf2\xd3\x12\x34\x5d\xff\xfe" + "\x81\x82\xf0\xf0\xc0\x00\x00\x5f\x0a\x0d": "A|-123|-123.45|-0.2; ab|000|0.05|257.3",
 		"\x00\x00\x40\x40\x40\x40\x40\x40\x00\x00":                                              "|||0.0",
 		"\xc1\x40\xf1\xf2\xf3\x1a\x34\x5c\x00\x00":                                              "has no packed number in packed",
 		"\xc1\x40\xf1": "the last record has 3 of 10 bytes: the file is cut off, or source.recordLength is wrong",
