@@ -3,6 +3,7 @@ package fixed
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,7 +39,7 @@ func appendZoned(dst, cell []byte, decimals int) ([]byte, bool) {
 	}
 	if whole, fraction, written := bytes.Cut(digits, []byte(".")); written {
 		decimals = len(fraction)
-		digits = append(whole, fraction...)
+		digits = slices.Concat(whole, fraction)
 	}
 	return appendDigits(dst, negative, digits, decimals)
 }
