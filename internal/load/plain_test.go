@@ -367,3 +367,13 @@ func TestTwoDeletesOfOneKeyAreRepeatsWhateverTheirOtherCells(t *testing.T) {
 	w.csv("id,n", "1,1", "1,2")
 	w.load("{operation: Delete, columns: [{name: v, sql: src.n::int}]}").gives("1 deleted, 1 skipped")
 }
+
+func TestARowThatWaitsForItsParentKeepsItsUniqueValueBesideAnOpaqueTrigger(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int primary key, up int references t, code text unique);
+		create function opaque() returns trigger language plpgsql as $$ begin execute 'select'; return null; end $$;
+		create trigger opaque after update on t for each row execute function opaque()`)
+	w.csv("id,up,code", "1,2,a", "2,,b", "3,,a", "4,1,c")
+	w.load("maxRejects: 3").gives("3 inserted, 1 rejected")
+	w.has("select id from t order by id", "1", "2", "4")
+}

@@ -101,9 +101,10 @@ func (g *graph) addNeeds(r *row.Row) {
 }
 
 // addContest notes that two rows want a unique value, and that no row between them does.
-func (g *graph) addContest(hash [16]byte, earlier, later uint32) {
+// Unless that is certain, it only puts them in order, and the server judges them.
+func (g *graph) addContest(hash [16]byte, earlier, later uint32, certain bool) {
 	for _, n := range []*node{g.row(earlier), g.row(later)} {
-		if !slices.Contains(n.claims, hash) {
+		if certain && !slices.Contains(n.claims, hash) {
 			n.claims = append(n.claims, hash)
 		}
 	}

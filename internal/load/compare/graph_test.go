@@ -23,7 +23,7 @@ func solved(words ...string) string {
 				continue
 			}
 			if earlier, wanted := claimant[link.Hash]; wanted {
-				g.addContest(link.Hash, earlier, r.Position)
+				g.addContest(link.Hash, earlier, r.Position, true)
 			}
 			claimant[link.Hash] = r.Position
 		}

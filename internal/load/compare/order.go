@@ -134,13 +134,13 @@ func (c orderer) addProviders(ctx context.Context, g *graph, aliases map[string]
 	})
 }
 
-// addClaims sorts each of a row's claims by its value's hash, and then by the row's position.
+// addClaims sorts each of a row's claims by its value's hash, and then by the row's position. Each holds its loser's verdict.
 func addClaims(claims *spool.Writer, r *row.Row) error {
 	for _, link := range r.Links {
 		if link.Kind != row.Claims {
 			continue
 		}
-		if err := claims.Add(binary.BigEndian.AppendUint32(link.Hash[:], r.Position), nil); err != nil {
+		if err := claims.Add(binary.BigEndian.AppendUint32(link.Hash[:], r.Position), []byte{byte(link.Unmet.Verdict)}); err != nil {
 			return err
 		}
 	}
@@ -150,10 +150,10 @@ func addClaims(claims *spool.Writer, r *row.Row) error {
 func addContests(g *graph, claims *spool.Sorter) error {
 	var lastHash [16]byte
 	var lastPosition uint32
-	return each(claims, func(key, _ []byte) error {
+	return each(claims, func(key, verdict []byte) error {
 		hash, position := [16]byte(key), binary.BigEndian.Uint32(key[16:])
 		if hash == lastHash {
-			g.addContest(hash, lastPosition, position)
+			g.addContest(hash, lastPosition, position, row.Verdict(verdict[0]) != row.Pass)
 		}
 		lastHash, lastPosition = hash, position
 		return nil

@@ -21,9 +21,10 @@ func (p *pass) link(r *row.Row, claim *mapping.Claim, value, holder []byte) {
 	if value == nil {
 		return
 	}
+	// An uncertain claim has no reason, so it only keeps the rows in order.
 	var taken row.Reason
+	var texts []byte
 	if claim.Certain {
-		var texts []byte
 		var shown []string
 		for _, text := range claimedTexts(value) {
 			texts = row.AppendField(texts, text)
@@ -35,8 +36,8 @@ func (p *pass) link(r *row.Row, claim *mapping.Claim, value, holder []byte) {
 		if claim.ByText {
 			texts = nil
 		}
-		r.Links = append(r.Links, row.Link{Kind: row.Claims, Way: claim.Way, Hash: row.LinkHash(claim.Way, value), Texts: texts, Unmet: taken})
 	}
+	r.Links = append(r.Links, row.Link{Kind: row.Claims, Way: claim.Way, Hash: row.LinkHash(claim.Way, value), Texts: texts, Unmet: taken})
 	if holder != nil {
 		r.Links = append(r.Links, row.Link{Kind: row.Needs, Way: claim.Way, Hash: row.LinkHash(claim.Way, holder), Unmet: taken})
 	}
@@ -69,7 +70,8 @@ func settleClaims(rows []*row.Row) {
 	for _, r := range rows {
 		for _, link := range r.Links {
 			held := link.Kind == row.Needs && !freed[link.Hash] && !r.IsCyclic()
-			if held || link.Kind == row.Claims && taken[link.Hash] {
+			lost := link.Kind == row.Claims && taken[link.Hash] && link.Unmet.Verdict != row.Pass
+			if held || lost {
 				link.Unmet.Retryable = true
 				r.Object(link.Unmet)
 			}
