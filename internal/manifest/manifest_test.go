@@ -18,6 +18,8 @@ func TestRefusalsNameLineAndField(t *testing.T) {
 		batch + "  columns:\n    - {name: a, default: N}":           "m.yaml:8: spec.columns[0].default: must be text, but YAML reads it as boolean: quote it",
 		batch + "  columns:\n    - {name: a, default: 010}":         "reads it as integer: quote it",
 		batch + "  columns:\n    - {name: a, default: 12345678.90}": "reads it as number: quote it",
+		batch + "  columns:\n    - {name: a, map: {1: a, 010: b}}":  "m.yaml:8: YAML reads the code 010 in a map as another text: quote it",
+		batch + "  columns:\n    - {name: a, map: {Y: a}}":          "the code Y in a map",
 		batch + "  chunksize: 5":                                    "m.yaml:7: spec.chunksize: unknown field; the fields here are",
 		batch + "  threads: 0":                                      "spec.threads: should be greater than or equal to 1",
 		batch + "  threads: 1\n  threads: 2":                        `line 8: mapping key "threads" already defined`,

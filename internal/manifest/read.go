@@ -117,6 +117,30 @@ func decode(node *yamlnodes.Node, values *yamlvalues.Decoder) (document any, err
 	return document, utiljson.Unmarshal(text, &document)
 }
 
+// rewrittenCode finds a key of a column's map that YAML does not keep as written, as with 010 and yes.
+func rewrittenCode(node *yamlnodes.Node, isMap bool) *yamlnodes.Node {
+	if node.Kind == yamlnodes.AliasNode && isMap {
+		node = node.Alias
+	}
+	isMapping := node.Kind == yamlnodes.MappingNode
+	for i, child := range node.Content {
+		if isMap && isMapping && i%2 == 0 && child.Style == 0 {
+			var read any
+			err := yamlvalues.Unmarshal([]byte(child.Value), &read)
+			if _, isText := read.(string); err == nil && !isText && fmt.Sprint(read) != child.Value {
+				return child
+			}
+		}
+		if isMap {
+			continue
+		}
+		if code := rewrittenCode(child, isMapping && i%2 == 1 && node.Content[i-1].Value == "map"); code != nil {
+			return code
+		}
+	}
+	return nil
+}
+
 func collect(file string, node *yamlnodes.Node, document any) ([]Resource, error) {
 	object, _ := document.(map[string]any)
 	apiVersion, _ := object["apiVersion"].(string)
@@ -141,6 +165,9 @@ func collect(file string, node *yamlnodes.Node, document any) ([]Resource, error
 	case apiVersion != v1alpha1.GroupVersion.String():
 		return nil, fmt.Errorf("%s:%d: apiVersion is %q; it must be %s",
 			file, descend(node, "apiVersion").Line, apiVersion, v1alpha1.GroupVersion)
+	}
+	if code := rewrittenCode(node, false); code != nil {
+		return nil, fmt.Errorf("%s:%d: YAML reads the code %s in a map as another text: quote it", file, code.Line, code.Value)
 	}
 	resource, problems := admit(kind, object)
 	if len(problems) > 0 {
