@@ -51,6 +51,7 @@ With --source-url, the run loads the tables of that database in place of files.`
 	flags.BoolVar(&f.templates, "templates", false, "first write an empty CSV file into FOLDER for each table that has none")
 	flags.BoolVar(&f.reset, "reset", false, "begin with a step that empties the tables, for repeated mock loads")
 	flags.StringVar(&f.reading.Encoding, "encoding", "", "the files' character set, such as windows-1252 (default: UTF-8)")
+	flags.BoolFunc("header", "--header=false: the files have no header, and are in their tables' order", setFlag(&f.reading.Header))
 	flags.StringArrayVar(&f.reading.NullValues, "null-values", nil,
 		"a word that stands for an empty cell, such as NULL; may be repeated")
 	flags.StringVar(&f.sourceURL, "source-url", "",

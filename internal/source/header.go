@@ -142,7 +142,7 @@ func (o *opener) setFields(cells []string, rows sample) error {
 func (o *opener) sameName(first, second int) *fault.Error {
 	advice := "rename one, or list the name in ignoreFields"
 	if o.headless {
-		advice = "if the file has no header and is in the table's order, set source.header to false"
+		advice = "if the file has no header and is in the table's order, set source.header to false (--header=false)"
 	}
 	return fault.New(fault.SourceUnreadable,
 		"%s:%d: fields %d and %d have the same name, apart from case, spaces and underscores: %s",

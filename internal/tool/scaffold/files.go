@@ -61,7 +61,7 @@ func readSample(ctx context.Context, path string, reading v1alpha1.Reading, tabl
 		expected.Names = append(expected.Names, t.columns...)
 	}
 	if len(tables) == 1 {
-		expected.Columns = tables[0].columns
+		expected.Columns = tables[0].writable
 	}
 	files, err := source.Open(ctx, source.Options{Spec: v1alpha1.Source{Place: v1alpha1.Place{Path: path}, Reading: reading}})
 	if err != nil {

@@ -23,6 +23,9 @@ func (d *Draft) Manifest(name, folder string) (string, error) {
 	if d.reading.Encoding != "" {
 		line("      encoding: %s", scalar(d.reading.Encoding))
 	}
+	if d.reading.Header != nil {
+		line("      header: %t", *d.reading.Header)
+	}
 	if len(d.reading.NullValues) > 0 {
 		line("      nullValues: %s", list(d.reading.NullValues))
 	} else if len(d.nullWords) > 0 {

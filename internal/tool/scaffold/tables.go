@@ -20,7 +20,8 @@ import (
 type table struct {
 	// name is as in catalog.Table.
 	name, schema, relation string
-	columns                []string
+	// writable leaves out the generated columns.
+	columns, writable []string
 }
 
 // Schema is the tables to choose from.
@@ -32,7 +33,9 @@ type Schema struct {
 
 var tablesSQL = `
 	SELECT ` + catalog.QualifiedName("c.oid") + `, n.nspname, c.relname,
-	       ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
+	       ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+	       ARRAY(SELECT attname::text FROM pg_attribute
+	             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum)
 	FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 	WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition
 	  AND n.nspname !~ '^(pg_|information_schema$|longshore$)' AND has_schema_privilege(n.oid, 'USAGE')
@@ -45,7 +48,7 @@ func Read(ctx context.Context, db *postgres.DB, globs []string) (*Schema, error)
 	err := db.Tx(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, tablesSQL) // ForEachRow returns its error.
 		var t table
-		_, err := pgx.ForEachRow(rows, []any{&t.name, &t.schema, &t.relation, &t.columns}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&t.name, &t.schema, &t.relation, &t.columns, &t.writable}, func() error {
 			if len(globs) == 0 || slices.ContainsFunc(globs, t.matches) {
 				s.tables = append(s.tables, t)
 			}
