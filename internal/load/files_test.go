@@ -73,3 +73,13 @@ func TestTheSameBytesInAnotherFolderAreOtherRows(t *testing.T) {
 	}
 	w.has("select region from t order by 1", "JP", "US")
 }
+
+func TestAJSONStringStaysAStringInAJSONColumn(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, j jsonb)")
+	w.file("in.jsonl", `{"id":1,"j":"123"}
+		{"id":2,"j":"abc"}
+		{"id":3,"j":123}
+		{"id":4,"j":"{\"a\":1}"}`)
+	w.load("source: {path: in.jsonl}").gives("4 inserted")
+	w.has("select jsonb_typeof(j) from t order by id", "string", "string", "number", "object")
+}

@@ -56,7 +56,7 @@ func load(t *testing.T, path string, reading v1alpha1.Reading) (rows [][]string,
 	files, err := source.Open(t.Context(), source.Options{Spec: v1alpha1.Source{Place: v1alpha1.Place{Path: path}, Reading: reading}})
 	must(t, err)
 	defer files.Close()
-	r, err := files[0].Read(t.Context(), source.Expected{Names: []string{"id", "longshore_line"}})
+	r, err := files[0].Read(t.Context(), source.Expected{Names: []string{"id", "longshore_line"}, Documents: []string{"doc"}})
 	must(t, err)
 	defer r.Close()
 	rows = append(rows, r.Fields())

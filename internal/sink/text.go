@@ -96,6 +96,12 @@ func (e *jsonlEncoder) row(cells [][]byte, types []Type) error {
 			line = append(line, "null"...)
 		case types[i] == Boolean:
 			line = strconv.AppendBool(line, truth(cell))
+		case types[i] == JSON && !source.HoldsDocument(cell):
+			var text string
+			if json.Unmarshal(cell, &text) == nil && source.HoldsDocument([]byte(text)) {
+				return &unfit{i, "is a JSON string that spells JSON, which would load as that: cast the column to text, or write CSV"}
+			}
+			line = append(line, bytes.TrimSpace(cell)...)
 		case types[i].numeric() && isNumber(cell), types[i] == JSON && embeddable(cell):
 			line = append(line, cell...)
 		default:
@@ -111,7 +117,7 @@ func isNumber(cell []byte) bool {
 	return len(cell) > 0 && cell[len(cell)-1]-'0' <= 9 && json.Valid(cell)
 }
 
-// embeddable reports whether JSON would be read back as the same text. A scalar would lose its quotes, or be NULL.
+// embeddable reports whether JSON would be read back as the same object or array.
 func embeddable(cell []byte) bool {
 	return len(cell) > 1 && (cell[0] == '{' || cell[0] == '[') && cell[len(cell)-1] > ' ' && !bytes.ContainsAny(cell, "\r\n")
 }

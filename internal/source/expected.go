@@ -17,6 +17,8 @@ type Expected struct {
 	Ignores func(field string) bool
 	// JSON names the fields that are read as JSON, and Arrays those that go into an array.
 	JSON, Arrays []string
+	// Documents names those that go straight into a JSON column, and nowhere else.
+	Documents []string
 }
 
 func (e *Expected) ignores(field string) bool { return e.Ignores != nil && e.Ignores(field) }

@@ -61,7 +61,7 @@ func (f *File) Read(ctx context.Context, expected Expected) (*Reader, error) {
 		return nil, err
 	}
 	for _, prepare := range []func(*Reader) error{
-		leaveOutFooter, emptyQuotedCells, readCorrections, fillDown, addPlaceFields, cleanCells,
+		leaveOutFooter, emptyQuotedCells, readCorrections, fillDown, quoteStrings, addPlaceFields, cleanCells,
 	} {
 		if err := prepare(r); err != nil {
 			r.Close()

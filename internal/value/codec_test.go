@@ -153,6 +153,8 @@ func TestNumbers(t *testing.T) {
 		{typ: "real", cells: "1,5|1e39|1e-50|-inf|1,5E-3", want: "1.5|!range|!range|-Infinity|0.0015"},
 
 		{typ: "numeric(10,3)", cells: "1,234|5,678", want: "fails decimalSeparator"},
+		{typ: "integer", cells: "1.000|2.000|1.5", want: "!decimalSeparator|!decimalSeparator|!whole"},
+		{typ: "integer", cells: "1,000|2,000|1,5", want: "fails decimalSeparator"},
 		{typ: "integer", cells: "1,234|12", want: "fails decimalSeparator"},
 		{typ: "integer", cells: "1,234|1,234,567", want: "1234|1234567"},
 		{typ: "integer", cells: "1.234|1.234.567", want: "1234|1234567"},

@@ -96,6 +96,9 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 	if !ok {
 		return dst, notNumber
 	}
+	if c.judged && c.neverFits(&w, form) {
+		return dst, c.tooPrecise
+	}
 	seen.note(form)
 	if w.currency != nil && seen != nil {
 		seen.note(shapeCurrency)
@@ -124,6 +127,22 @@ func (c *Codec) appendWritten(dst, cell []byte, seen *Evidence) ([]byte, Problem
 		return dst, shortened
 	}
 	return c.appendDecimal(dst, d)
+}
+
+// neverFits reports whether a number that has only one reading has too many decimals. A cell
+// that is itself wrong is no evidence of how the others are spelled.
+func (c *Codec) neverFits(w *written, form shape) bool {
+	var how reading
+	switch form {
+	case shapePoint, shapeGroupedPoint:
+		how = asPoint
+	case shapeComma, shapeGroupedComma:
+		how = asComma
+	default:
+		return false
+	}
+	var buffer [48]byte
+	return c.bounded && !c.round && w.decimal(buffer[:0], how).trimmed().decimals() > max(c.scale, 0)
 }
 
 // written is a number taken apart, before its separators are understood.

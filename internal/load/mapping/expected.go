@@ -33,6 +33,7 @@ func Expected(work v1alpha1.ImportWork, table *catalog.Table) source.Expected {
 			expected.Arrays = append(expected.Arrays, field)
 		}
 	}
+	expected.Documents = slices.Clone(expected.JSON)
 	sql := strings.Join(expressionsOf(work), "\n;")
 	for _, cast := range jsonCast.FindAllStringSubmatch(sql, -1) {
 		expected.JSON = append(expected.JSON, strings.Trim(cast[1], `"`))
@@ -41,6 +42,9 @@ func Expected(work v1alpha1.ImportWork, table *catalog.Table) source.Expected {
 	for _, mention := range sqltext.Scan(sql) {
 		if mention.Qualifier == "src" {
 			used = append(used, mention.Name)
+			expected.Documents = slices.DeleteFunc(expected.Documents, func(field string) bool {
+				return spelling.Fold(field) == spelling.Fold(mention.Name)
+			})
 		}
 	}
 	expected.Names = slices.DeleteFunc(slices.Concat(work.IgnoreFields, columns, used), func(name string) bool {

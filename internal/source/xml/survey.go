@@ -223,8 +223,6 @@ func recordElement(in io.Reader, known func(field string) bool) (string, error) 
 	_ = head.element(root)
 
 	best, bestScore := root, []int(nil)
-	// rival is another element, as deep as the best, with as many known fields. Its records would be lost unseen.
-	var rival *shape
 	for level := []*shape{root}; len(level) > 0; {
 		var below []*shape
 		for _, candidate := range level {
@@ -232,20 +230,13 @@ func recordElement(in io.Reader, known func(field string) bool) (string, error) 
 				continue
 			}
 			if score := candidate.score(known, candidate == root); slices.Compare(score, bestScore) > 0 {
-				best, bestScore, rival = candidate, score, nil
+				best, bestScore = candidate, score
 			}
 			below = append(below, candidate.children...)
 		}
-		if slices.Contains(level, best) && bestScore != nil && bestScore[0] > 0 {
-			for _, candidate := range level {
-				if candidate.name != best.name && len(candidate.children) > 0 && candidate.score(known, false)[0] == bestScore[0] {
-					rival = candidate
-				}
-			}
-		}
 		level = below
 	}
-	if rival != nil {
+	if rival := root.rival(best.name, best.score(known, false)[0], known); rival != nil {
 		return "", record.Refuse(0, "both <%s> and <%s> could be the records: set source.recordElement", best.name, rival.name)
 	}
 	return best.name, nil
@@ -270,4 +261,25 @@ func (s *shape) score(known func(string) bool, root bool) []int {
 		score[2] = 1
 	}
 	return score
+}
+
+// rival finds, at any depth outside the chosen elements, one with as many known fields. Its records would be lost unseen.
+func (s *shape) rival(chosen string, knownFields int, known func(string) bool) *shape {
+	if s.name == chosen || len(s.children) == 0 || knownFields == 0 {
+		return nil
+	}
+	encloses := false
+	s.walk("", func(_ string, below *shape) bool {
+		encloses = encloses || below.name == chosen
+		return !encloses
+	})
+	if !encloses && s.score(known, false)[0] == knownFields {
+		return s
+	}
+	for _, child := range s.children {
+		if rival := child.rival(chosen, knownFields, known); rival != nil {
+			return rival
+		}
+	}
+	return nil
 }
