@@ -50,8 +50,11 @@ func TestWhatNeedsAPersonIsPostedOnceAndHoldsNothingUp(t *testing.T) {
 	// The receiver answers nothing until the run has ended.
 	steps := "steps:\n- {name: sign, approval: {}}\n" + load("a", "sign")
 	s.run(steps)
-	steps += "approvals: [" + s.await("AwaitingApproval").Steps[0].Token + "]\n"
+	s.next("sign").ask("sign-1")
+	s.await("AwaitingApproval")
+	steps += "approvals: [sign-1]\n"
 	s.run(steps)
+	s.next("sign").report(v1alpha1.StepStatus{Phase: v1alpha1.PhaseSucceeded})
 	s.next("a").fail()
 	s.await("Failed")
 	s.run(steps + "retries: 1")
