@@ -115,7 +115,7 @@ func (p *prepared) bind(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import) (e
 		return err
 	}
 	fields := mapping.Source{
-		Fields: p.shaper.Fields, Used: p.shaper.Used, Partial: p.files.Partial,
+		Fields: p.shaper.Fields, Used: p.shaper.Used, Partial: p.files.Partial, Origins: p.files.Origins,
 		Options: value.OptionsOf(spec.Source.Reading),
 	}
 	if fields.Options.TimeZone, err = value.LoadZone(ctx, tx, spec.Source.TimeZone, p.DB.TimeZone); err != nil {

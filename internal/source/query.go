@@ -8,12 +8,15 @@ import (
 
 	"longshore.dev/longshore/internal/source/database"
 	"longshore.dev/longshore/internal/source/place"
+	"longshore.dev/longshore/internal/value"
 )
 
 // DatabaseLayout is the part of a Layout that only the rows of a table or a query have.
 type DatabaseLayout struct {
 	// Key is the fields of a table's primary key. They name a row, since its line means nothing to a person.
 	Key []string `json:"key,omitempty"`
+	// Origins says what each field was on another server.
+	Origins map[string]value.Origin `json:"-"`
 }
 
 // runQuery makes a file of the rows of source.query or source.table.
@@ -24,8 +27,9 @@ func (o *Options) runQuery(ctx context.Context) (Files, error) {
 	}
 	layout := new(DatabaseLayout)
 	entry := &place.Entry{Name: cmp.Or(o.Spec.Table, "query"), Modified: time.Now()}
-	f, err := o.keep(entry, func(out *os.File) (err error) {
-		layout.Key, err = request.Save(ctx, out)
+	f, err := o.keep(entry, func(out *os.File) error {
+		saved, err := request.Save(ctx, out)
+		*layout = DatabaseLayout(saved)
 		return err
 	})
 	if err != nil {

@@ -119,6 +119,9 @@ type Codec struct {
 	tooLarge, tooPrecise, unknownLabel Problem
 	// canonical is this codec for a decimal point and ISO dates; nil in that codec itself.
 	canonical *Codec
+	// converting is canonical with converts set: a time with an offset becomes the local time of the zone.
+	converting *Codec
+	converts   bool
 }
 
 // New returns the codec for a column. It fails on a bad DateFormat or DecimalSeparator.
@@ -149,6 +152,9 @@ func New(typ Type, options Options) (*Codec, error) {
 	if err := c.bindParts(options); err != nil {
 		return nil, err
 	}
+	converting := canonical
+	converting.converts = true
+	c.converting = &converting
 	if err := c.spell(options); err != nil {
 		return nil, err
 	}
@@ -202,9 +208,20 @@ func (c *Codec) Append(dst, cell []byte, seen *Evidence) (out []byte, null bool,
 }
 
 // AppendCanonical is Append for text that a program wrote: a decimal point and
-// ISO dates, whatever the options say of spelling.
+// ISO dates, whatever the options say of spelling. A blank cell is null only if no value of the type is written so.
 func (c *Codec) AppendCanonical(dst, cell []byte) (out []byte, null bool, problem Problem) {
-	return c.canonical.Append(dst, cell, nil)
+	out, null, problem = c.canonical.Append(dst, cell, nil)
+	if null && c.holdsBlank() {
+		return c.appendBlank(dst, cell)
+	}
+	return out, null, problem
+}
+
+func (c *Codec) appendBlank(dst, cell []byte) (out []byte, null bool, problem Problem) {
+	if c.bounded && len(cell) > c.length {
+		return dst, false, c.tooLarge
+	}
+	return append(dst, cell...), false, ""
 }
 
 // Native says whether the appended bytes are the type's own binary form. If

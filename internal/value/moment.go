@@ -83,8 +83,16 @@ func (c *Codec) appendMoment(dst, cell []byte, seen *Evidence) ([]byte, Problem)
 
 func (c *Codec) appendDayAndClock(dst []byte, day int64, t *clock) ([]byte, Problem) {
 	local := day*secondsPerDay + t.micros/microsPerSecond + epochSeconds
-	if t.zoned && c.kind != kindTimestamptz && c.zone.at(local-t.offset) != t.offset {
-		return dst, otherOffset
+	if t.zoned && c.kind != kindTimestamptz {
+		shift := c.zone.at(local-t.offset) - t.offset
+		if shift != 0 && !c.converts {
+			return dst, otherOffset
+		}
+		if shift != 0 {
+			sinceDayBefore := microsPerDay + t.micros + shift*microsPerSecond
+			day += sinceDayBefore/microsPerDay - 1
+			t.micros = sinceDayBefore % microsPerDay
+		}
 	}
 	if c.kind == kindDate {
 		switch {

@@ -141,7 +141,10 @@ func (l *literal) read(codec *Codec, text []byte) []byte {
 	} else {
 		part.readings = l.readings
 	}
-	binary, _, problem := part.Append(nil, text, seen)
+	binary, null, problem := part.Append(nil, text, seen)
+	if null && part.holdsBlank() {
+		binary, _, problem = part.appendBlank(nil, text)
+	}
 	if part.typ.OID == pgtype.IntervalOID && !part.round && !withinFields(part.typ.Modifier, text) {
 		problem = beyondFields
 	}

@@ -50,7 +50,7 @@ func (b *Batch) parse(d *draft, input int, cell row.Cell) (parsed []byte, proble
 	case source.Text:
 		b.arena, null, problem = codec.Append(b.arena, cell.Text, &b.Evidence[input])
 	case source.Canonical:
-		b.arena, null, problem = codec.AppendCanonical(b.arena, cell.Text)
+		b.arena, null, problem = codec.AppendFrom(b.Plan.Inputs[input].Origin, b.arena, cell.Text)
 	case source.Error:
 		return nil, row.ErrorCell
 	default:

@@ -20,6 +20,7 @@ import (
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/source"
 	"longshore.dev/longshore/internal/spelling"
+	"longshore.dev/longshore/internal/value"
 )
 
 // Files is the files of one run, with their headers read.
@@ -27,6 +28,8 @@ type Files struct {
 	// Fields are those of all the files, and Partial those that some file or record lacks.
 	Fields  sqltext.Fields
 	Partial row.Bits
+	// Origins has the fields of a source database, by name.
+	Origins map[string]value.Origin
 	// Described is the files as the ledger keeps them. The caller fills in their SHA256, from Hash.
 	Described []ledger.File
 	Size      int64
@@ -64,6 +67,9 @@ func Describe(ctx context.Context, files source.Files, expected source.Expected)
 			if reader.Partial(field) {
 				partial[spelling.Fold(name)] = true
 			}
+		}
+		if database := reader.Layout().Database; database != nil {
+			f.Origins = database.Origins
 		}
 		f.notes = append(f.notes, reader.Layout().Notes)
 		f.doubtful = append(f.doubtful, reader.Corrected() || reader.Layout().Delimiter == ";")

@@ -138,6 +138,9 @@ func (b columnBinder) respell(input *Input, slot *Slot, of value.Type) (err erro
 	if input.Codec, err = value.New(of, options); err != nil {
 		return fault.New(fault.InvalidSpec, "column %s: %v", slot.Name(), err)
 	}
+	if len(slot.spec.Map) > 0 {
+		input.Origin = value.NoOrigin // What is read is the map's text.
+	}
 	if slot.hasCodes() {
 		input.Codes = &Codes{Slot: slot, stored: b.storedCodes(slot, b.Fields[input.Field])}
 	}

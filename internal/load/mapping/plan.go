@@ -76,6 +76,8 @@ type Way struct {
 type Input struct {
 	Field int
 	Codec *value.Codec
+	// Origin is what the field was in a source database.
+	Origin value.Origin
 	// Codes, if set, translates a cell before it is read.
 	Codes *Codes
 	// Padded says that the cells are packed dates or times, whose even number of digits comes after a zero.
@@ -88,6 +90,8 @@ type Source struct {
 	// Used are the fields that shaping has read; Partial those that some file lacks.
 	Used, Partial row.Bits
 	Options       value.Options
+	// Origins has the fields of a source database, by name.
+	Origins map[string]value.Origin
 }
 
 // builder is a plan being made. Each part of the manifest has a binder of its own around it.
@@ -195,7 +199,7 @@ func (b *builder) field(place, name string) (int, error) {
 func (b *builder) input(field int, codec *value.Codec) int {
 	layout := b.fixedLayout()
 	padded := layout != nil && codec.Temporal() && layout.Padded(b.Fields[field])
-	b.Inputs = append(b.Inputs, Input{Field: field, Codec: codec, Padded: padded})
+	b.Inputs = append(b.Inputs, Input{Field: field, Codec: codec, Padded: padded, Origin: b.source.Origins[b.Fields[field]]})
 	return len(b.Inputs) - 1
 }
 

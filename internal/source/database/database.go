@@ -18,6 +18,7 @@ import (
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/database/orderby"
+	"longshore.dev/longshore/internal/value"
 )
 
 // answerTime is how long a server may take to accept a connection.
@@ -35,6 +36,7 @@ type Server interface {
 	Close()
 
 	copy(ctx context.Context, query string, csv io.Writer) error
+	origins(ctx context.Context, query string) (map[string]value.Origin, error)
 	dialect() orderby.Dialect
 }
 
@@ -104,36 +106,48 @@ type Request struct {
 	Known func(ctx context.Context, sha256 string) (bool, error)
 }
 
-// Save writes the rows to an empty file, for NewScanner to read. It returns the fields of a table's primary key.
-func (r Request) Save(ctx context.Context, out *os.File) (key []string, err error) {
-	if r.Place.Database == nil {
-		return nil, r.save(ctx, r.Target, r.Place.Query, orderby.PostgreSQL, out)
-	}
-	key, err = r.saveFromServer(ctx, out)
-	if err != nil {
-		return nil, fmt.Errorf("source.database: %w", err)
-	}
-	return key, nil
+// Saved is what the file does not say of its rows.
+type Saved struct {
+	// Key is the fields of a table's primary key.
+	Key []string
+	// Origins has each field of another server. A query on the target has none: it is read as the target would cast it.
+	Origins map[string]value.Origin
 }
 
-func (r Request) saveFromServer(ctx context.Context, out *os.File) (key []string, err error) {
+// Save writes the rows to an empty file, for NewScanner to read.
+func (r Request) Save(ctx context.Context, out *os.File) (Saved, error) {
+	if r.Place.Database == nil {
+		return Saved{}, r.save(ctx, r.Target, r.Place.Query, orderby.PostgreSQL, out)
+	}
+	saved, err := r.saveFromServer(ctx, out)
+	if err != nil {
+		return Saved{}, fmt.Errorf("source.database: %w", err)
+	}
+	return saved, nil
+}
+
+func (r Request) saveFromServer(ctx context.Context, out *os.File) (Saved, error) {
 	uri, err := r.uri()
 	if err != nil {
-		return nil, err
+		return Saved{}, err
 	}
 	server, err := Connect(ctx, uri, r.SecretDir)
 	if err != nil {
-		return nil, err
+		return Saved{}, err
 	}
 	defer server.Close()
-	if r.Place.Table == "" {
-		return nil, r.save(ctx, server.copy, r.Place.Query, server.dialect(), out)
+	table := &Table{query: r.Place.Query}
+	if r.Place.Table != "" {
+		table, err = server.Describe(ctx, r.Place.Table)
+		if err != nil {
+			return Saved{}, err
+		}
 	}
-	table, err := server.Describe(ctx, r.Place.Table)
+	origins, err := server.origins(ctx, table.query)
 	if err != nil {
-		return nil, err
+		return Saved{}, err
 	}
-	return table.Key, r.save(ctx, server.copy, table.query, server.dialect(), out)
+	return Saved{Key: table.Key, Origins: origins}, r.save(ctx, server.copy, table.query, server.dialect(), out)
 }
 
 func (r Request) uri() (string, error) {

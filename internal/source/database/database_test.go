@@ -50,7 +50,8 @@ func save(t *testing.T, request database.Request) (s saved, err error) {
 	out, err := os.CreateTemp(request.Scratch, "")
 	must(t, err)
 	defer out.Close()
-	s.key, err = request.Save(t.Context(), out)
+	result, err := request.Save(t.Context(), out)
+	s.key = result.Key
 	if err != nil {
 		return s, err
 	}
@@ -148,11 +149,31 @@ func TestPostgresValuesDoNotDependOnItsSettings(t *testing.T) {
 	}
 	got := wantRows(t, mounted(t, "public.T", map[string]string{"uri": db.URL + "\n"}),
 		`9|∅|∅|∅|∅|\x|∅|`,
-		"10|2025-04-03|2025-04-03 17:30:00+05:30|-1 days +02:00:00|0.30000000000000004|\\x00ff|1234.50|a,\"b\"\r\né\x1a")
+		"10|2025-04-03|2025-04-03 12:00:00+00|-1 days +02:00:00|0.30000000000000004|\\x00ff|1234.50|a,\"b\"\r\né\x1a")
 	if fmt.Sprint(got.key, got.fields) != "[id] [id d at span f b m note]" {
 		t.Errorf("got the key %v and the fields %v", got.key, got.fields)
 	}
 	wantRows(t, from(db.URL, `select x from (values (null), ('\.'), ('')) v(x); `), "∅", "", `\.`)
+}
+
+func TestAQueryRunsInTheServersZoneAndGivesInstantsInUTC(t *testing.T) {
+	db := pgtest.New(t, `
+		create type visit as (at timestamptz);
+		create table t (id int, at timestamptz);
+		insert into t values (1, '2025-04-03 23:00:00.5+00'), (2, '0044-03-15 12:00+00 BC'), (3, 'infinity'), (4, null)`)
+	db.Exec("alter database " + db.Name + " set TimeZone = 'Asia/Kolkata'")
+	wantRows(t, from(db.URL, "select id, at, at::date as day from t"),
+		"1|2025-04-03 23:00:00.5+00|2025-04-04", "2|0044-03-15 12:00:00+00 BC|0044-03-15 BC", "3|infinity|infinity", "4|∅|∅")
+	for nested, want := range map[string]string{
+		"array[at]":                           `{"2025-04-03 23:00:00.5+00"}`,
+		"row(at)":                             `("2025-04-03 23:00:00.5+00")`,
+		"row(at)::visit":                      `("2025-04-03 23:00:00.5+00")`,
+		"tstzrange(at, null)":                 `["2025-04-03 23:00:00.5+00",)`,
+		"tstzmultirange(tstzrange(at, null))": `{["2025-04-03 23:00:00.5+00",)}`,
+	} {
+		query := "select n, at::date as day, " + nested + " v from t, generate_series(1, 2) n where id = 1 order by n desc"
+		wantRows(t, from(db.URL, query), "2|2025-04-04|"+want, "1|2025-04-04|"+want)
+	}
 }
 
 func TestPostgresIsOnlyReadAndReadWhole(t *testing.T) {

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/source/database/orderby"
+	"longshore.dev/longshore/internal/value"
 )
 
 // mysqlServer is MySQL or MariaDB.
@@ -121,6 +123,17 @@ func (s mysqlServer) copy(ctx context.Context, query string, csv io.Writer) erro
 		return err
 	}
 	return s.refuseWarnings(ctx, columns)
+}
+
+var mysqlOrigins = map[mysqlKind]value.Origin{octets: value.FromBytes, bits: value.FromBits, instant: value.FromInstant}
+
+func (s mysqlServer) origins(ctx context.Context, query string) (map[string]value.Origin, error) {
+	columns, err := s.columnsOf(ctx, query)
+	origins := map[string]value.Origin{}
+	for _, column := range columns {
+		origins[column.name] = cmp.Or(mysqlOrigins[column.kind], value.FromText)
+	}
+	return origins, err
 }
 
 // harmlessWarnings are those of deprecated syntax, of utf8mb3, and of sorting by JSON.

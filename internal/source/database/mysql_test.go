@@ -60,6 +60,9 @@ func (s shop) testValues(t *testing.T) {
 		{"float", "16777215", "16777215"},
 		{"float", "0.1", "0.1"},
 		{"float(7,2)", "12345.67", "12345.67"},
+		{"float(9,2)", "1048576.25", "1048576.25"},
+		{"float(12,2)", "200000.01", "200000.02"},
+		{"double(10,2)", "-1.1", "-1.10"},
 		{"double", "0.1e0 + 0.2e0", "0.30000000000000004"},
 		{"bit(1)", "1", "1"},
 		{"bit(10)", "5", "b0000000101"},
@@ -106,6 +109,12 @@ func (s shop) testCharacterSets(t *testing.T) {
 			"or CONVERT(l USING utf8mb4) if it is latin1",
 		"4|!has bytes in w that are no text in the column's character set")
 	wantRows(t, s.from("SELECT CONVERT(CAST(l AS BINARY) USING utf8mb4) a, CONVERT(l USING utf8mb4) b FROM texts WHERE id = 3"), "é|Ã©")
+	s.exec(t, `
+		CREATE TABLE brands (id int, name text CHARACTER SET latin1);
+		INSERT INTO brands VALUES (1, 'NESTLÉ®'), (2, 'CAFÉ’S'), (3, 'Gruß“'), (4, '2×½'), (5, CAST('Məmmədov' AS BINARY))`)
+	wantRows(t, s.from("brands"), "1|NESTLÉ®", "2|CAFÉ’S", "3|Gruß“", "4|2×½",
+		"5|!has UTF-8 in the latin1 column name: select CONVERT(CAST(name AS BINARY) USING utf8mb4) to read it so, "+
+			"or CONVERT(name USING utf8mb4) if it is latin1")
 	// Here the server would put NULL or a question mark for the rows that really are latin1.
 	wantFailure(t, s.from("SELECT CONVERT(CAST(l AS BINARY) USING utf8mb4) a FROM texts"), "gave warning")
 }

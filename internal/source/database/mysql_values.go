@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -28,6 +29,8 @@ const (
 	// single is a FLOAT. It is asked for as a double, since the server would send only six digits.
 	single
 	double
+	// rounded is a FLOAT or a DOUBLE with declared decimals. It is asked for as text, which has just those.
+	rounded
 	// date is a DATE or a DATETIME, and instant a TIMESTAMP.
 	date
 	instant
@@ -63,8 +66,10 @@ func (s mysqlServer) columnsOf(ctx context.Context, query string) (mysqlColumns,
 	}
 	var columns mysqlColumns
 	var types, questions []string
+	var decimals []int
 	for i, name := range rows.Columns() {
-		columns = append(columns, mysqlColumn{name: name, width: widthOf(rows, i)})
+		columns = append(columns, mysqlColumn{name: name, width: declared(rows, i, "length")})
+		decimals = append(decimals, declared(rows, i, "decimals"))
 		typ := rows.(driver.RowsColumnTypeDatabaseTypeName).ColumnTypeDatabaseTypeName(i)
 		types = append(types, strings.TrimPrefix(typ, "UNSIGNED "))
 		questions = append(questions, "CHARSET(none."+quoteMySQL(name)+")")
@@ -78,18 +83,24 @@ func (s mysqlServer) columnsOf(ctx context.Context, query string) (mysqlColumns,
 		return nil, err
 	}
 	for i := range columns {
-		columns[i].kind = kindOf(types[i], characterSets[0][i])
+		columns[i].kind = kindOf(types[i], characterSets[0][i], decimals[i])
 	}
 	return columns, nil
 }
 
-// widthOf reads a column's declared length, which the driver keeps but has no method for.
-func widthOf(rows driver.Rows, column int) int {
+// declared reads a column's length or decimals, which the driver keeps but has no method for.
+func declared(rows driver.Rows, column int, property string) int {
 	columns := reflect.ValueOf(rows).Elem().FieldByName("rs").FieldByName("columns")
-	return int(columns.Index(column).FieldByName("length").Uint())
+	return int(columns.Index(column).FieldByName(property).Uint())
 }
 
-func kindOf(typ, characterSet string) mysqlKind {
+// mostDecimals is the most that a column can declare. The server gives a higher number for one that declares none.
+const mostDecimals = 30
+
+func kindOf(typ, characterSet string, decimals int) mysqlKind {
+	if (typ == "FLOAT" || typ == "DOUBLE") && decimals <= mostDecimals {
+		return rounded
+	}
 	if kind, known := mysqlKinds[typ]; known {
 		return kind
 	}
@@ -110,7 +121,7 @@ func (columns mysqlColumns) selectList() string {
 	for i, column := range columns {
 		value := "source." + quoteMySQL(column.name)
 		switch column.kind {
-		case integer:
+		case integer, rounded:
 			value = "CONCAT(" + value + ")"
 		case single:
 			value += " + 0e0"
@@ -151,7 +162,7 @@ func (columns mysqlColumns) appendRow(line []byte, values []driver.Value) []byte
 		switch value := values[i].(type) {
 		case []byte:
 			line = column.appendBytes(line, value)
-			if column.kind == latin1Text && !isASCII(value) && utf8.Valid(value) {
+			if column.kind == latin1Text && seemsUTF8(value) {
 				problem = misdeclared(column.name)
 			}
 		case int64:
@@ -178,13 +189,42 @@ func misdeclared(column string) string {
 		"or CONVERT(%[1]s USING utf8mb4) if it is latin1", column)
 }
 
+// seemsUTF8 reports whether latin1 text is valid UTF-8, and not just by chance.
+func seemsUTF8(text []byte) bool {
+	if isASCII(text) || !utf8.Valid(text) {
+		return false
+	}
+	var last, beforeLast rune
+	for _, character := range string(text) {
+		if character >= utf8.RuneSelf && !isChance(beforeLast, last, character) {
+			return true
+		}
+		beforeLast = last
+		last = character
+	}
+	return false
+}
+
+// isChance reports whether nobody would write a character after those two, while its bytes make sense as latin1.
+func isChance(beforeLast, last, character rune) bool {
+	switch {
+	case 0x250 <= character && character <= 0x27f: // É and a sign, as in CAFÉ’S, or a small phonetic letter.
+		return unicode.IsUpper(beforeLast) && unicode.IsUpper(last)
+	case 0x5f5 <= character && character <= 0x5ff: // × and a sign, as in 2×½, or no character at all.
+		return true
+	case 0x7c0 <= character && character <= 0x7ff: // ß and a sign, as in Gruß“, or N'Ko script.
+		return unicode.Is(unicode.Latin, last)
+	}
+	return false
+}
+
 func isASCII(text []byte) bool {
 	return !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf })
 }
 
 func (c mysqlColumn) appendBytes(line, value []byte) []byte {
 	switch c.kind {
-	case integer:
+	case integer, rounded:
 		return append(line, value...)
 	case date, instant:
 		// One spelling for every type, so that one word in nullValues covers them.

@@ -10,10 +10,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/source/database/orderby"
+	"longshore.dev/longshore/internal/value"
 )
 
 const moneyOID = 790
@@ -105,20 +107,47 @@ func (s postgresServer) copy(ctx context.Context, query string, csv io.Writer) e
 		if err != nil {
 			return err
 		}
-		_, err = conn.CopyTo(ctx, csv, "COPY ("+selectExactly(query, described.Fields)+") TO STDOUT (FORMAT csv, HEADER)")
+		inUTC, err := nestedInstantsInUTC(ctx, tx, query, described.Fields)
+		if err != nil {
+			return err
+		}
+		_, err = conn.CopyTo(ctx, csv, "COPY ("+selectExactly(inUTC, described.Fields)+") TO STDOUT (FORMAT csv, HEADER)")
 		return err
 	})
 }
 
-// selectExactly makes numbers of money, whose text depends on the server's locale.
+var postgresOrigins = map[uint32]value.Origin{
+	pgtype.ByteaOID: value.FromBytes, pgtype.BitOID: value.FromBits, pgtype.VarbitOID: value.FromBits,
+	pgtype.TimestamptzOID: value.FromInstant,
+}
+
+func (s postgresServer) origins(ctx context.Context, query string) (map[string]value.Origin, error) {
+	origins := map[string]value.Origin{}
+	err := s.read(ctx, query, func(tx pgx.Tx) error {
+		described, err := tx.Conn().PgConn().Prepare(ctx, "", "SELECT * FROM "+subquery(query), nil)
+		if err != nil {
+			return err
+		}
+		for _, field := range described.Fields {
+			origins[field.Name] = cmp.Or(postgresOrigins[field.DataTypeOID], value.FromText)
+		}
+		return nil
+	})
+	return origins, err
+}
+
+// selectExactly makes numbers of money, whose text depends on the server's locale, and writes instants in UTC.
 func selectExactly(query string, fields []pgconn.FieldDescription) string {
 	aliases := make([]string, len(fields))
 	values := make([]string, len(fields))
 	for i, field := range fields {
 		aliases[i] = fmt.Sprint("c", i)
 		values[i] = aliases[i]
-		if field.DataTypeOID == moneyOID {
+		switch field.DataTypeOID {
+		case moneyOID:
 			values[i] += "::pg_catalog.numeric"
+		case pgtype.TimestamptzOID:
+			values[i] = instantInUTC(values[i])
 		}
 		values[i] += " AS " + postgres.Ident(field.Name)
 	}
