@@ -83,3 +83,18 @@ func TestAJSONStringStaysAStringInAJSONColumn(t *testing.T) {
 	w.load("source: {path: in.jsonl}").gives("4 inserted")
 	w.has("select jsonb_typeof(j) from t order by id", "string", "string", "number", "object")
 }
+
+func TestARecordTakesWhatItLacksFromItsAncestorThoughAnotherHasIt(t *testing.T) {
+	for name, content := range map[string]string{
+		"in.jsonl": `{"orders":[{"currency":"EUR","lines":[{"sku":"a"},{"sku":"b","currency":"USD"}]},{"lines":[{"sku":"c"}]}]}`,
+		"in.xml": `<r><order><currency>EUR</currency><line><sku>a</sku></line><line><sku>b</sku><currency>USD</currency></line></order>
+			<order><line><sku>c</sku></line></order></r>`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "create table t (sku text primary key, currency text default 'GBP')")
+			w.file(name, content)
+			w.load("source: {path: " + name + "}").gives("3 inserted")
+			w.has("table t order by 1", "a|EUR", "b|USD", "c|GBP")
+		})
+	}
+}

@@ -30,7 +30,10 @@ var commonNames = []string{"id", "name", "type", "status", "code", "description"
 type Values struct {
 	wanted, folded []string
 	// found marks the wanted names that some ancestor has.
-	found     []bool
+	found []bool
+	// own gives, for a wanted name that some records have themselves, its place among their ownCount fields. It is -1 for others.
+	own       []int
+	ownCount  int
 	names     []string
 	ancestors []ancestor
 	runs      []run
@@ -75,12 +78,12 @@ type held struct {
 	kind       record.Kind
 }
 
-// NewCollector looks for the expected names that are not among a record's own fields.
+// NewCollector looks for the expected names that some record lacks.
 func NewCollector(expected []string, own []record.Field) *Collector {
-	c := &Collector{values: new(Values), endings: map[string]bool{}, folds: map[string]string{}, nameIndex: map[string]int32{}}
+	c := &Collector{values: &Values{ownCount: len(own)}, endings: map[string]bool{}, folds: map[string]string{}, nameIndex: map[string]int32{}}
 	taken := map[string]bool{"": true}
 	for _, field := range own {
-		taken[spelling.Fold(field.Name)] = true
+		taken[spelling.Fold(field.Name)] = !field.Partial
 	}
 	for _, name := range expected {
 		folded := spelling.Fold(name)
@@ -91,6 +94,8 @@ func NewCollector(expected []string, own []record.Field) *Collector {
 		c.values.wanted = append(c.values.wanted, name)
 		c.values.folded = append(c.values.folded, folded)
 		c.values.found = append(c.values.found, false)
+		isNamed := func(field record.Field) bool { return spelling.Fold(field.Name) == folded }
+		c.values.own = append(c.values.own, slices.IndexFunc(own, isNamed))
 		for start := range folded {
 			c.endings[folded[start:]] = true
 		}
@@ -211,13 +216,13 @@ func (v *Values) keep(f *frame) error {
 	return nil
 }
 
-// Fields returns the wanted names that were found. Values may be nil.
+// Fields returns the wanted names that were found, and that no record has itself. Values may be nil.
 func (v *Values) Fields() (fields []record.Field) {
 	if v == nil {
 		return nil
 	}
 	for i, name := range v.wanted {
-		if v.found[i] {
+		if v.found[i] && v.own[i] < 0 {
 			fields = append(fields, record.Field{Name: name})
 		}
 	}
@@ -259,7 +264,7 @@ type Cursor struct {
 // Cursor starts at the first record. Values may be nil.
 func (v *Values) Cursor() Cursor { return Cursor{values: v} }
 
-// Next adds the cells of Fields to the record that is being added, and returns its fault, if any.
+// Next adds the cells of Fields to the record that is being added, and fills its own that are absent. It returns its fault, if any.
 func (c *Cursor) Next(b *record.Block) (fault string) {
 	v := c.values
 	if v == nil {
@@ -269,8 +274,10 @@ func (c *Cursor) Next(b *record.Block) (fault string) {
 		c.run++
 	}
 	c.record++
+	first := len(b.Spans) - v.ownCount
 	for wanted, found := range v.found {
-		if !found {
+		own := v.own[wanted]
+		if !found || own >= 0 && b.Spans[first+own].Kind != record.Absent {
 			continue
 		}
 		text, kind := v.lookUp(v.runs[c.run].ancestor, wanted)
@@ -278,7 +285,11 @@ func (c *Cursor) Next(b *record.Block) (fault string) {
 			kind = record.Null
 			fault = fmt.Sprintf("has more than one %s around it", v.wanted[wanted])
 		}
-		b.Spans = append(b.Spans, b.Add(text, kind))
+		if own < 0 {
+			b.Spans = append(b.Spans, b.Add(text, kind))
+		} else if kind != record.Null {
+			b.Spans[first+own] = b.Add(text, kind)
+		}
 	}
 	return fault
 }
