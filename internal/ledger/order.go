@@ -58,6 +58,9 @@ func (o Order) LeftEmpty(ctx context.Context, tx pgx.Tx) (emptied []string, err 
 
 // EmptiedBy names a later step that has emptied a finished run's target, in this revision and tick, or returns "".
 func (o Order) EmptiedBy(ctx context.Context, run *Run) (string, error) {
+	if len(o.Precedes) == 0 {
+		return "", nil
+	}
 	return o.name(ctx, `
 		SELECT min(s.step) FROM `+resourceRuns+`
 		WHERE s.step = ANY ($2) AND NOT r.trial AND r.revision = $3 AND $4 IN ('', r.content)
