@@ -84,6 +84,9 @@ func (b constraintBinder) bindChangedReference(key catalog.ForeignKey) {
 
 // isUnforeseen reports whether a new row's value for a column is known only once the row is written.
 func (b constraintBinder) isUnforeseen(name string) bool {
+	if column := b.exactColumn(name); column != nil && column.Generated != "" {
+		return slices.ContainsFunc(column.GeneratedFrom, b.isUnforeseen)
+	}
 	slot := b.slotNamed(name)
 	return b.May(row.Insert, row.Upsert, row.Replace) && (slot == nil || slot.Late() || b.setByTrigger(name))
 }
