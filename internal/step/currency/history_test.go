@@ -150,6 +150,11 @@ func TestAPartitionIsForgottenUnderAPublicationOfAllTables(t *testing.T) {
 	b.convert(halving(`{table: line, amounts: [{column: amount}]}`))
 	b.Admin("CREATE PUBLICATION everything FOR ALL TABLES")
 	b.Commit(func(tx pgx.Tx) error { return Forget(t.Context(), tx, []string{"public.one"}) })
+
+	// The forgotten row now counts as added since, which an undo notes in a new table of the ledger.
+	_, err := Undo(t.Context(), b.DB, stepName(""))
+	equal(t, "undo under the publication", fault.Of(err).Reason, ledger.Published)
+	b.Admin("DROP PUBLICATION everything")
 	b.undo("")
 	b.expect("SELECT trim_scale(amount) FROM line ORDER BY id", "1 4")
 }
