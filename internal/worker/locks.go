@@ -50,21 +50,16 @@ func (a *attempt) holding(ctx context.Context, claim *ledger.Claim, steps plan.G
 	a.db = lease.Mark(a.db)
 	held, lose := context.WithCancelCause(ctx)
 	// Beats go on through a cancelled ctx: the step writes until it has stopped.
-	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for sleep(beating, heartbeat) {
-			if err := lease.Renew(beating); isLoss(err) {
-				lose(err)
-				return
-			}
-			a.endStale(beating, claim)
+	stopBeating := postgres.Repeat(context.WithoutCancel(ctx), heartbeat, heartbeat, func(ctx context.Context) bool {
+		if err := lease.Renew(ctx); isLoss(err) {
+			lose(err)
+			return false
 		}
-	}()
+		a.endStale(ctx, claim)
+		return true
+	})
 	err = work(held)
 	stopBeating()
-	<-stopped
 	lose(nil)
 	if err == nil || ctx.Err() != nil {
 		return err
