@@ -117,13 +117,13 @@ func cutover(g *guide) {
 	g.next(`"suspend": true`)
 	g.awaitPhase(migration, v1alpha1.PhaseSuspended)
 	open()
-	g.wantText(tableCounts, "18|80")
-	before := g.db.Text(stockVersions)
+	g.wantText(tableCounts, "18|40") // In key order, four chunks come before the gated row's.
+	g.db.Exec(`create temporary table committed as select item_id, store_id, xmin::text as version from retail.item_loc`)
 
 	g.next(`"threads": 2`)
 	waiting := g.awaitPhase(migration, v1alpha1.PhaseAwaitingApproval)
 	g.wantRows(waiting.Rows, v1alpha1.Rows{Read: 99, Inserted: 99})
-	g.wantText(stockVersions+` where unit_retail <> 17.99`, before)
+	g.wantText(`select count(*) from retail.item_loc l join committed using (item_id, store_id) where l.xmin::text = version`, "40")
 	g.wantMention(g.kubectl("get", "jobs", "--selector", "longshore.dev/step=item-locations,longshore.dev/run="+waiting.Run.ID,
 		"--output", `jsonpath={.items[*].metadata.annotations.longshore\.dev/threads}`), "2")
 }
