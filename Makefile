@@ -32,7 +32,8 @@ dist: ## Write a release to dist/. VERSION, REPOSITORY (the image's) and PLATFOR
 generate: ## Regenerate deep copies, CRDs and RBAC.
 	hack/generate.sh
 
-lint: ## Run the linters.
+lint: ## Check the types, and run the linters.
+	go vet -tags e2e ./...
 	linter=$$(hack/tools.sh go golangci-lint) && "$$linter" run --build-tags e2e
 
 tools: ## Put the programs that the tests need under bin/.
