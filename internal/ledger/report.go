@@ -114,6 +114,8 @@ func (s *Strategy) String() string {
 	}
 	if cause := s.barredBy("shared statements"); cause != "" && len(s.Children) > 0 {
 		text += "; one object at a time, because of " + cause
+	} else if cause != "" && s.barredBy("shared inserts") == "" {
+		text += "; a statement for each stored row, because of " + cause
 	} else if cause != "" {
 		text += "; a statement for each row, because of " + cause
 	} else if cause := s.barredBy("key order"); cause != "" {

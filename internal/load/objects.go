@@ -89,7 +89,7 @@ func (p *prepared) reportChildren() (children []ledger.ChildStrategy) {
 		children = append(children, ledger.ChildStrategy{
 			Name: child.Name, Parent: child.Parent, Table: plan.Table.Name, Via: child.Via, Columns: columns,
 			Operation: plan.Spec.Operation, Key: plan.Key.Names(), Removes: child.Removal != nil,
-			RowByRow: child.Strategy.BarredBy(strategy.SharedStatements),
+			RowByRow: child.Strategy.BarredBy(strategy.SharedInserts),
 		})
 	}
 	return children

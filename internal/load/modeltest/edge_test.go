@@ -15,6 +15,12 @@ var edges = []string{
 	"Chunked; int key; primary key; volatile SQL column that reads the table",
 	"Chunked; int key; primary key; Upsert; SQL column that draws numbers",
 	// SharedStatements
+	"Chunked; int key; primary key; Upsert; trigger that logs in order",
+	"Chunked; int key; primary key; Upsert; trigger that numbers each change",
+	// SharedInserts
+	"Chunked; int key; primary key; Upsert; trigger that only logs",
+	"Chunked; int key; primary key; trigger that logs in order; second trigger on that log",
+	"Chunked; int key; primary key; trigger that logs in order; the table draws from its log's sequence",
 	"Chunked; int key; primary key; trigger that sees the rows before its own",
 	"Chunked; int key; primary key; Upsert; foreign key that passes a new code on",
 	// Copy
@@ -63,6 +69,11 @@ var edgeFeatures = []*feature{
 	{
 		name: "trigger that keeps a row from being deleted", is: "late",
 		schema: rowTrigger("keep", "before delete on t", "if old.v = 20 then return null; end if"),
+	},
+	{
+		name: "the table draws from its log's sequence", needs: "numberedLog", columns: []string{"drawn int"},
+		data:  "alter table t alter drawn set default nextval('audit_id_seq')",
+		shown: hidden("t.drawn"), inTurn: map[string]string{"t.drawn": "(select count(*) from public.audit where audit.id < t.drawn)"},
 	},
 	{name: "no stored rows", data: "delete from t"},
 	{name: "every row has a twin", data: "insert into t select * from t"},

@@ -22,7 +22,9 @@ const auditRow = `
 	if to_jsonb(new) -> 'boss_id' <> 'null' and to_jsonb(old) -> 'boss_id' = 'null' then
 		if exists (select from audit where k is not distinct from new.k::text) then return null; end if;
 	end if;
-	insert into audit values (tg_op, coalesce(new.k, old.k), coalesce(new.v, old.v), coalesce(new.mark, old.mark))`
+	` + logRow
+
+const logRow = "insert into audit values (tg_op, coalesce(new.k, old.k), coalesce(new.v, old.v), coalesce(new.mark, old.mark))"
 
 const policies = `alter table t enable row level security, force row level security;
 	create policy reads on t for select using (true);
@@ -110,6 +112,26 @@ var triggerFeatures = []*feature{
 	{
 		name: "audit trigger", group: "audit", percent: 20, is: "trigger audited",
 		schema: auditTable + rowTrigger("audit", "after insert or update or delete on t", auditRow),
+	},
+	{
+		name: "trigger that only logs", group: "audit", percent: 10, is: "trigger audited", excludes: "self",
+		schema: auditTable + rowTrigger("audit", "after insert or update or delete on t", logRow),
+	},
+	{
+		name: "trigger that logs in order", group: "audit", percent: 10, is: "trigger audited numberedLog", excludes: "self",
+		schema: "create table audit (op text, k text, v int, mark text, id serial);" +
+			rowTrigger("audit", "after insert or update on t", logRow),
+		shown: hidden("audit.id"), inTurn: rank("audit", "id"),
+	},
+	{
+		name: "second trigger on that log", percent: 30, needs: "numberedLog", excludes: "late",
+		schema: rowTrigger("announce", "before insert on t", "insert into audit values ('soon', new.k)"),
+	},
+	{
+		name: "trigger that numbers each change", is: "trigger", percent: 5, excludes: "self",
+		before: "create sequence versions", columns: []string{"version int"},
+		schema: rowTrigger("number", "before insert or update on t", "new.version := nextval('versions')"),
+		shown:  hidden("t.version"), inTurn: rank("t", "version"),
 	},
 	{
 		name: "audit trigger for each statement", group: "audit", is: "trigger", excludes: "inherited",

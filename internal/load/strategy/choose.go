@@ -120,6 +120,7 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 		trial:           facts.Trial,
 		least: map[Shortcut]int64{
 			Batch:            2,
+			SharedInserts:    2,
 			SharedStatements: 2,
 			Copy:             2,
 			Arrange:          limits.FewRows + 1,
@@ -178,19 +179,26 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 		// The rows that are stored would draw before those that are new.
 		when(m.LateSQL == effects.Draws && m.Writes&effects.Update != 0, "the manifest's SQL draws numbers"),
 		when(m.Creates, readers.First()))
-	barred[SharedStatements] = cmp.Or(
+	drawers := running.Seeing(effects.Draws)
+	unusualDrawers := drawers.Where(func(e effects.Effect) bool { return e.Kind != effects.Default || e.Name != m.Serial })
+	barred[SharedInserts] = cmp.Or(
 		barred[Batch],
-		observers.First(),
-		when(m.ChangesItself, "a foreign key changes other rows of the table"))
+		running.Seeing(effects.Anything).First(),
+		when(m.ChangesItself, "a foreign key changes other rows of the table"),
+		// In one statement, the AFTER triggers fire once all rows are in. Two effects that draw may share a sequence or a log.
+		when(len(unusualDrawers) > 1 || m.LateSQL == effects.Draws, drawers.Reaching(effects.Anything).First()))
+	barred[SharedStatements] = cmp.Or(
+		barred[SharedInserts],
+		// Such a statement takes its rows in any order.
+		drawers.OfKind(effects.Trigger).On(m.Writes&^effects.Insert).First())
 	barred[Copy] = cmp.Or(
-		barred[SharedStatements],
+		barred[SharedInserts],
 		when(m.Returns, "the children or the outcomes need values that the server gives"),
 		when(m.SendsText, "a column whose type only the server reads"))
-	drawers := running.Reaching(effects.Draws)
 	ordered := cmp.Or(
 		barred[SharedStatements],
 		m.Object.Ordered,
-		drawers.Where(func(e effects.Effect) bool { return e.Kind != effects.Default || e.Name != m.Serial }).First(),
+		unusualDrawers.First(),
 		when(m.LateSQL == effects.Draws, "SQL that draws numbers"),
 		running.OfKind(effects.Conflict).First(),
 		when(m.UnjudgedUnique != "", "unique index "+m.UnjudgedUnique))

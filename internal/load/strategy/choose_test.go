@@ -29,6 +29,11 @@ func (g *given) has(kind effects.Kind, on effects.Events, code effects.Code) {
 	g.effects = append(g.effects, effects.Effect{Kind: kind, Name: "x", On: on, Code: code})
 }
 
+func (g *given) logs(log effects.Log) {
+	g.has(effects.Trigger, effects.Insert|effects.Update, effects.Code{Reach: effects.Anything})
+	g.effects[len(g.effects)-1].Log = log
+}
+
 func TestWhatEachConditionBars(t *testing.T) {
 	type list = []strategy.Shortcut
 	var (
@@ -36,19 +41,32 @@ func TestWhatEachConditionBars(t *testing.T) {
 		reads   = effects.Code{Reach: effects.Anything, Reads: true}
 		draws   = effects.Code{Reach: effects.Draws}
 		inOrder = list{strategy.KeyOrder, strategy.Parallel, strategy.Arrange}
-		apart   = append(list{strategy.SharedStatements, strategy.Copy, strategy.LockParents, strategy.BlindDelete}, inOrder...)
+		inTurn  = append(list{strategy.SharedStatements, strategy.LockParents, strategy.BlindDelete}, inOrder...)
+		apart   = append(list{strategy.SharedInserts, strategy.Copy}, inTurn...)
 		alone   = append(list{strategy.Batch}, apart...)
 	)
 	for name, c := range map[string]struct {
 		change func(*given)
 		barred list
 	}{
-		"nothing":                   {func(*given) {}, nil},
-		"an audit trigger":          {func(g *given) { g.has(effects.Trigger, effects.Update, writes) }, apart},
-		"a trigger on other writes": {func(g *given) { g.has(effects.Trigger, effects.Delete, writes) }, nil},
-		"a trigger on its own row":  {func(g *given) { g.has(effects.Trigger, effects.Insert, effects.Code{}) }, list{strategy.BlindDelete}},
-		"an exclusion constraint":   {func(g *given) { g.has(effects.Conflict, effects.Insert, effects.Code{}) }, inOrder},
-		"a default that is unused":  {func(g *given) { g.has(effects.Default, effects.Insert, writes) }, nil},
+		"nothing":                        {func(*given) {}, nil},
+		"an audit trigger":               {func(g *given) { g.has(effects.Trigger, effects.Update, writes) }, apart},
+		"a trigger on other writes":      {func(g *given) { g.has(effects.Trigger, effects.Delete, writes) }, nil},
+		"a trigger on its own row":       {func(g *given) { g.has(effects.Trigger, effects.Insert, effects.Code{}) }, list{strategy.BlindDelete}},
+		"an exclusion constraint":        {func(g *given) { g.has(effects.Conflict, effects.Insert, effects.Code{}) }, inOrder},
+		"a default that is unused":       {func(g *given) { g.has(effects.Default, effects.Insert, writes) }, nil},
+		"a trigger that numbers updates": {func(g *given) { g.has(effects.Trigger, effects.Update, draws) }, inTurn},
+		"a log":                          {func(g *given) { g.logs(effects.UnorderedLog) }, list{strategy.BlindDelete}},
+		"a log that shows the order":     {func(g *given) { g.logs(effects.OrderedLog) }, inTurn},
+		"such a log, and SQL that draws": {func(g *given) {
+			g.logs(effects.OrderedLog)
+			g.LateSQL = effects.Draws
+			g.Writes = effects.Insert
+		}, apart},
+		"two such logs": {func(g *given) {
+			g.logs(effects.OrderedLog)
+			g.logs(effects.OrderedLog)
+		}, apart},
 		"a serial column": {func(g *given) {
 			g.has(effects.Default, effects.Insert, draws)
 			g.Defaulted = []string{"x"}

@@ -17,7 +17,9 @@ type Shortcut string
 const (
 	// Batch decides many rows with one query, before the first of them is written.
 	Batch Shortcut = "batch"
-	// SharedStatements writes many rows with one statement.
+	// SharedInserts writes new rows that follow each other with one statement.
+	SharedInserts Shortcut = "shared inserts"
+	// SharedStatements writes a chunk's removals with one statement, its updates with another, and its new rows with a third.
 	SharedStatements Shortcut = "shared statements"
 	// Copy inserts with binary COPY.
 	Copy Shortcut = "copy"
@@ -47,7 +49,8 @@ const (
 
 // Shortcuts lists them all.
 var Shortcuts = []Shortcut{
-	Batch, SharedStatements, Copy, KeyOrder, Parallel, DrawAhead, Arrange, LockParents, BlindDelete, Scan, Sieve, HashUniques, Rebuild, Stream,
+	Batch, SharedInserts, SharedStatements, Copy, KeyOrder, Parallel, DrawAhead, Arrange, LockParents,
+	BlindDelete, Scan, Sieve, HashUniques, Rebuild, Stream,
 }
 
 // Strategy is how one import is carried out. Threads may share it.

@@ -48,7 +48,7 @@ func (s *sender) send(ctx context.Context, tx pgx.Tx, rows []*row.Row) (err erro
 	}
 	// New rows that come last may go by COPY, and with their parents locked.
 	changes := len(statements)
-	for changes > 0 && statements[changes-1].action == row.Inserts && s.Strategy.Allows(strategy.SharedStatements) {
+	for changes > 0 && statements[changes-1].action == row.Inserts && s.Strategy.Allows(strategy.SharedInserts) {
 		changes--
 	}
 	if changes > 0 {
@@ -73,9 +73,13 @@ func (s *sender) statements(rows []*row.Row) (statements []statement) {
 		s.Strategy.Takes(strategy.SharedStatements, int64(len(rows)))
 		return s.shared(rows, !s.Plan.Key.Indexed)
 	}
+	sharesInserts := s.Strategy.Takes(strategy.SharedInserts, int64(len(rows)))
+	goTogether := func(a, b *row.Row) bool {
+		return sameGroup(a, b) || sharesInserts && a.Action == row.Inserts && b.Action == row.Inserts
+	}
 	// Each row was decided before any was written. If a trigger has changed its stored row since, its statement
 	// finds nothing, and halving then has the row decided again.
-	for _, group := range row.Groups(rows) {
+	for _, group := range runs(rows, goTogether) {
 		if r := group[0]; len(group) == 1 && r.Action == row.Leaves && r.Stored.Rows == 1 && len(statements) > 0 {
 			statements = append(statements, newStatement(s.Plan, group, true))
 		}

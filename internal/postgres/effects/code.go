@@ -45,6 +45,14 @@ func (c Code) with(other Code) Code {
 	}
 }
 
+// withInserts is the code's whole Reach. While code is being judged, its inserts are left out of that, so that a Log can be told.
+func (c Code) withInserts() Reach {
+	if len(c.Inserts) > 0 {
+		return Anything
+	}
+	return c.Reach
+}
+
 func union(a, b []string) []string {
 	all := slices.Concat(a, b)
 	slices.Sort(all)
@@ -91,7 +99,7 @@ func statements(words []string) (code Code) {
 			code.Reach = Anything
 		case "insert":
 			inserted = tableAfter(words[i+1:])
-			code = code.with(Code{Reach: Anything, Inserts: inserted})
+			code = code.with(Code{Inserts: inserted})
 		case "update", "delete", "truncate":
 			changed := tableAfter(words[i+1:])
 			if i > 0 && words[i-1] == "do" && slices.Equal(changed, []string{"set"}) { // ON CONFLICT DO UPDATE SET

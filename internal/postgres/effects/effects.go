@@ -19,6 +19,7 @@ type Effect struct {
 	Diverts bool
 	// Searches says that it seems to need the table's indexes: it reads the table, or inserts into it, perhaps with ON CONFLICT.
 	Searches bool
+	Log      Log
 }
 
 // Kind is what sort of thing an Effect is. The values read as words in a sentence.
@@ -73,6 +74,11 @@ func (all Effects) OfKind(kinds ...Kind) Effects {
 // Reaching returns the effects that reach at least so far.
 func (all Effects) Reaching(reach Reach) Effects {
 	return all.Where(func(e Effect) bool { return e.Reach >= reach })
+}
+
+// Seeing returns the effects whose Sight is just so far.
+func (all Effects) Seeing(sight Reach) Effects {
+	return all.Where(func(e Effect) bool { return e.Sight() == sight })
 }
 
 // Diverting returns the effects that may write something else in place of a row.

@@ -72,6 +72,33 @@ func TestHowFarAnInsertReaches(t *testing.T) {
 	}
 }
 
+func TestWhichTriggersOnlyLog(t *testing.T) {
+	db := catalogtest.New(t, schema)
+	logs := ";" + trigger("after insert", "insert into log select new.n; return null")
+	const numbered = "alter table log add id serial;"
+	for change, want := range map[string]effects.Log{
+		logs: effects.UnorderedLog,
+		"alter table log add at timestamptz default now()" + logs:                                                                effects.UnorderedLog,
+		numbered + "alter table t add no serial" + logs:                                                                          effects.OrderedLog,
+		"alter table log add unique (n)" + logs:                                                                                  effects.OrderedLog,
+		"alter table log add foreign key (n) references t" + logs:                                                                effects.OrderedLog,
+		trigger("after insert", "insert into log values (nextval('s')); return null"):                                            effects.OrderedLog,
+		numbered + "alter table t alter n set default nextval('s')" + logs:                                                       effects.NoLog,
+		"alter table t add no serial; alter table log add id int default nextval('t_no_seq')" + logs:                             effects.NoLog,
+		"create function seen() returns bigint return (select count(*) from t); alter table log add c int default seen()" + logs: effects.NoLog,
+		trigger("after insert", "insert into log values (currval('s')); return null"):                                            effects.NoLog,
+		trigger("after insert", "insert into log select count(*) from other; return new"):                                        effects.NoLog,
+		trigger("after insert", "insert into t values (-new.id); return null"):                                                   effects.NoLog,
+		trigger("before insert", "insert into log values (1); return null"):                                                      effects.NoLog,
+		trigger("after insert", "insert into seen values (1); return null"):                                                      effects.NoLog,
+	} {
+		db.Exec(schema + change)
+		if got := read(t, db).OfKind(effects.Trigger)[0]; got.Log != want || got.Reach != effects.Anything {
+			t.Errorf("%s: got %#v", change, got)
+		}
+	}
+}
+
 func TestATriggerIsNotListedForEachPartition(t *testing.T) {
 	const partitioned = `drop table t; create table t (id int) partition by list (id);
 		do $$ begin for n in 1..20 loop execute format('create table t%s partition of t for values in (%1$s)', n); end loop; end $$;`

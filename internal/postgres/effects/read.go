@@ -79,26 +79,41 @@ var listSQL = `
 // Read lists the effects of writing a table, its partitions and the tables that inherit from it.
 // disabled names the triggers that the caller keeps from firing.
 func Read(ctx context.Context, tx pgx.Tx, table *catalog.Table, disabled []string) (Effects, error) {
-	rows, _ := tx.Query(ctx, listSQL, table.OID, append([]string{}, disabled...))
-	list, err := pgx.CollectRows(rows, pgx.RowToStructByPos[listed])
+	all, err := list(ctx, tx, table.OID, disabled)
 	if err != nil {
 		return nil, fmt.Errorf("reading what a write to %s sets off: %w", table.Name, err)
 	}
+	for i := range all {
+		effect := &all[i]
+		if effect.Code, err = follow(ctx, tx, effect.Code); err != nil {
+			return nil, err
+		}
+		effect.Searches = effect.Opaque || slices.Contains(slices.Concat(effect.Mentions, effect.Inserts), table.BareName)
+		if effect.Log, err = logOf(ctx, tx, table, *effect); err != nil {
+			return nil, err
+		}
+		effect.Reach = effect.withInserts()
+	}
+	return all, nil
+}
+
+// list returns a table's effects, each with its own code and not with what that sets off.
+func list(ctx context.Context, tx pgx.Tx, table uint32, disabled []string) (all Effects, _ error) {
+	rows, _ := tx.Query(ctx, listSQL, table, append([]string{}, disabled...))
+	items, err := pgx.CollectRows(rows, pgx.RowToStructByPos[listed])
+	if err != nil {
+		return nil, err
+	}
 	var called []uint32
-	for _, item := range list {
+	for _, item := range items {
 		called = append(called, item.Calls...)
 	}
 	functions, err := readFunctions(ctx, tx, called, nil)
 	if err != nil {
 		return nil, err
 	}
-	all := make(Effects, len(list))
-	for i, item := range list {
-		all[i] = item.judge(functions)
-		if all[i].Code, err = follow(ctx, tx, all[i].Code); err != nil {
-			return nil, err
-		}
-		all[i].Searches = all[i].Opaque || slices.Contains(slices.Concat(all[i].Mentions, all[i].Inserts), table.BareName)
+	for _, item := range items {
+		all = append(all, item.judge(functions))
 	}
 	return all, nil
 }
@@ -137,7 +152,7 @@ func OfSQL(ctx context.Context, tx pgx.Tx, table *catalog.Table, writes Effects,
 	if err != nil {
 		return Anything, err
 	}
-	reach := functions.judge(nil, called).Reach
+	reach := functions.judge(nil, called).withInserts()
 	if reach == Anything || len(mentioned) == 0 {
 		return reach, nil
 	}
