@@ -17,7 +17,7 @@ func (s analyzeStep) Describe() Traits {
 }
 
 func (s analyzeStep) Foresee(ctx context.Context, r Request) (Forecast, error) {
-	rights, err := r.rightsOn(ctx, s.spec.Tables, "MAINTAIN")
+	rights, err := r.rightsOn(ctx, s.spec.Tables, MayAnalyze)
 	message := "would gather statistics"
 	if s.spec.Vacuum {
 		message = "would vacuum and gather statistics"

@@ -135,11 +135,15 @@ type Forecast struct {
 	Import *load.Preview
 }
 
-// Right is a privilege on a table, as GRANT spells it.
+// Right is a privilege on a table.
 type Right struct {
+	// Privilege is SELECT, INSERT, UPDATE, DELETE, TRUNCATE or MayAnalyze.
 	Privilege string
 	Table     *catalog.Table
 }
+
+// MayAnalyze is the right to gather statistics, which a role can have in several ways.
+const MayAnalyze = "ANALYZE"
 
 // unknownStep stands for a kind that a newer Longshore has added.
 type unknownStep struct{}

@@ -137,7 +137,7 @@ func (l *look) settled(ctx context.Context) (bool, error) {
 
 // checkRight also finds what else the server asks of a table before it lets the right be used.
 func (l *look) checkRight(ctx context.Context, tx pgx.Tx, needed step.Right) error {
-	if needed.Privilege == "MAINTAIN" {
+	if needed.Privilege == step.MayAnalyze {
 		return l.checkAnalyze(ctx, tx, needed.Table, Obstacle)
 	}
 	if err := l.checkRights(ctx, tx, []right{{privilege: needed.Privilege, table: needed.Table}}); err != nil {
