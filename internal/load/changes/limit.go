@@ -11,6 +11,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/humanize"
 	"longshore.dev/longshore/internal/load/assemble"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/row"
@@ -73,9 +74,9 @@ func (l Load) Admit(ctx context.Context) (*Allowance, error) {
 		return allowed, err
 	}
 	foreseen = v1alpha1.Rows{Updated: foreseen.Updated, Deleted: foreseen.Deleted, Removed: foreseen.Removed}
-	return nil, fault.New(TooManyChanged, "%d rows of %s would change (%s), more than maxChanged (%s) allows: "+
+	return nil, fault.New(TooManyChanged, "%s of %s would change (%s), more than maxChanged (%s) allows: "+
 		"check the source, or raise the limit and see the changes in a trial",
-		changed(foreseen), plan.Table.Name, strings.Join(foreseen.Fates(), ", "), allowed.limit)
+		humanize.Of(changed(foreseen), "row"), plan.Table.Name, strings.Join(foreseen.Fates(), ", "), allowed.limit)
 }
 
 func changed(rows v1alpha1.Rows) int64 { return rows.Updated + rows.Deleted + rows.Removed }

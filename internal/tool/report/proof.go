@@ -123,8 +123,12 @@ func changeCells(change ledger.Change) []string {
 func share(change ledger.Change) string {
 	old, _ := strconv.ParseFloat(orNull(change.Old), 64)
 	by, _ := strconv.ParseFloat(change.By, 64)
-	if old == 0 {
+	percent := 100 * by / math.Abs(old)
+	switch {
+	case math.IsInf(percent, 0) || math.IsNaN(percent):
 		return "-"
+	case math.Abs(percent) >= 1e9:
+		return fmt.Sprintf("%+.1e%%", percent)
 	}
-	return fmt.Sprintf("%+.1f%%", 100*by/math.Abs(old))
+	return fmt.Sprintf("%+.1f%%", percent)
 }

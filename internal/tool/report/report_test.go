@@ -71,3 +71,13 @@ func TestAChartStaysInItsFrameAtAnyLength(t *testing.T) {
 		}
 	})
 }
+
+func TestAMovesShareIsShortWhateverItsSize(t *testing.T) {
+	for _, c := range []struct{ old, by, want string }{
+		{"4.00", "+396.00", "+9900.0%"}, {"-8", "-2", "-25.0%"}, {"0", "+1", "-"}, {"1e-300", "+1", "+1.0e+302%"}, {"1", "-1e400", "-"},
+	} {
+		if got := share(ledger.Change{Old: &c.old, By: c.by}); got != c.want {
+			t.Errorf("%s by %s is %s, want %s", c.old, c.by, got, c.want)
+		}
+	}
+}
