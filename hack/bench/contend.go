@@ -18,10 +18,10 @@ import (
 	"longshore.dev/longshore/internal/postgres/localpg"
 )
 
-// usage is what one run of a contender took. Memory is in bytes, and measured only for Longshore's own process.
+// usage is what one run of a contender took. CPU and memory, in bytes, are measured only for Longshore's own process.
 type usage struct {
-	time   time.Duration
-	memory int64
+	time, cpu time.Duration
+	memory    int64
 }
 
 // contend runs a contender on a database. Its files, and its output, have names that start with stem.
@@ -64,7 +64,9 @@ func (b *bench) contend(ctx context.Context, database, stem string, c contender)
 	}
 	used := usage{time: time.Since(start)}
 	if commands[0].Path == cmp.Or(c.binary, b.binary) {
-		used.memory = peakMemory(commands[0].ProcessState)
+		own := commands[0].ProcessState
+		used.memory = peakMemory(own)
+		used.cpu = own.UserTime() + own.SystemTime()
 	}
 	return used, os.WriteFile(filepath.Join(b.dir, stem+".log"), slices.Concat(outputs...), 0o600)
 }

@@ -32,7 +32,9 @@ type bench struct {
 // result is what one contender's runs showed.
 type result struct {
 	times []time.Duration
-	peak  int64 // Bytes; 0 if not measured.
+	// cpu is of all the runs together, and peak is in bytes. Both are 0 if not measured.
+	cpu   time.Duration
+	peak  int64
 	table string
 }
 
@@ -148,7 +150,9 @@ func (b *bench) once(ctx context.Context, w workload, c contender, r *result) er
 	if err != nil {
 		return err
 	}
-	r.times, r.peak = append(r.times, used.time), max(r.peak, used.memory)
+	r.times = append(r.times, used.time)
+	r.cpu += used.cpu
+	r.peak = max(r.peak, used.memory)
 	r.table, err = b.sql(ctx, "work", fingerprint(cmp.Or(w.proof, "table item_loc")))
 	return err
 }
@@ -159,9 +163,9 @@ func report(out io.Writer, w workload, results []result) {
 	ours := results[0].median()
 	for i, c := range w.contenders {
 		r := results[i]
-		memory, verdict := "", ""
+		own, verdict := "", ""
 		if r.peak > 0 {
-			memory = fmt.Sprintf("%d MiB", r.peak>>20)
+			own = fmt.Sprintf("%.2f s of CPU, %d MiB", r.cpu.Seconds()/float64(len(r.times)), r.peak>>20)
 		}
 		switch theirs := r.median(); {
 		case c.faster > 0:
@@ -178,7 +182,7 @@ func report(out io.Writer, w workload, results []result) {
 			verdict = fmt.Sprintf("target %g s: %s", w.within.Seconds(), met(ours <= w.within.Seconds()))
 		}
 		spread := fmt.Sprintf("(%.2f to %.2f)", slices.Min(r.times).Seconds(), slices.Max(r.times).Seconds())
-		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-16s %7.2f s %-18s %8s  %s", c.name, r.median(), spread, memory, verdict), " "))
+		fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("  %-16s %7.2f s %-18s %23s  %s", c.name, r.median(), spread, own, verdict), " "))
 	}
 }
 
