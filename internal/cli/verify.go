@@ -165,8 +165,11 @@ func printComparison(line func(format string, args ...any), name string, report 
 	for _, column := range report.NotCompared {
 		line("  column %s is not compared: it %s", column.Column, column.Why)
 	}
+	for _, column := range report.DoubtfulKey {
+		line("  column %s of the key %s, so a row that was loaded may not be found again", column.Column, column.Why)
+	}
 	for _, rule := range report.NotApplied {
-		line("  %s read the table as it was before, so the rows that it skipped are compared too", rule)
+		line("  %s read a table as it was before, so the rows that it skipped are compared too", rule)
 	}
 }
 

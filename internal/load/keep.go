@@ -11,7 +11,6 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // This file has an import's side of `longshore undo`. Package oldrows records its writes, and package revert reverses them.
@@ -52,9 +51,9 @@ func (r *recorder) keepChecksums(ctx context.Context, rows int64) error {
 	if keeper == nil || rows == 0 || r.DB.IsTrial() {
 		return nil
 	}
-	writes := oldrows.Writes{Tables: []*catalog.Table{r.target.Table}, Rows: rows}
-	for _, member := range keeper.Members {
-		writes.Tables = append(writes.Tables, member.Table)
+	writes := oldrows.Writes{Tables: r.plan.WrittenTables(), Rows: rows, Updates: r.plan.MayUpdate()}
+	for _, child := range r.prepared.children() {
+		writes.Tables = append(writes.Tables, child.Plan.WrittenTables()...)
 	}
 	writes.Removes = r.plan.May(row.Delete, row.Merge) || r.plan.Missing != nil || len(keeper.Members) > 0
 	return r.Claim.Tx(ctx, func(tx pgx.Tx) error { return keeper.KeepChecksums(ctx, tx, writes) })

@@ -129,14 +129,19 @@ func TestReconcileReadsValuesAsTheImportDid(t *testing.T) {
 }
 
 func TestReconcileRefusesWhatItCannotProve(t *testing.T) {
-	s := newSite(t, sales)
+	s := newSite(t, sales+`; CREATE VIEW seen AS TABLE sale;
+		CREATE FUNCTION sold(int) RETURNS bigint STABLE RETURN (SELECT count(*) FROM seen)`)
 	s.file("in.csv", "id,region,amount\n1,N,10\n")
 	for want, spec := range map[string]string{
 		"column region is text, not a number": reconciling("threads: 1", "sum: [region]"),
 		"column qty is not loaded":            reconciling("threads: 1", "sum: [qty]"),
 		"reconcile.by: .*regoin":              reconciling("threads: 1", "by: [regoin]"),
 		"as it was before":                    reconciling("operation: Upsert, columns: [{name: qty, sql: old.qty + 1}]", "sum: [qty]"),
-		"computed anew":                       reconciling("columns: [{name: note, sql: now()::text}]", "by: [note]"),
+		"qty is computed from a table":        reconciling("columns: [{name: qty, sql: sold(new.id)}]", "sum: [qty]"),
+		"note is computed from a table":       reconciling("fields: [{name: a, sql: (select max(note) from seen)}, {name: note, sql: src.a}]", "by: [note]"),
+		"the key: column id is looked up by a value that the load replaces": reconciling(`operation: Update, columns: [
+			{name: note, from: id}, {name: id, lookup: {table: sale, select: id, match: {note: region}}}]`, "sum: [amount]"),
+		"computed anew": reconciling("columns: [{name: note, sql: now()::text}]", "by: [note]"),
 	} {
 		s.match(s.obstacles(spec), want)
 	}

@@ -65,11 +65,24 @@ type Plan struct {
 	// ChangesItself says that writing one row may add, change or remove another of the same table.
 	// What is stored for a row then counts only once its turn has come.
 	ChangesItself bool
+	// setsOff is all that a write to the table may.
+	setsOff effects.Effects
 	// storesElsewhere says that a row may end in another table: by a trigger or rule, or in one that inherits.
 	storesElsewhere bool
 	// Bypassed lists the rules left out.
 	Bypassed []string
 	Kin      Kin
+}
+
+// WrittenTables returns the target, and the tables in which lookups create rows.
+func (p *Plan) WrittenTables() []*catalog.Table {
+	tables := []*catalog.Table{p.Table}
+	for _, found := range p.Lookups {
+		if found.OnMissing == v1alpha1.ActionCreate {
+			tables = append(tables, found.Searches[0].Table)
+		}
+	}
+	return tables
 }
 
 // Way is a foreign key, lookup or unique index through which rows link.
@@ -117,7 +130,7 @@ type builder struct {
 // New makes the plan for an import whose built-ins are filled in.
 func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Table, all effects.Effects, source Source) (*Plan, error) {
 	b := &builder{
-		Plan: &Plan{Spec: spec, Table: table, Fields: source.Fields, OpField: -1, Kin: source.Kin},
+		Plan: &Plan{Spec: spec, Table: table, Fields: source.Fields, OpField: -1, Kin: source.Kin, setsOff: all},
 		ctx:  ctx, tx: tx, source: source, effects: all.On(effects.Insert | effects.Update),
 		uses:   make([]int, len(source.Fields)),
 		tables: map[string]*catalog.Table{table.Name: table},

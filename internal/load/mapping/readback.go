@@ -1,16 +1,10 @@
 package mapping
 
 import (
-	"context"
-	"maps"
 	"slices"
-	"strings"
-
-	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres"
 )
 
@@ -23,92 +17,6 @@ func RequireKey(p *Plan, who string) error {
 	}
 	return fault.New(fault.Refused, "%s finds each row by its key, and this import has none: the source supplies neither "+
 		"the primary key of %s nor exactly one unique key. Set target.key, or compare totals in a check step", who, p.Table.Name)
-}
-
-// Unrepeatable says, for each column whose written value cannot be worked out again from the source, why not.
-func Unrepeatable(ctx context.Context, tx pgx.Tx, p *Plan) (map[*Slot]string, error) {
-	why := map[*Slot]string{}
-	for _, slot := range p.Columns {
-		if slot.InsertOnly && !slot.InKey {
-			why[slot] = "is written only to new rows"
-		}
-	}
-	// A column's sql reads only those that are computed before it.
-	for _, slot := range p.Columns {
-		if slot.SQL == nil || why[slot] != "" {
-			continue
-		}
-		varies, err := variesByItself(ctx, tx, slot.SQL.SQL)
-		if err != nil {
-			return nil, err
-		}
-		inherits := slices.ContainsFunc(p.Columns, func(other *Slot) bool { return why[other] != "" && slot.SQL.Reads.Has(other.Index) })
-		switch {
-		case len(slot.SQL.Old) > 0 && p.MayUpdate():
-			why[slot] = "is computed from the row as it was before"
-		case varies:
-			why[slot] = "is computed anew each time"
-		case readsTable(slot.SQL.SQL, p.Table.BareName):
-			why[slot] = "is computed from the table as it was before"
-		case inherits:
-			why[slot] = "is computed from a column that cannot be worked out again"
-		}
-	}
-	return why, nil
-}
-
-// LeaveOutUnrepeatable takes the Unrepeatable columns, but for the key's, out of a plan that only reads. It returns why for each.
-func LeaveOutUnrepeatable(ctx context.Context, tx pgx.Tx, p *Plan) (map[*Slot]string, error) {
-	why, err := Unrepeatable(ctx, tx, p)
-	maps.DeleteFunc(why, func(slot *Slot, _ string) bool { return slot.InKey })
-	for slot := range why {
-		slot.InsertOnly = true
-	}
-	p.Expressions = slices.DeleteFunc(p.Expressions, func(e *Expression) bool { return why[e.Slot] != "" })
-	return why, err
-}
-
-// LeaveOutSkipsByTable takes out the Skip rules that read the table, whose verdict the load itself may have changed. It returns their labels.
-// It fails if where reads the table, since a row that where leaves out has no values to compare.
-func LeaveOutSkipsByTable(p *Plan) (labels []string, err error) {
-	if readsTable(p.Spec.Where, p.Table.BareName) {
-		return nil, fault.New(fault.Refused, "where reads %s, which the load has changed, so it no longer tells which rows were loaded: "+
-			"verify a copy of the manifest without that condition", p.Table.Name)
-	}
-	p.Expressions = slices.DeleteFunc(p.Expressions, func(e *Expression) bool {
-		byTable := e.Kind == Rule && e.Reason.Verdict == row.Skip && (len(e.Old) > 0 || readsTable(e.SQL, p.Table.BareName))
-		if byTable {
-			labels = append(labels, e.Label)
-		}
-		return byTable
-	})
-	return labels, nil
-}
-
-// readsTable reports whether SQL has a query that names the table, as one for the next batch number does.
-func readsTable(sql, table string) bool {
-	mentions := sqltext.Scan(sql)
-	names := func(m sqltext.Mention) bool { return m.Name == table && m.Qualifier != "src" && m.Qualifier != "new" }
-	return sqltext.Selects(mentions) && slices.ContainsFunc(mentions, names)
-}
-
-// variesByItself reports whether SQL has a volatile function, or asks for the time or the session, as now() and current_user do.
-func variesByItself(ctx context.Context, tx pgx.Tx, sql string) (varies bool, err error) {
-	keywords := strings.Fields(
-		"current_date current_time current_timestamp localtime localtimestamp current_user session_user current_role")
-	var calls []string
-	for _, m := range sqltext.Scan(sql) {
-		if m.Qualifier == "" && slices.Contains(keywords, m.Name) {
-			return true, nil
-		}
-		if m.Call {
-			calls = append(calls, m.Name)
-		}
-	}
-	err = tx.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM pg_proc WHERE proname = ANY ($1) AND (provolatile = 'v' OR provolatile = 's' AND pronargs = 0))`,
-		calls).Scan(&varies)
-	return varies, err
 }
 
 // Narrow takes from a plan all that it does not need to work out the key, missingRows.within and these slots.

@@ -23,8 +23,8 @@ const (
 type Writes struct {
 	Tables []*catalog.Table
 	Rows   int64
-	// Removes says that it may delete or merge rows, and so reach the tables that refer to these.
-	Removes bool
+	// Removes says that it may delete or merge rows, and Updates that it may change a key. Both can reach the tables that refer to these.
+	Removes, Updates bool
 }
 
 // KeepChecksums records those of the tables that triggers may change. It does nothing once the run has recorded anything.
@@ -107,8 +107,9 @@ func changedByTriggers(ctx context.Context, tx pgx.Tx, writes Writes) ([]string,
 	rows, _ := tx.Query(ctx, `
 		WITH RECURSIVE reached(member) AS (
 			SELECT unnest($1::oid[])
-			UNION SELECT conrelid FROM reached JOIN pg_constraint ON confrelid = member AND contype = 'f' AND conparentid = 0 WHERE $2)
-		SELECT member, `+catalog.QualifiedName("member")+` FROM reached`, written, writes.Removes)
+			UNION SELECT conrelid FROM reached JOIN pg_constraint ON confrelid = member AND contype = 'f' AND conparentid = 0
+			WHERE $2 OR $3 AND confupdtype IN ('c', 'n', 'd'))
+		SELECT member, `+catalog.QualifiedName("member")+` FROM reached`, written, writes.Removes, writes.Updates)
 	reached, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (table catalog.Table, err error) {
 		err = row.Scan(&table.OID, &table.Name)
 		return table, err

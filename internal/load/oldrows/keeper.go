@@ -60,6 +60,8 @@ type Target struct {
 	DisabledTriggers []string
 	// Unreported is the columns that may be set in rows for which Write.Moved is not called.
 	Unreported []string
+	// Survivors are the rows that others are merged into, and so the new parents of what referred to those.
+	Survivors dependants.Places
 }
 
 // Write is the record of some statements that belong together. It lives no longer than their savepoint.

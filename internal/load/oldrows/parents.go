@@ -50,6 +50,10 @@ func (w *Write) watchParentsOf(ctx context.Context, dependant *dependants.Touche
 		if err != nil {
 			return err
 		}
+		if key.Parent == w.target.Table.Name {
+			parents.Tables = append(parents.Tables, w.target.Survivors.Tables...)
+			parents.TIDs = append(parents.TIDs, w.target.Survivors.TIDs...)
+		}
 		if err := w.WatchByTrigger(ctx, key.Parent, parents); err != nil {
 			return err
 		}

@@ -141,9 +141,10 @@ func (l locator) byKey(ctx context.Context, rows []*change) error {
 	}
 	var s statement
 	sql := fmt.Sprintf("SELECT kept.n - 1, %s FROM unnest(%s) WITH ORDINALITY kept(key, n) JOIN %s _t ON %s FOR UPDATE OF _t",
-		l.selected(rows), array(&s, rows, "text", func(c *change) *string { return c.Key }), t.Stored.Only(), t.HasKey("kept.key"))
+		l.selected(rows), array(&s, rows, "text", func(c *change) *string { return c.Key }), t.Stored.Name, t.HasKey("kept.key"))
 	return l.each(ctx, sql, s, func(n int64, stored candidate) {
-		if !l.offer(rows[n], stored) {
+		isInHeir := t.Stored.HasChildren && stored.at.Table != t.Stored.OID
+		if isInHeir || !l.offer(rows[n], stored) {
 			rows[n].why = changedSince
 		}
 	})

@@ -60,7 +60,7 @@ func (r *Run) clearSuspects(ctx context.Context) error {
 		return fmt.Errorf("a deferred trigger refuses the tables as the undo would leave them: %w", postgres.Explain(err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.suspects)) {
-		why := "which is too large to check, or cannot be read in full"
+		why := "of which the run took no checksum"
 		if before, isKnown := r.checksums[name]; isKnown {
 			same, err := before.HasItsChecksum(ctx, r.tx)
 			if err != nil {

@@ -19,7 +19,9 @@ type Report struct {
 	// Columns counts the rows that differ in each column.
 	Columns     map[string]int64 `json:"columns,omitempty"`
 	NotCompared []NotCompared    `json:"notCompared,omitempty"`
-	// NotApplied names the Skip rules that read the table as it was before the load. The rows that they skipped are compared too.
+	// DoubtfulKey has such columns of the key. Rows are sought by what they give now, and so may not be found.
+	DoubtfulKey []NotCompared `json:"doubtfulKey,omitempty"`
+	// NotApplied names the Skip rules that read a table as it was before the load. The rows that they skipped are compared too.
 	NotApplied []string `json:"notApplied,omitempty"`
 	// Differences are the first that were found.
 	Differences []Difference `json:"differences,omitempty"`

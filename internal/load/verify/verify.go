@@ -107,27 +107,29 @@ func newFinder(ctx context.Context, in Input, table object.Table) (finder, error
 	if in.Objects != nil {
 		f.files = in.Objects.Files()
 	}
-	err := in.Source.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
-		f.report.NotCompared, err = leaveOutUnrepeatable(ctx, tx, plan)
+	mapping.OnlyCompare(plan, func(verdict row.Verdict) bool { return verdict == row.Skip })
+	return f, in.Source.DB.Tx(ctx, func(tx pgx.Tx) (err error) {
+		if err := leaveOutUnrepeatable(ctx, tx, plan, f.report); err != nil {
+			return err
+		}
+		f.report.NotApplied, err = mapping.LeaveOutSkipsByTable(ctx, tx, plan)
 		return err
 	})
-	if err != nil {
-		return f, err
-	}
-	mapping.OnlyCompare(plan, func(verdict row.Verdict) bool { return verdict == row.Skip })
-	f.report.NotApplied, err = mapping.LeaveOutSkipsByTable(plan)
-	return f, err
 }
 
 // leaveOutUnrepeatable keeps the columns that the source cannot vouch for out of the comparison, and lists them.
-func leaveOutUnrepeatable(ctx context.Context, tx pgx.Tx, plan *mapping.Plan) (left []NotCompared, err error) {
+func leaveOutUnrepeatable(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, report *Report) error {
 	why, err := mapping.LeaveOutUnrepeatable(ctx, tx, plan)
 	for _, slot := range plan.Columns {
-		if why[slot] != "" {
-			left = append(left, NotCompared{Column: slot.Name(), Why: why[slot]})
+		switch {
+		case why[slot] == "":
+		case slot.InKey:
+			report.DoubtfulKey = append(report.DoubtfulKey, NotCompared{Column: slot.Name(), Why: why[slot]})
+		default:
+			report.NotCompared = append(report.NotCompared, NotCompared{Column: slot.Name(), Why: why[slot]})
 		}
 	}
-	return left, err
+	return err
 }
 
 // asUpserts is mapping.AsUpsert for rows that each name their operation. It closes sorted.

@@ -45,6 +45,10 @@ func (w *Writer) beginKeeping(ctx context.Context, tx pgx.Tx, statements []state
 		if byOp[op] == nil {
 			byOp[op] = changeBy(s)
 		}
+		for _, merged := range row.Where(s.List, func(r *row.Row) bool { return r.Op == row.Merge }) {
+			at := parsePlace(merged.Stored.Survivor)
+			target.Survivors.Add(at.Table, at.TID)
+		}
 		if s.mayMatchMore() {
 			target.Unreported = byOp[op].Sets
 		}
@@ -102,14 +106,15 @@ func (k *keeping) addStored(ctx context.Context, places *dependants.Places, s st
 		return k.query(ctx, s.Statement(sql), func(at oldrows.Place) { places.Add(at.Table, at.TID) })
 	}
 	for _, r := range s.List {
-		at := storedPlace(r)
+		at := parsePlace(r.Stored.Place)
 		places.Add(at.Table, at.TID)
 	}
 	return nil
 }
 
-func storedPlace(r *row.Row) oldrows.Place {
-	table, rest, _ := strings.Cut(r.Stored.Place, " ")
+// parsePlace reads a row.Stored.Place.
+func parsePlace(place string) oldrows.Place {
+	table, rest, _ := strings.Cut(place, " ")
 	tid, _, _ := strings.Cut(rest, " ")
 	return oldrows.ParsePlace(table, tid)
 }
@@ -197,7 +202,7 @@ func (k *keeping) notePlaces(s statement, returned [][][]byte) [][][]byte {
 		rest := len(values) - 2
 		at := oldrows.ParsePlace(string(values[rest]), string(values[rest+1]))
 		if number, err := strconv.Atoi(string(values[0])); err == nil {
-			k.record.Moved(storedPlace(s.List[number]), at)
+			k.record.Moved(parsePlace(s.List[number].Stored.Place), at)
 		} else {
 			k.record.Inserted(at)
 		}

@@ -26,6 +26,8 @@ type Code struct {
 	Reads bool
 	// Inserts lists the tables to which it may add rows, and Changes those whose rows it may change. They have no schemas.
 	Inserts, Changes []string
+	// Deletes lists those of Changes from which it may remove rows, and Sets the columns that it may update, in whichever table.
+	Deletes, Sets []string
 	// Mentions lists the names in the code that reads.
 	Mentions []string
 	// Opaque says that it may change any table: it runs dynamic SQL, or is in a language that is not read here.
@@ -40,6 +42,8 @@ func (c Code) with(other Code) Code {
 		Reads:    c.Reads || other.Reads,
 		Inserts:  union(c.Inserts, other.Inserts),
 		Changes:  union(c.Changes, other.Changes),
+		Deletes:  union(c.Deletes, other.Deletes),
+		Sets:     union(c.Sets, other.Sets),
 		Mentions: union(c.Mentions, other.Mentions),
 		Opaque:   c.Opaque || other.Opaque,
 	}
@@ -100,13 +104,19 @@ func statements(words []string) (code Code) {
 		case "insert":
 			inserted = tableAfter(words[i+1:])
 			code = code.with(Code{Inserts: inserted})
-		case "update", "delete", "truncate":
+		case "update":
 			changed := tableAfter(words[i+1:])
 			if i > 0 && words[i-1] == "do" && slices.Equal(changed, []string{"set"}) { // ON CONFLICT DO UPDATE SET
 				changed = inserted
 			}
-			code = code.with(Code{Reach: Anything, Reads: true, Changes: changed})
-		case "execute", "merge", "copy", "create", "alter", "drop", "refresh":
+			code = code.with(Code{Reach: Anything, Reads: true, Changes: changed, Sets: assigned(words[i+1:])})
+		case "delete", "truncate":
+			deleted := tableAfter(words[i+1:])
+			code = code.with(Code{Reach: Anything, Reads: true, Changes: deleted, Deletes: deleted})
+		case "merge":
+			merged := tableAfter(words[i+1:])
+			code = code.with(Code{Reach: Anything, Reads: true, Inserts: merged, Changes: merged, Deletes: merged})
+		case "execute", "copy", "create", "alter", "drop", "refresh":
 			code = code.with(opaque)
 		}
 	}
@@ -125,6 +135,17 @@ func tableAfter(words []string) []string {
 		words = words[2:]
 	}
 	return words[:min(1, len(words)):min(1, len(words))]
+}
+
+// assigned returns the names that an update may set, given the words after its verb: each that follows SET or a comma.
+func assigned(words []string) (names []string) {
+	for i := 1; i < len(words) && words[i] != ";"; i++ {
+		opensList := i > 1 && words[i-1] == "(" && (words[i-2] == "set" || words[i-2] == ",")
+		if words[i-1] == "set" || words[i-1] == "," || opensList {
+			names = append(names, words[i])
+		}
+	}
+	return names
 }
 
 // alwaysReturnsRow reports whether each RETURN of a PL/pgSQL trigger gives the row back.

@@ -14,6 +14,7 @@ type function struct {
 	Name, Language string
 	// Volatility is i, s or v, as in pg_proc.
 	Volatility string
+	Arguments  int
 	BuiltIn    bool
 	Body       string
 }
@@ -68,7 +69,7 @@ func readFunctions(ctx context.Context, tx pgx.Tx, oids []uint32, names []string
 			asked[name] = true
 		}
 		rows, _ := tx.Query(ctx, `
-			SELECT p.oid, proname::text, lanname::text, provolatile::text, pronamespace = 'pg_catalog'::regnamespace,
+			SELECT p.oid, proname::text, lanname::text, provolatile::text, pronargs, pronamespace = 'pg_catalog'::regnamespace,
 			       coalesce(pg_get_function_sqlbody(p.oid), prosrc)
 			FROM pg_proc p JOIN pg_language l ON l.oid = prolang
 			WHERE p.oid = ANY ($1) OR proname = ANY ($2::text[]::name[])`, oids, names)

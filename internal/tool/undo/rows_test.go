@@ -276,3 +276,11 @@ func TestANewRowThatAPolicyGuardsIsNotTakenForGone(t *testing.T) {
 	w.load("{}", "1 inserted")
 	w.undo("t id = 1: a policy keeps this role from changing it, or it has been deleted since")
 }
+
+func TestANewRowThatHasMovedToAnHeirIsNotGone(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key); create table heir () inherits (t)")
+	w.csv("id", "1")
+	w.load("{}", "1 inserted")
+	w.Exec("with moved as (delete from only t returning *) insert into heir table moved")
+	w.undo(`t id = 1: it has changed since`)
+}

@@ -69,6 +69,15 @@ func TestWhatATriggerChangesOutOfSightIsNamed(t *testing.T) {
 				'begin update customer set stamp = now() where id = new.customer_id; return null; end';
 			create trigger up after update on head for each row execute function up();`, "rows of public.customer,",
 		},
+		"by a foreign key's ON DELETE": {
+			"delete from other; insert into other values (1)",
+			"create table note (id int references other on delete cascade); insert into note values (1);", "rows of public.note,",
+		},
+		"by a foreign key's ON UPDATE": {
+			"update other set (id, stamp) = (2, null); update other set id = 1",
+			"create table note (id int references other on update set null); insert into note values (1);", "rows of public.note,",
+		},
+		"by MERGE":                          {"merge into other using head on head.id = other.id when matched then update set stamp = now()", "", "rows of public.other,"},
 		"another row of the parent's table": {"update head set stamp = now() where id <> h", "insert into head values (3);", "rows of public.head,"},
 		"another row of its own table":      {"delete from t where v < 0", "insert into t values (9, null, -1);", "rows of public.t,"},
 		"dynamic SQL":                       {"execute 'update other set stamp = now()'", "", "Trigger act of public.t runs code that cannot be read"},
@@ -93,7 +102,7 @@ func TestATableThatCannotBeCheckedIsNamed(t *testing.T) {
 		"create function far() returns void language sql security definer as 'update other set stamp = stamp';")
 	w.as("grant all on t to $role")
 	w.load(mixed, "1 deleted")
-	w.undoNames("rows of public.other, which is too large to check, or cannot be read in full.")
+	w.undoNames("rows of public.other, of which the run took no checksum.")
 }
 
 func TestAParentThatCannotGoBackIsNamed(t *testing.T) {
@@ -122,4 +131,29 @@ func TestWhatADeferredTriggerOverwritesIsNamed(t *testing.T) {
 	w.csv("id,net", "1,200")
 	w.load("operation: Update", "1 updated")
 	w.undoNames("Trigger gross of public.t may have changed rows of public.t, which is not as it was before the run.")
+}
+
+const counter = `
+	create table brand (id serial primary key, name text unique); insert into brand values (0, 'old');
+	create table t (id int primary key, brand_id int references brand on update cascade); insert into t values (1, 0);
+	create table seen (n int); insert into seen values (1);
+	create function recount() returns trigger language plpgsql as
+		'begin update seen set n = (select count(*) from brand) + (select sum(brand_id) from t where id = 1); return null; end';`
+
+func TestATriggerOfACreatedParentIsClearedByItsChecksum(t *testing.T) {
+	w := newWorld(t, counter+"create trigger recount after insert or delete on brand for each row execute function recount()")
+	w.csv("id,brand", "2,new")
+	w.roundTrip("columns: [{name: brand_id, lookup: {table: brand, match: {name: brand}, select: id, onMissing: Create}}]", "1 inserted")
+}
+
+func TestATriggerThatANewKeyReachesIsClearedByItsChecksum(t *testing.T) {
+	w := newWorld(t, counter+"create trigger recount after update on t for each row execute function recount()")
+	w.csv("name,id", "old,7")
+	w.roundTrip("{operation: Update, target: {table: brand, key: [name]}}", "1 updated")
+}
+
+func TestASurvivorComesBackThatATriggerWrote(t *testing.T) {
+	w := lineageWorld(t, "perform touch(old.head_id), touch(new.head_id)", "")
+	w.csv("id,into", "1,2")
+	w.roundTrip("{operation: Merge, target: {table: head}, merge: {survivor: {id: into}}}", "1 deleted")
 }
