@@ -123,8 +123,14 @@ func ExecAll(ctx context.Context, tx pgx.Tx, statements ...Statement) (results [
 
 func cloneRow(values [][]byte) [][]byte {
 	cloned := make([][]byte, len(values))
+	data := bytes.Join(values, nil)
+	if data == nil { // An empty value must not turn into NULL.
+		data = []byte{}
+	}
 	for i, value := range values {
-		cloned[i] = bytes.Clone(value)
+		if value != nil {
+			cloned[i], data = data[:len(value):len(value)], data[len(value):]
+		}
 	}
 	return cloned
 }

@@ -80,6 +80,29 @@ func (a *Arrays) Column(name string, wire Wire, at func(i int) []byte) string {
 	return "_u._" + name
 }
 
+// Array is Column for a statement that wants the whole array, and has no From.
+func (a *Arrays) Array(name string, wire Wire, at func(i int) []byte) string {
+	a.Column(name, wire, at)
+	return fmt.Sprint("$", slices.Index(a.names, name)+1)
+}
+
+// Elements splits a binary array of one dimension. It returns nil for NULL.
+func Elements(array []byte) (elements [][]byte) {
+	const headerSize = 20
+	if len(array) < headerSize {
+		return nil
+	}
+	elements = make([][]byte, binary.BigEndian.Uint32(array[12:]))
+	array = array[headerSize:]
+	for i := range elements {
+		size := int32(binary.BigEndian.Uint32(array))
+		if array = array[4:]; size >= 0 {
+			elements[i], array = array[:size:size], array[size:]
+		}
+	}
+	return elements
+}
+
 // AppendValue appends a value as binary arrays and binary COPY both hold it.
 func AppendValue(dst, value []byte) []byte {
 	if value == nil {

@@ -60,6 +60,8 @@ type Target struct {
 	DisabledTriggers []string
 	// Unreported is the columns that may be set in rows for which Write.Moved is not called.
 	Unreported []string
+	// Observed says that a trigger or a foreign key may change a row after its own statement has.
+	Observed bool
 	// Survivors are the rows that others are merged into, and so the new parents of what referred to those.
 	Survivors dependants.Places
 }
@@ -74,8 +76,13 @@ type Write struct {
 	pages   []int64
 	watched []watched
 
-	from, to, inserted dependants.Places
-	elsewhere          int
+	// spreads says that the change goes on to other rows, by foreign keys.
+	spreads bool
+
+	// reports is by where each row was.
+	reports   map[spot]report
+	inserted  dependants.Places
+	elsewhere int
 }
 
 type watched struct {
@@ -109,6 +116,8 @@ func (w *Write) Watch(ctx context.Context, changes []dependants.Change) error {
 	if err != nil || len(all) == 0 {
 		return err
 	}
+	w.spreads = len(all) > 1 || len(all[0].Referring) > 0
+	w.reports = make(map[spot]report, len(all[0].Listed.TIDs))
 	all[0].Sets = append(all[0].Sets, w.target.Unreported...)
 	heirs, err := w.heirs(ctx, all[0].Listed)
 	if err != nil {
@@ -187,14 +196,20 @@ func (w *Write) watch(ctx context.Context, touched *dependants.Touched, byTrigge
 		places += fmt.Sprintf(" EXCEPT SELECT unnest(tables), unnest(tids) FROM longshore.old_rows WHERE run_id = $%d AND id = ANY ($%d)",
 			run, len(args))
 	}
+	keys := "NULL::text[]"
+	if partitionedKey(touched.Table) != nil {
+		keys = "array_agg(key)"
+	}
+	// One scan of many places is much faster than a scan for each. It gives the rows in the order in which they are stored.
 	rows, _ := w.tx.Query(ctx, fmt.Sprintf(`
 		INSERT INTO longshore.old_rows (run_id, layout, tables, tids, old, keys, objects)
-		SELECT $%d, $%d, array_agg(rel), array_agg(tid), array_agg(image), array_agg(key), array_agg(objects)
-		FROM (SELECT *, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page
-		      FROM (%s) place(rel, tid), LATERAL (SELECT %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored) numbered
-		GROUP BY page ORDER BY page RETURNING id`,
-		run, layout, rowBytes, pageBytes, places, shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects,
-		shape.At("place.rel", "place.tid")), args...)
+		SELECT $%d, $%d, array_agg(rel), array_agg(tid), array_agg(image), %s, %s
+		FROM (SELECT rel, stored.*, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page
+		      FROM (SELECT rel, array_agg(tid) AS tids FROM (%s) place(rel, tid) GROUP BY rel) places,
+		           LATERAL (SELECT _t.ctid AS tid, %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored) numbered
+		GROUP BY page RETURNING id`,
+		run, layout, keys, w.Members.gathered(), rowBytes, pageBytes, places,
+		shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects, shape.At("places.rel", "ANY (places.tids)")), args...)
 	pages, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil || len(pages) == 0 {
 		return err
@@ -231,12 +246,6 @@ func (w *Write) refuseMoves(ctx context.Context, touched *dependants.Touched) er
 	return err
 }
 
-// Moved says where an update has stored a watched row.
-func (w *Write) Moved(from, to Place) {
-	w.from.Add(from.Table, from.TID)
-	w.to.Add(to.Table, to.TID)
-}
-
 // Inserted says where a new row was stored.
 func (w *Write) Inserted(at Place) { w.inserted.Add(at.Table, at.TID) }
 
@@ -247,50 +256,16 @@ func (w *Write) WentElsewhere() { w.elsewhere++ }
 // That gets its ID while the write holds all its locks, so two writes of one row are numbered in their true order.
 func (w *Write) End(ctx context.Context) error {
 	for _, watched := range w.watched {
-		if err := w.settle(ctx, watched); err != nil {
-			return err
+		for _, page := range watched.pages {
+			if err := w.settle(ctx, watched, page); err != nil {
+				return err
+			}
 		}
 	}
 	if len(w.watched) == 0 && len(w.inserted.TIDs) == 0 && w.elsewhere == 0 {
 		return nil
 	}
 	return w.keepInserted(ctx)
-}
-
-// latest is a query for the place, key, digest and objects of the row that was at was.rel, was.tid. It finds none for a deleted row.
-func latest(shape Shape, byKey []*catalog.Column) string {
-	values := "SELECT _t.tableoid AS rel, _t.ctid AS tid, " + shape.KeyText() + " AS key, " + shape.Digest() + " AS digest, " +
-		shape.objects + " AS objects FROM "
-	query := values + shape.At("was.rel", "was.tid") + " UNION ALL " + values
-	if byKey == nil {
-		return query + shape.Successor("was.rel", "was.tid", "true") + " LIMIT 1"
-	}
-	return query + shape.Successor("was.rel", "was.tid", "was.moved OR has_table_privilege(was.rel, 'SELECT')") +
-		" UNION ALL " + values + shape.Stored.Only() + " _t WHERE NOT has_table_privilege(was.rel, 'SELECT') AND " +
-		hasKey(byKey, "was.key") + " LIMIT 1"
-}
-
-func (w *Write) settle(ctx context.Context, watched watched) error {
-	byKey := partitionedKey(watched.shape.Stored)
-	if slices.ContainsFunc(byKey, func(c *catalog.Column) bool { return slices.Contains(watched.sets, c.Name) }) {
-		byKey = nil
-	}
-	_, err := w.tx.Exec(ctx, `
-		UPDATE longshore.old_rows page SET write = $3, (tables, tids, keys, digests, objects) = (
-			SELECT array_agg(rel), array_agg(tid), array_agg(key), array_agg(digest), `+w.Members.gathered()+` FROM (
-				SELECT coalesce(now.rel, 0) AS rel, coalesce(now.tid, was.tid) AS tid, now.key,
-				       concat_ws(' ', was.objects, nullif(now.objects, was.objects)) AS objects,
-				       CASE WHEN was.moved OR now.rel <> was.rel OR now.tid <> was.tid THEN now.digest END AS digest
-				FROM (SELECT n, key, objects, move.tid IS NOT NULL AS moved, coalesce(to_rel, kept.rel) AS rel, coalesce(to_tid, kept.tid) AS tid
-				      FROM unnest(page.tables, page.tids, page.keys, page.objects) WITH ORDINALITY kept(rel, tid, key, objects, n)
-				      LEFT JOIN unnest($4::oid[], $5::tid[], $6::oid[], $7::tid[]) move(rel, tid, to_rel, to_tid)
-				             ON move.rel = kept.rel AND move.tid = kept.tid
-				      ORDER BY n OFFSET 0) was
-				LEFT JOIN LATERAL (`+latest(watched.shape, byKey)+`) now ON true
-				ORDER BY n) settled)
-		WHERE run_id = $1 AND id = ANY ($2)`,
-		w.Run, watched.pages, w.pages[0], w.from.Tables, w.from.TIDs, w.to.Tables, w.to.TIDs)
-	return err
 }
 
 func (w *Write) keepInserted(ctx context.Context) error {

@@ -141,6 +141,18 @@ func (s Shape) Digest() string {
 // KeyText is SQL for the row's key as one text, which HasKey reads. It is NULL if there is no key.
 func (s Shape) KeyText() string { return keyText(s.KeyParts) }
 
+// KeyOf is KeyText for a key's values, as Fields gives them. It is nil for none.
+func KeyOf(values []*string) *string {
+	switch len(values) {
+	case 0:
+		return nil
+	case 1:
+		return values[0]
+	}
+	array, _ := pgtype.NewMap().Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, values, nil) // Texts cannot fail.
+	return new(string(array))
+}
+
 // HasKey is a condition: the row has the key that a text gives. A NULL in it matches nothing.
 func (s Shape) HasKey(text string) string { return hasKey(s.KeyParts, text) }
 

@@ -1,7 +1,10 @@
 package oldrows
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +28,12 @@ func ParsePlace(table, tid string) Place {
 	return Place{uint32(number(table)), pgtype.TID{BlockNumber: uint32(number(block)), OffsetNumber: uint16(number(offset)), Valid: true}}
 }
 
+// PlaceOf is ParsePlace for binary results.
+func PlaceOf(table, tid []byte) Place {
+	number := binary.BigEndian
+	return Place{number.Uint32(table), pgtype.TID{BlockNumber: number.Uint32(tid), OffsetNumber: number.Uint16(tid[4:]), Valid: true}}
+}
+
 // Row is what a write did to one row.
 type Row struct {
 	// Old is its Image before, and empty for a new row.
@@ -34,11 +43,14 @@ type Row struct {
 	// Deleted says that it has none of the rest, which is as the write left it.
 	Deleted bool
 	At      Place
-	Key     *string
-	Digest  int64
+	// Key may be nil for a row that has kept its key.
+	Key    *string
+	Digest int64
+
+	turn int64
 }
 
-// Page is some rows of one table.
+// Page is some rows of one table. Those that the import updated come last, in the order in which it did.
 type Page struct {
 	// Write is the same for pages that were written together.
 	Write int64
@@ -59,7 +71,7 @@ func Layouts(ctx context.Context, tx pgx.Tx, run int64) (layouts []string, elsew
 func EachPage(ctx context.Context, tx pgx.Tx, run int64, each func(Page) error) error {
 	_, err := tx.Exec(ctx, `
 		DECLARE old_rows NO SCROLL CURSOR FOR
-		SELECT coalesce(write, id), layout::text, old, tables, tids, keys, digests, objects FROM longshore.old_rows
+		SELECT coalesce(write, id), layout::text, old, tables, tids, keys, digests, turns, objects FROM longshore.old_rows
 		WHERE run_id = `+strconv.FormatInt(run, 10)+` AND NOT layout ? 'checksum'
 		ORDER BY max(id) OVER (PARTITION BY coalesce(write, id)) DESC, id`)
 	for err == nil {
@@ -82,8 +94,8 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 	var tables []uint32
 	var tids []pgtype.TID
 	var keys, objects []*string
-	var digests []*int64
-	if err := stored.Scan(&page.Write, &page.Layout, &old, &tables, &tids, &keys, &digests, &objects); err != nil {
+	var digests, turns []*int64
+	if err := stored.Scan(&page.Write, &page.Layout, &old, &tables, &tids, &keys, &digests, &turns, &objects); err != nil {
 		return page, err
 	}
 	for i, table := range tables {
@@ -94,6 +106,9 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 		if objects != nil && objects[i] != nil {
 			r.Objects = strings.Fields(*objects[i])
 		}
+		if turns != nil && turns[i] != nil {
+			r.turn = 1 + *turns[i]
+		}
 		if digests[i] != nil {
 			r.Digest = *digests[i]
 		} else if !r.Deleted {
@@ -101,6 +116,7 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 		}
 		page.Rows = append(page.Rows, r)
 	}
+	slices.SortStableFunc(page.Rows, func(a, b Row) int { return cmp.Compare(a.turn, b.turn) })
 	return page, nil
 }
 

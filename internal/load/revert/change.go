@@ -55,6 +55,9 @@ func newChange(t *table, row oldrows.Row) *change {
 	if !c.isNew() {
 		c.old = oldrows.Fields(row.Old)
 	}
+	if c.Key == nil && !c.isNew() && !c.Deleted {
+		c.Key = oldrows.KeyOf(c.oldKey())
+	}
 	return c
 }
 

@@ -34,10 +34,9 @@ func (w *Writer) beginKeeping(ctx context.Context, tx pgx.Tx, statements []state
 		return nil, nil
 	}
 	k := &keeping{Writer: w, tx: tx}
-	target := oldrows.Target{Table: w.Plan.Table, Key: w.Plan.Key.Names(), DisabledTriggers: w.Triggers.Disabled()}
+	target := oldrows.Target{Table: w.Plan.Table, Key: w.Plan.Key.Names(), DisabledTriggers: w.Triggers.Disabled(), Observed: w.Strategy.Observed}
 	byOp := map[row.Op]*dependants.Change{}
-	for i, s := range statements {
-		statements[i].placed = s.verb() == "INSERT" || s.verb() == "UPDATE" && !s.mayMatchMore()
+	for _, s := range statements {
 		if s.action != row.Updates && s.action != row.Removes {
 			continue
 		}
@@ -63,6 +62,14 @@ func (w *Writer) beginKeeping(ctx context.Context, tx pgx.Tx, statements []state
 	k.record = w.Keeper.Begin(tx, target)
 	if err := k.record.Watch(ctx, changes); err != nil {
 		return nil, err
+	}
+	report := k.record.Report()
+	for i, s := range statements {
+		if s.verb() == "INSERT" {
+			statements[i].report = []string{"tableoid", "ctid"}
+		} else if s.verb() == "UPDATE" && !s.mayMatchMore() {
+			statements[i].report = report
+		}
 	}
 	return k, k.watchParents(ctx, statements)
 }
@@ -193,18 +200,17 @@ func parentQueries(key catalog.ForeignKey, statements []statement) (queries []po
 	return queries
 }
 
-// notePlaces takes the places off the rows that a statement returned, and returns what is left of them.
-func (k *keeping) notePlaces(s statement, returned [][][]byte) [][][]byte {
-	if !s.placed {
+// noteReports takes the reports off the rows that a statement returned, and returns what is left of them.
+func (k *keeping) noteReports(s statement, returned [][][]byte) [][][]byte {
+	if s.report == nil {
 		return returned
 	}
 	for i, values := range returned {
-		rest := len(values) - 2
-		at := oldrows.ParsePlace(string(values[rest]), string(values[rest+1]))
+		rest := len(values) - len(s.report)
 		if number, err := strconv.Atoi(string(values[0])); err == nil {
-			k.record.Moved(parsePlace(s.List[number].Stored.Place), at)
+			k.record.Moved(parsePlace(s.List[number].Stored.Place), values[rest:])
 		} else {
-			k.record.Inserted(at)
+			k.record.Inserted(oldrows.PlaceOf(values[rest], values[rest+1]))
 		}
 		returned[i] = values[:rest]
 	}

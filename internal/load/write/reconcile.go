@@ -27,7 +27,7 @@ func (s *sender) reconcile(ctx context.Context, tx pgx.Tx, trip []statement, pla
 		if err != nil {
 			return err
 		}
-		returned := s.keeping.notePlaces(sent, results[places[i]].All)
+		returned := s.keeping.noteReports(sent, results[places[i]].All)
 		if affected == int64(len(sent.List)) {
 			sent.keepReturned(returned)
 			continue

@@ -8,23 +8,20 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// returning is the clause by which a statement gives back the plan's Kin.Returns, and then any places. It may be empty.
+// returning is the clause by which a statement gives back the plan's Kin.Returns, and then any report. It may be empty.
 // An insert gives its rows in order, and an update numbers them.
 func (s statement) returning() string {
-	if !s.placed && (len(s.Plan.Kin.Returns) == 0 || s.action != row.Inserts && s.action != row.Updates) {
+	if s.report == nil && (len(s.Plan.Kin.Returns) == 0 || s.action != row.Inserts && s.action != row.Updates) {
 		return ""
 	}
 	prefix, results := "", []string{"NULL"}
 	if s.action != row.Inserts {
-		prefix, results = "_t.", []string{"_u._i"}
+		prefix, results = "_t.", []string{"_u._i::text"}
 	}
 	for _, column := range s.Plan.Kin.Returns {
 		results = append(results, prefix+postgres.Ident(column.Name)+"::text")
 	}
-	if s.placed {
-		results = append(results, prefix+"tableoid", prefix+"ctid")
-	}
-	return " RETURNING " + strings.Join(results, ", ")
+	return " RETURNING " + strings.Join(append(results, s.report...), ", ")
 }
 
 // keepReturned gives each row what the statement returned for it.

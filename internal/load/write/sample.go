@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/profile"
@@ -52,6 +54,7 @@ func (s statement) toSend() postgres.Statement {
 	returning := s.returning()
 	sent := s.Statement(s.sql() + returning)
 	sent.KeepsAll = returning != ""
+	sent.Format = pgx.BinaryFormatCode
 	return sent
 }
 

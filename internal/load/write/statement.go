@@ -18,8 +18,8 @@ type statement struct {
 	pinned bool
 	// timed has the server time its triggers.
 	timed bool
-	// placed has it return where it stored each row.
-	placed bool
+	// report is the results that tell keepOldValues what became of each row.
+	report []string
 }
 
 func newStatement(plan *mapping.Plan, rows []*row.Row, pinned bool) statement {

@@ -209,8 +209,8 @@ func (r *reach) of(table *catalog.Table) *Touched {
 
 // Query returns a query for the tableoid and ctid of each row, once, and its parameters.
 func (t *Touched) Query() (sql string, args []any) {
-	args = append(slices.Clone(t.Args), t.Listed.Tables, t.Listed.TIDs)
-	queries := []string{fmt.Sprintf("SELECT * FROM unnest($%d::oid[], $%d::tid[])", len(args)-1, len(args))}
+	args = append(slices.Clone(t.Args), pgtype.FlatArray[uint32](t.Listed.Tables), pgtype.FlatArray[pgtype.TID](t.Listed.TIDs))
+	queries := []string{fmt.Sprintf("SELECT unnest($%d::oid[]), unnest($%d::tid[])", len(args)-1, len(args))}
 	for _, query := range t.Referring {
 		queries = append(queries, "SELECT * FROM ("+query+") referring")
 	}
