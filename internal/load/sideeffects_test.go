@@ -1,6 +1,9 @@
 package load_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARowIsJudgedByWhatEarlierRowsLeft(t *testing.T) {
 	check(t, map[string]plainCase{
@@ -69,4 +72,46 @@ func TestOneAnswerAboutTheTargetServesRowsThatWaitForEachOther(t *testing.T) {
 	w.load("{columns: [" + parent + ", {name: batch, " + next + "}]}").fails("depend on their order")
 	w.load("{columns: [" + parent + "], fields: [{name: batch, " + next + "}]}").gives("2 inserted")
 	w.has("select code, batch from t order by 1", "a|1", "b|1")
+}
+
+func TestLogsEndInTheOrderOfTheSource(t *testing.T) {
+	const logging = `create table log (n serial, what text);
+		create function note() returns trigger language plpgsql as
+			'begin insert into log (what) values (coalesce(new.name, old.name)); return coalesce(new, old); end';
+		create function skip() returns trigger language plpgsql as 'begin if new.name = ''b'' then new := null; end if; return new; end';`
+	logs := func(when string) string {
+		return "; create trigger note " + when + " for each row execute function note()"
+	}
+	const family = `create table t (id int primary key, code text unique); insert into t values (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd');
+		create table child (name text references t (code) on update cascade); insert into child values ('a'), ('b'), ('c')`
+	for name, c := range map[string]struct{ schema, spec, lines, log string }{
+		"a cascade": {family + logs("after delete on child"), "{operation: Delete, cascade: true}", "id 3 1 2", "c a b"},
+		"a merge": {
+			family + logs("after update on child"), "{operation: Merge, merge: {survivor: {id: into}}}", "id,into 2,4 1,3", "d c",
+		},
+		"ON UPDATE": {family + logs("after update on child"), "operation: Update", "id,code 3,C 1,A 2,B", "C A B"},
+		"partitions": {
+			`create table t (id int, name text) partition by list ((id % 2));
+			create table even partition of t for values in (0); create table odd partition of t for values in (1)` +
+				logs("after insert or update or delete on t"), "{}", "id,name 1,a 2,b 3,c 4,d", "a b c d",
+		},
+		"created parents": {
+			"create table up (id serial primary key, name text unique); create table t (name text primary key, up_id int references up)" +
+				logs("after insert on t") + logs("after insert on up"),
+			"columns: [{name: up_id, lookup: {table: up, match: {name: up}, select: id, onMissing: Create}}]", "name,up a,A b,B", "A a B b",
+		},
+		"a row that a later trigger drops": {
+			"create table t (name text primary key); create trigger skip before insert on t for each row execute function skip()" +
+				logs("before insert on t"), "{}", "name a b c", "a b c",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, logging+c.schema)
+			w.csv(strings.Fields(c.lines)...)
+			if ended := w.load(c.spec); ended.err != nil {
+				t.Fatal(ended.err)
+			}
+			w.has("select what from log order by n", strings.Fields(c.log)...)
+		})
+	}
 }

@@ -44,6 +44,8 @@ type Table struct {
 	// EarlySQL and LateSQL are the reach of the manifest's SQL.
 	EarlySQL, LateSQL effects.Reach
 	Object            strategy.Object
+
+	beside strategy.Beside
 }
 
 // Bind fails wherever the manifest does not fit the schema. It reads no row.
@@ -80,6 +82,9 @@ func (t *Table) bind(ctx context.Context, tx pgx.Tx, request Request, timeZone s
 	if t.Plan, err = mapping.New(ctx, tx, spec, request.Table, t.Triggers.Effects, fields); err != nil {
 		return err
 	}
+	if t.beside, err = readBeside(ctx, tx, t.Plan, t.Triggers.Effects); err != nil {
+		return err
+	}
 	reach := request.Reach
 	if reach == nil {
 		reach = func(ctx context.Context, tx pgx.Tx, sql ...string) (effects.Reach, error) {
@@ -104,9 +109,11 @@ func (t *Table) Choose(facts strategy.Facts, limits strategy.Limits) *strategy.S
 	work.EarlySQL = t.EarlySQL
 	work.LateSQL = t.LateSQL
 	work.Object = t.Object
+	work.Beside = t.beside
 
 	facts.StoredRows = t.Plan.Table.EstimatedRows
 	facts.RefersToItself = t.Plan.RefersToItself()
+	facts.IsPartitioned = t.Plan.Table.Kind == catalog.Partitioned
 	facts.IsReferredTo = len(t.Plan.Table.ReferencedBy) > 0
 	facts.MaySkipKeyChecks = t.Triggers.CanSkipKeyChecks()
 	facts.AltersTriggers = t.Triggers.Serial()

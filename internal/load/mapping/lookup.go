@@ -105,11 +105,11 @@ type Lookups []*Lookup
 // Create reports whether a lookup may add rows to its table.
 func (all Lookups) Create() bool { return len(all.CreateIn()) > 0 }
 
-// CreateIn returns the OIDs of the tables to which lookups may add rows.
-func (all Lookups) CreateIn() (tables []uint32) {
+// CreateIn returns the tables to which lookups may add rows.
+func (all Lookups) CreateIn() (tables []*catalog.Table) {
 	for _, found := range all {
 		if found.OnMissing == v1alpha1.ActionCreate {
-			tables = append(tables, found.Searches[0].Table.OID)
+			tables = append(tables, found.Searches[0].Table)
 		}
 	}
 	return tables

@@ -76,13 +76,7 @@ type Plan struct {
 
 // WrittenTables returns the target, and the tables in which lookups create rows.
 func (p *Plan) WrittenTables() []*catalog.Table {
-	tables := []*catalog.Table{p.Table}
-	for _, found := range p.Lookups {
-		if found.OnMissing == v1alpha1.ActionCreate {
-			tables = append(tables, found.Searches[0].Table)
-		}
-	}
-	return tables
+	return append(p.Lookups.CreateIn(), p.Table)
 }
 
 // Way is a foreign key, lookup or unique index through which rows link.

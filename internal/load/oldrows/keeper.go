@@ -200,16 +200,15 @@ func (w *Write) watch(ctx context.Context, touched *dependants.Touched, byTrigge
 	if partitionedKey(touched.Table) != nil {
 		keys = "array_agg(key)"
 	}
-	// One scan of many places is much faster than a scan for each. It gives the rows in the order in which they are stored.
+	// The rows stay in the order in which they are written, by which an undo unwinds a chain of unique values.
 	rows, _ := w.tx.Query(ctx, fmt.Sprintf(`
 		INSERT INTO longshore.old_rows (run_id, layout, tables, tids, old, keys, objects)
 		SELECT $%d, $%d, array_agg(rel), array_agg(tid), array_agg(image), %s, %s
-		FROM (SELECT rel, stored.*, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page
-		      FROM (SELECT rel, array_agg(tid) AS tids FROM (%s) place(rel, tid) GROUP BY rel) places,
-		           LATERAL (SELECT _t.ctid AS tid, %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored) numbered
-		GROUP BY page RETURNING id`,
+		FROM (SELECT *, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page
+		      FROM (%s) place(rel, tid), LATERAL (SELECT %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored) numbered
+		GROUP BY page ORDER BY page RETURNING id`,
 		run, layout, keys, w.Members.gathered(), rowBytes, pageBytes, places,
-		shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects, shape.At("places.rel", "ANY (places.tids)")), args...)
+		shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects, shape.At("place.rel", "place.tid")), args...)
 	pages, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil || len(pages) == 0 {
 		return err

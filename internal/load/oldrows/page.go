@@ -1,10 +1,8 @@
 package oldrows
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,11 +44,9 @@ type Row struct {
 	// Key may be nil for a row that has kept its key.
 	Key    *string
 	Digest int64
-
-	turn int64
 }
 
-// Page is some rows of one table. Those that the import updated come last, in the order in which it did.
+// Page is some rows of one table.
 type Page struct {
 	// Write is the same for pages that were written together.
 	Write int64
@@ -71,7 +67,7 @@ func Layouts(ctx context.Context, tx pgx.Tx, run int64) (layouts []string, elsew
 func EachPage(ctx context.Context, tx pgx.Tx, run int64, each func(Page) error) error {
 	_, err := tx.Exec(ctx, `
 		DECLARE old_rows NO SCROLL CURSOR FOR
-		SELECT coalesce(write, id), layout::text, old, tables, tids, keys, digests, turns, objects FROM longshore.old_rows
+		SELECT coalesce(write, id), layout::text, old, tables, tids, keys, digests, objects FROM longshore.old_rows
 		WHERE run_id = `+strconv.FormatInt(run, 10)+` AND NOT layout ? 'checksum'
 		ORDER BY max(id) OVER (PARTITION BY coalesce(write, id)) DESC, id`)
 	for err == nil {
@@ -94,8 +90,8 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 	var tables []uint32
 	var tids []pgtype.TID
 	var keys, objects []*string
-	var digests, turns []*int64
-	if err := stored.Scan(&page.Write, &page.Layout, &old, &tables, &tids, &keys, &digests, &turns, &objects); err != nil {
+	var digests []*int64
+	if err := stored.Scan(&page.Write, &page.Layout, &old, &tables, &tids, &keys, &digests, &objects); err != nil {
 		return page, err
 	}
 	for i, table := range tables {
@@ -106,9 +102,6 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 		if objects != nil && objects[i] != nil {
 			r.Objects = strings.Fields(*objects[i])
 		}
-		if turns != nil && turns[i] != nil {
-			r.turn = 1 + *turns[i]
-		}
 		if digests[i] != nil {
 			r.Digest = *digests[i]
 		} else if !r.Deleted {
@@ -116,7 +109,6 @@ func scanPage(stored pgx.CollectableRow) (page Page, err error) {
 		}
 		page.Rows = append(page.Rows, r)
 	}
-	slices.SortStableFunc(page.Rows, func(a, b Row) int { return cmp.Compare(a.turn, b.turn) })
 	return page, nil
 }
 

@@ -26,7 +26,6 @@ type fate struct {
 // report is what a statement has told of a row. It has no pointers, so that a chunk's worth costs the collector nothing.
 type report struct {
 	at     spot
-	turn   [4]byte
 	digest [8]byte
 	// moved says that a statement has told of it, and hasDigest that it is known to be written and still there.
 	moved, hasDigest bool
@@ -57,7 +56,6 @@ func orNull(isThere bool, value []byte) []byte {
 }
 
 var (
-	ints    = bulk.Fixed{Element: pgtype.Int4OID, Array: pgtype.Int4ArrayOID}
 	oids    = bulk.Fixed{Element: pgtype.OIDOID, Array: pgtype.OIDArrayOID}
 	tids    = bulk.Fixed{Element: pgtype.TIDOID, Array: pgtype.TIDArrayOID}
 	bigints = bulk.Fixed{Element: pgtype.Int8OID, Array: pgtype.Int8ArrayOID}
@@ -81,7 +79,6 @@ func (w *Write) Report() []string {
 // Moved takes a watched row's Report, in binary.
 func (w *Write) Moved(from Place, values [][]byte) {
 	r := report{at: spotOf(values[0], values[1]), moved: true, hasDigest: len(values) > 2}
-	binary.BigEndian.PutUint32(r.turn[:], uint32(len(w.reports)))
 	if r.hasDigest {
 		r.digest = [8]byte(values[2])
 	}
@@ -97,7 +94,7 @@ func (w *Write) settle(ctx context.Context, watched watched, page int64) error {
 		return err
 	}
 	u := bulk.New(len(fates))
-	sql := "UPDATE longshore.old_rows SET write = %d, tables = %s, tids = %s, keys = %s, digests = %s, turns = %s, objects = %s " +
+	sql := "UPDATE longshore.old_rows SET write = %d, tables = %s, tids = %s, keys = %s, digests = %s, objects = %s " +
 		"WHERE (run_id, id) = (%d, %d)"
 	objects := "NULL"
 	if len(w.Members) > 0 {
@@ -108,7 +105,6 @@ func (w *Write) settle(ctx context.Context, watched watched, page int64) error {
 		u.Array("tids", tids, func(i int) []byte { return fates[i].at[4:] }),
 		u.Array("keys", bulk.Text, func(i int) []byte { return fates[i].key }),
 		u.Array("digests", bigints, func(i int) []byte { return orNull(fates[i].hasDigest, fates[i].digest[:]) }),
-		u.Array("turns", ints, func(i int) []byte { return orNull(fates[i].moved, fates[i].turn[:]) }),
 		objects, w.Run, page))
 	return err
 }

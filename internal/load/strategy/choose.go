@@ -58,6 +58,13 @@ type Mapping struct {
 	IsChild, Returns bool
 	// Object is set for the table at the top of a business object.
 	Object Object
+	Beside Beside
+}
+
+// Beside names triggers of other tables that could tell how the rows are written. Each is empty if there is none.
+type Beside struct {
+	// Removal is set off by a cascade or a merge, Update by a foreign key's ON UPDATE, and Creation by a lookup that adds a row.
+	Removal, Update, Creation string
 }
 
 // Object is what matters here of the other tables of a business object.
@@ -71,7 +78,8 @@ type Object struct {
 
 // Facts is what matters here of the table, the role and the run.
 type Facts struct {
-	StoredRows int64
+	StoredRows    int64
+	IsPartitioned bool
 	// RefersToItself and IsReferredTo are about the table's foreign keys.
 	RefersToItself, IsReferredTo bool
 	// MaySkipKeyChecks says that the role can write as a replica, and that this would silence only foreign keys.
@@ -175,6 +183,9 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 
 	barred[Batch] = cmp.Or(
 		m.Object.Entangled,
+		// The other tables are written once for the whole batch.
+		m.Beside.Removal,
+		m.Beside.Creation,
 		when(m.LateSQL == effects.Anything, "SQL that may read what earlier rows wrote"),
 		// The rows that are stored would draw before those that are new.
 		when(m.LateSQL == effects.Draws && m.Writes&effects.Update != 0, "the manifest's SQL draws numbers"),
@@ -190,9 +201,12 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 	barred[SharedStatements] = cmp.Or(
 		barred[SharedInserts],
 		// Such a statement takes its rows in any order.
+		m.Beside.Update,
 		drawers.OfKind(effects.Trigger).On(m.Writes&^effects.Insert).First())
 	barred[Copy] = cmp.Or(
 		barred[SharedInserts],
+		// COPY gathers the rows of each partition, and fires their triggers together.
+		when(facts.IsPartitioned, drawers.OfKind(effects.Trigger).First()),
 		when(m.Returns, "the children or the outcomes need values that the server gives"),
 		when(m.SendsText, "a column whose type only the server reads"))
 	ordered := cmp.Or(
@@ -204,7 +218,7 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 		when(m.UnjudgedUnique != "", "unique index "+m.UnjudgedUnique))
 	alone := cmp.Or(
 		when(mode != v1alpha1.WriteModeChunked || facts.Trial, "one transaction"),
-		when(facts.AltersTriggers, "disableTriggers")) // Writers would only wait for each other.
+		when(facts.AltersTriggers, "disableTriggers")) // Writers would wait for each other, and so commit out of turn.
 	barred[KeyOrder] = cmp.Or(ordered, drawers.First(), m.Object.Serial)
 	barred[Parallel] = cmp.Or(barred[KeyOrder], alone)
 	barred[DrawAhead] = cmp.Or(

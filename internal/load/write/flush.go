@@ -32,7 +32,10 @@ func flushing(ctx context.Context, db *postgres.DB, plan *mapping.Plan, how *str
 	case how.WriteMode == v1alpha1.WriteModeChunked && !db.IsTrial():
 		return postgres.Statements("SET CONSTRAINTS ALL IMMEDIATE", "SET CONSTRAINTS ALL DEFERRED"), nil
 	}
-	tables := append(plan.Lookups.CreateIn(), plan.Table.OID)
+	var tables []uint32
+	for _, table := range plan.WrittenTables() {
+		tables = append(tables, table.OID)
+	}
 	reachesDependants := plan.MayUpdate() || plan.May(row.Delete, row.Merge) || plan.Missing != nil
 	var timing postgres.Timing
 	err := db.Tx(ctx, func(tx pgx.Tx) (err error) {

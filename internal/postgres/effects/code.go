@@ -2,6 +2,7 @@ package effects
 
 import (
 	"slices"
+	"strings"
 
 	"longshore.dev/longshore/internal/sqltoken"
 )
@@ -151,6 +152,9 @@ func assigned(words []string) (names []string) {
 // alwaysReturnsRow reports whether each RETURN of a PL/pgSQL trigger gives the row back.
 func alwaysReturnsRow(words []string) bool {
 	for i, word := range words {
+		if word == "null" && clearsRow(words[:i]) {
+			return false
+		}
 		if word != "return" {
 			continue
 		}
@@ -159,4 +163,10 @@ func alwaysReturnsRow(words []string) bool {
 		}
 	}
 	return true
+}
+
+// clearsRow reports whether the words before a NULL assign it to NEW or OLD.
+func clearsRow(before []string) bool {
+	last := strings.Join(before[max(0, len(before)-3):], "")
+	return slices.ContainsFunc([]string{"new:=", "new=", "old:=", "old="}, func(end string) bool { return strings.HasSuffix(last, end) })
 }

@@ -24,7 +24,7 @@ var (
 	rowOnlyFunctions = []string{
 		"random", "random_normal", "gen_random_uuid", "uuidv4", "uuid_generate_v4", "gen_random_bytes", "gen_salt",
 		"moddatetime", "insert_username", "suppress_redundant_updates_trigger", "tsvector_update_trigger",
-		"tsvector_update_trigger_column", "pg_sleep", "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared",
+		"tsvector_update_trigger_column", "pg_sleep", "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared", "current_query",
 	}
 	drawingFunctions = []string{
 		"nextval", "clock_timestamp", "timeofday", "uuidv7", "uuid_generate_v1", "uuid_generate_v1mc", "autoinc",

@@ -112,19 +112,36 @@ func list(ctx context.Context, tx pgx.Tx, table uint32, disabled []string) (all 
 	if err != nil {
 		return nil, err
 	}
+	var dropped Events
 	for _, item := range items {
-		all = append(all, item.judge(functions))
+		if item.mayDrop(functions) {
+			dropped |= item.On
+		}
+	}
+	for _, item := range items {
+		all = append(all, item.judge(functions, dropped))
 	}
 	return all, nil
 }
 
-func (item listed) judge(functions functions) Effect {
+// mayDrop reports whether it is a trigger that may keep the row from being written.
+func (item listed) mayDrop(functions functions) bool {
+	if item.Kind != Trigger || !item.Replaces {
+		return false
+	}
+	function := functions.byOID[item.Calls[0]]
+	if !function.readable() {
+		return !slices.Contains(rowOnlyFunctions, function.Name)
+	}
+	return !alwaysReturnsRow(words(function.Body))
+}
+
+// judge is given the writes at which some trigger, this or another, may drop the row.
+func (item listed) judge(functions functions, dropped Events) Effect {
 	effect := Effect{Kind: item.Kind, Name: item.Name, On: item.On, Code: functions.judge(item.Calls, nil)}
 	switch item.Kind {
 	case Trigger:
-		function := functions.byOID[item.Calls[0]]
-		keepsRow := function.readable() && alwaysReturnsRow(words(function.Body))
-		effect.Diverts = item.Replaces && !keepsRow && (effect.Opaque || len(effect.Inserts)+len(effect.Changes) > 0)
+		effect.Diverts = item.Replaces && item.On&dropped != 0 && (effect.Opaque || len(effect.Inserts)+len(effect.Changes) > 0)
 	case Rule:
 		effect.Code = effect.with(statements(words(item.SQL))).with(Code{Reach: Anything})
 		effect.Diverts = item.Replaces

@@ -284,3 +284,18 @@ func TestANewRowThatHasMovedToAnHeirIsNotGone(t *testing.T) {
 	w.Exec("with moved as (delete from only t returning *) insert into heir table moved")
 	w.undo(`t id = 1: it has changed since`)
 }
+
+func TestAChainOfUniqueValuesGoesBackAcrossPages(t *testing.T) {
+	w := newWorld(t, `create table t (id int primary key, pos int unique, wide text);
+		insert into t select n, n, repeat('x', 40000) from generate_series(1, 400) n order by md5(n::text)`)
+	lines := []string{"id,pos"}
+	for n := 1; n <= 400; n++ {
+		lines = append(lines, fmt.Sprintf("%d,%d", n, n-1))
+	}
+	w.csv(lines...)
+	w.load("operation: Update", "400 updated")
+	w.has("select count(*) > 1 from longshore.old_rows where old is not null", "t")
+	w.Exec("create sequence tries; alter table t add check (nextval('tries') > 0) not valid")
+	w.undo()
+	w.has("select count(*), (select last_value < 4000 from tries) from t where pos = id", "400|t")
+}

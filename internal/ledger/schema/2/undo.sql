@@ -19,13 +19,12 @@ CREATE TABLE longshore.old_rows (
     tids    tid[] NOT NULL,
     keys    text[], -- their keys afterwards; NULL may stand for the key that a row had before
     digests bigint[], -- of their values afterwards; NULL for one that was deleted, or not written after all
-    turns   int[], -- the order in which they were updated; NULL for one that was written in another way
     objects text[], -- hashes of the business objects that each was part of, before or afterwards, with spaces between
     PRIMARY KEY (run_id, id)
 );
 ALTER TABLE longshore.old_rows
     ALTER old SET STORAGE EXTERNAL, ALTER tables SET STORAGE EXTERNAL, ALTER tids SET STORAGE EXTERNAL,
-    ALTER keys SET STORAGE EXTERNAL, ALTER digests SET STORAGE EXTERNAL, ALTER turns SET STORAGE EXTERNAL;
+    ALTER keys SET STORAGE EXTERNAL, ALTER digests SET STORAGE EXTERNAL;
 
 -- What the ledger held of a step's earlier work when such a run began. An undo puts it back.
 CREATE TABLE longshore.old_memory (
