@@ -85,6 +85,7 @@ func TestWhatEachConditionBars(t *testing.T) {
 		"early SQL that reads the table":      {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel, strategy.Sieve}},
 		"a key that only the server compares": {func(g *given) { g.KeyIsUnjudged = true }, list{strategy.Sieve}},
 		"duplicates":                          {func(g *given) { g.ExpectsDuplicates = true }, list{strategy.Sieve}},
+		"a snapshot within groups":            {func(g *given) { g.RemovesWithin = true }, list{strategy.Sieve}},
 		"a unique expression":                 {func(g *given) { g.UnhashedUnique = "u" }, list{strategy.HashUniques}},
 		"a resume":                            {func(g *given) { g.Resuming = true }, list{strategy.Sieve}},
 		"a text column":                       {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
@@ -103,6 +104,7 @@ func TestWhatEachConditionBars(t *testing.T) {
 		}, list{strategy.Arrange, strategy.Scan, strategy.Sieve}},
 		"children that could tell a batch":   {func(g *given) { g.Object.Entangled = "x" }, alone},
 		"children that could tell the order": {func(g *given) { g.Object.Ordered = "x" }, inOrder},
+		"business objects":                   {func(g *given) { g.Object.IsSet = true }, list{strategy.HashUniques}},
 		"values that children need":          {func(g *given) { g.Returns = true }, list{strategy.Copy, strategy.Arrange}},
 	} {
 		s := choose(c.change)
@@ -212,6 +214,18 @@ func TestOnlyASerialColumnIsDrawnAhead(t *testing.T) {
 	} {
 		if choose(func(g *given) { serial(g); change(g) }).Allows(strategy.DrawAhead) {
 			t.Errorf("%s does not bar it", name)
+		}
+	}
+}
+
+func TestTheSerialColumnOfAChildIsDrawnAhead(t *testing.T) {
+	s := choose(func(g *given) { g.Object.Serial = "x" })
+	if !s.Allows(strategy.DrawAhead) {
+		t.Errorf("it is barred by %q", s.BarredBy(strategy.DrawAhead))
+	}
+	for _, shortcut := range []strategy.Shortcut{strategy.KeyOrder, strategy.Parallel, strategy.Arrange} {
+		if s.Allows(shortcut) {
+			t.Errorf("it does not bar %s", shortcut)
 		}
 	}
 }
