@@ -109,6 +109,14 @@ var headFeatures = features{
 	{name: "Update", group: "operation", apply: operation("Update")},
 	{name: "Replace", group: "operation", chance: 2, apply: operation("Replace")},
 	{name: "Delete", group: "operation", apply: operation("Delete")},
+	{
+		// The oracle still finds an order by its number, so none may be stored.
+		name: "orders with no key", kind: "empty tables", needs: needs("serial id", "Insert"),
+		apply: func(m *model) {
+			m.head.definitions = slices.DeleteFunc(m.head.definitions, func(d string) bool { return d == "unique (order_no)" })
+			m.head.target = nil
+		},
+	},
 	{name: "orders name their operation", chance: 12, needs: needs("Upsert"), apply: func(m *model) {
 		m.head.operationField = "action"
 		m.head.fields = append(m.head.fields, "action")

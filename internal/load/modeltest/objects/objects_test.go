@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,7 +16,7 @@ import (
 	"longshore.dev/longshore/internal/postgres/pgtest"
 )
 
-const usualCases = 52
+const usualCases = 56
 
 var (
 	cases    = flag.Int("cases", usualCases, "how many cases to draw")
@@ -57,6 +58,7 @@ var edges = [][]string{
 	{"natural key", "lines with a composite key", "unique across orders", "optional lines", "empty tables"},
 	{"natural key", "lines with a composite key", "a lookup that creates", "empty tables"},
 	{"natural key", "lines with a composite key", "a disabled trigger"},
+	{"serial id", "Insert", "orders with no key", "lines with a composite key"},
 }
 
 // draw makes the case with this number. One in four is at an edge, and takes every shortcut that is allowed.
@@ -65,7 +67,11 @@ func draw(seed, number int) scenario {
 	s := scenario{tuning: drawTuning(random), otherTuning: drawTuning(random), stopAt: 1 + random.IntN(4), orphans: random.IntN(3) == 0}
 	a := &author{Rand: random, faults: pick(random, 3, 6, 12), orders: 12}
 	if number%4 == 0 && *with == "" {
-		s.features = drawFeatures(random, 0, append([]string{"Upsert"}, edges[number/4%len(edges)]...))
+		wanted := edges[number/4%len(edges)]
+		if !slices.Contains(wanted, "Insert") {
+			wanted = append([]string{"Upsert"}, wanted...)
+		}
+		s.features = drawFeatures(random, 0, wanted)
 		s.tuning = tuning{Threads: 4, ChunkSize: pick[int32](random, 2, 3), Limits: s.tuning.Limits}
 		if s.features.have("cards") {
 			s.tuning.ChunkSize = 100 // Only objects of one chunk could meet.
