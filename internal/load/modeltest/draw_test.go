@@ -66,6 +66,9 @@ func (s *scenario) drawRows(d dice, size, faultPercent int) {
 	if s.features.have("removes") {
 		filled = pick(d, 70, 100)
 	}
+	if s.features.have("full") {
+		filled = 100
+	}
 	if s.features.have("first") {
 		filled = 0
 		rows.faultPercent = 0

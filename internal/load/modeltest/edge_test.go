@@ -27,8 +27,13 @@ var edges = []string{
 	"Chunked; int key; primary key; a type that only the server reads",
 	// KeyOrder
 	"Chunked; int key; primary key; SQL column that draws numbers",
-	"Chunked; int key; primary key; exclusion constraint",
+	"Chunked; int key; primary key; a clean first load; exclusion constraint; few spans",
 	"Chunked; int key; primary key; trigger that changes a unique column; few addresses",
+	// DrawAhead
+	"Chunked; int key; primary key; a clean first load; serial id; second default on the id's sequence; chunks of two rows",
+	"Chunked; int key; primary key; a clean first load; serial id; each row refers to the one before; chunks of two rows",
+	"the role owns the tables; Chunked; int key; primary key; a clean first load; serial id; chunks of two rows; " +
+		"audit trigger; audit trigger that the manifest disables; interrupted and resumed",
 	// LockParents
 	"Chunked; int key; primary key; foreign key",
 	// Arrange
@@ -41,6 +46,11 @@ var edges = []string{
 	"Chunked; int key; primary key; Delete; dependants that would cascade",
 	"Chunked; int key; primary key; Delete; policies on removals; locked rows",
 	"Chunked; int key; primary key; operationField; unique column",
+	// Sieve
+	"Chunked; citext key; primary key; Upsert; a full table that is scanned; keys in two spellings; duplicates",
+	"Chunked; int key; primary key; Upsert; a full table that is scanned; missing rows are deleted; snapshot within groups",
+	"Chunked; int key; primary key; Upsert; a full table that is scanned; equal rows with keys that repeat; where that logs",
+	"Chunked; int key; primary key; Upsert; a full table that is scanned; run again; required column with a check",
 	// Rebuild
 	"the role owns the tables; Atomic; int key; primary key; plain indexes",
 	"the role owns the tables; Exclusive; int key; primary key; trigger that needs a unique index; no stored rows",
@@ -52,6 +62,8 @@ var edges = []string{
 	"Atomic; run again; int key; required column with a check",
 	"Atomic; serial key",
 	"Atomic; int key; SQL column that draws numbers; where",
+	"Atomic; int key; a clean first load; serial id; lookup in its own table that sets NULL; lookups that form no cycle",
+	"Atomic; int key; where that locks the table",
 	// HashUniques
 	"Chunked; int key; primary key; a clean first load; unique column of the rows' own numbers",
 	"Chunked; int key; primary key; a clean first load; unique column",
@@ -90,7 +102,8 @@ var edgeFeatures = []*feature{
 	{name: "few addresses", cells: fields{"email": {"e1", "E1", "e2", "E2", "e3", "E3"}}, data: "update t set email = null"},
 	{name: "locked rows", cells: marks("locked", "-")},
 	{
-		name: "foreign key that passes a new code on", is: "late",
+		// As a trigger may, it changes rows that are written already, and verify rightly tells of that.
+		name: "foreign key that passes a new code on", is: "late trigger",
 		columns: []string{"code text unique", "up text references t (code) on update cascade"},
 		data: `delete from t;
 			insert into t (k, code, up) select n, 'old' || n, 'old' || nullif(n - 1, 0) from generate_series(1, 14) n`,
@@ -103,6 +116,34 @@ var edgeFeatures = []*feature{
 		invariant: "select not exists (select from t group by began having count(began) > 2)",
 	},
 	{name: "rule on the row to delete", manifest: "rules: [{name: small, check: old.v < 20}]"},
+	{name: "few spans", cells: fields{"span": {"[1,3)", "[2,4)", "[5,7)", "[6,8)"}}},
+	{
+		name: "second default on the id's sequence", needs: "id", columns: []string{"later int default nextval('t_id_seq') + 0"},
+		shown: map[string]string{"t.later": "later - id"},
+	},
+	{
+		// A run's first number is one more than a multiple of 1000.
+		name: "each row refers to the one before", needs: "id first",
+		columns: []string{"up int generated always as (case when id % 1000 > 1 then id - 1 end) stored references t (id)"},
+	},
+	{name: "lookups that form no cycle", needs: "seeks", cells: fields{"boss": {"v<"}}},
+	{name: "a full table that is scanned", is: "full"},
+	{
+		name: "keys in two spellings", cells: fields{"k": {"key#", "KEY<"}, "v": {"1"}},
+		data: "delete from t; insert into t (k, v, mark) select 'key' || n, 1, '-' from generate_series(1, 14) n",
+	},
+	{name: "equal rows with keys that repeat", cells: fields{"k": {"@"}, "v": {"1"}}},
+	{
+		name: "where that logs", is: "logsOnReading", manifest: "where: note(src.k)",
+		schema: `create table notes (k text);
+			create function note(k text) returns boolean language sql as 'insert into notes values (k) returning true'`,
+	},
+	{
+		// It is false if a write holds its lock on the table meanwhile.
+		name: "where that locks the table", manifest: "where: is_locked()",
+		schema: `create function is_locked() returns boolean language plpgsql set lock_timeout = '200ms' as
+			'begin lock table t; return true; exception when lock_not_available then return false; end'`,
+	},
 }
 
 const drawsAtEachEdge = 3
@@ -121,6 +162,13 @@ func edgeScenarios(number int) *rapid.Generator[scenario] {
 	return rapid.Custom(func(t *rapid.T) scenario {
 		d := dice{t}
 		s := scenario{features: chosen, tuning: eagerTuning(d)}
+		if chosen.have("full") {
+			s.tuning.Limits.ProbeCost = 1000
+		}
+		if chosen.have("interrupted") {
+			s.otherTuning = s.tuning
+			s.stopAt = 3 // By then a chunk may have committed before its turn.
+		}
 		s.drawRows(d, 14, 25)
 		return s
 	})

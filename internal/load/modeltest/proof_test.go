@@ -20,8 +20,9 @@ import (
 func (s scenario) hasOutcomes() bool { return len(s.first)%3 == 0 }
 
 // isProvable leaves out the cases in which a row goes elsewhere, or is only marked as deleted. That is rightly a difference.
+// It also leaves out SQL that writes as the source is read, since verify may not write.
 func (s scenario) isProvable() bool {
-	return s.hasOutcomes() && s.features.have("key") && !s.features.have("instead")
+	return s.hasOutcomes() && s.features.have("key") && !s.features.have("instead") && !s.features.have("logsOnReading")
 }
 
 // checkProofs sets the outcomes, verify and reconcile of a load that has succeeded against the oracle's verdicts.
