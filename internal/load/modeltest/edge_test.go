@@ -37,7 +37,7 @@ var edges = []string{
 	// LockParents
 	"Chunked; int key; primary key; foreign key",
 	// Arrange
-	"Chunked; int key; primary key; serial id; plain indexes",
+	"Atomic; int key; primary key; a clean first load; serial id; plain indexes",
 	"Chunked; int key; plain indexes",
 	// BlindDelete
 	"Chunked; int key; primary key; Delete; trigger that keeps a row from being deleted",
