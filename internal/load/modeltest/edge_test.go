@@ -71,6 +71,11 @@ var edges = []string{
 	// Parallel
 	"Chunked; two workers; int key; primary key; Upsert; required column with a check; chunks of two rows",
 	"the role owns the tables; Chunked; int key; primary key; audit trigger; audit trigger that the manifest disables",
+	// The triggers of other tables, and of partitions
+	"Chunked; int key; primary key; Delete; cascade; referring table with a numbered log",
+	"Chunked; int key; primary key; Upsert; referring table with a numbered log",
+	"Chunked; int key; primary key; lookup that creates; many new parents; trigger that logs in order; parents on that log",
+	"Chunked; partitions by list; int key; primary key; a clean first load; trigger that logs in order",
 }
 
 // edgeFeatures are drawn only at an edge.
@@ -87,6 +92,15 @@ var edgeFeatures = []*feature{
 		data:  "alter table t alter drawn set default nextval('audit_id_seq')",
 		shown: hidden("t.drawn"), inTurn: map[string]string{"t.drawn": "(select count(*) from public.audit where audit.id < t.drawn)"},
 	},
+	{
+		name: "referring table with a numbered log", is: "trigger", columns: []string{"code text unique"}, cells: fields{"code": {"new#"}},
+		schema: `create table kid (code text references t (code) on update cascade on delete cascade);
+			create table kid_log (id serial, code text);` +
+			rowTrigger("note", "after update or delete on kid", "insert into kid_log (code) values (old.code)"),
+		data:  "update t set code = 'old' || k; insert into kid select code from t",
+		shown: hidden("kid_log.id"), inTurn: rank("kid_log", "id"),
+	},
+	{name: "parents on that log", schema: rowTrigger("born", "after insert on parent", "insert into audit values ('parent')")},
 	{name: "no stored rows", data: "delete from t"},
 	{name: "every row has a twin", data: "insert into t select * from t"},
 	{

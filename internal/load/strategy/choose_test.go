@@ -67,6 +67,13 @@ func TestWhatEachConditionBars(t *testing.T) {
 			g.logs(effects.OrderedLog)
 			g.logs(effects.OrderedLog)
 		}, apart},
+		"such a log on partitions": {func(g *given) {
+			g.logs(effects.OrderedLog)
+			g.IsPartitioned = true
+		}, append(list{strategy.Copy}, inTurn...)},
+		"a trigger that a cascade reaches":  {func(g *given) { g.Beside.Removal = "x" }, alone},
+		"a trigger that ON UPDATE reaches":  {func(g *given) { g.Beside.Update = "x" }, inTurn},
+		"a trigger of a parent that is new": {func(g *given) { g.Beside.Creation = "x" }, alone},
 		"a serial column": {func(g *given) {
 			g.has(effects.Default, effects.Insert, draws)
 			g.Defaulted = []string{"x"}
