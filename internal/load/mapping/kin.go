@@ -18,6 +18,8 @@ type Kin struct {
 	Moves func(*catalog.Table) bool
 	// Gains, if set, reports whether a trigger on another of the object's tables may add rows to a table.
 	Gains func(*catalog.Table) bool
+	// Tables has the bare names of all the object's tables.
+	Tables []string
 	// Carried lists fields that count as a part of each row, though no column reads them.
 	Carried []int
 	// InTurn names the columns whose SQL may read the child's own table, and so must see the rows before theirs.

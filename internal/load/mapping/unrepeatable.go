@@ -11,6 +11,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
@@ -30,30 +31,38 @@ const (
 type hindsight struct {
 	*Plan
 	tx pgx.Tx
-	// isWritten reports whether the load may have written the table of that bare name.
-	isWritten func(table string) bool
+	// writing is the effects whose writes count.
+	writing effects.Effects
 	// fields says why, for each computed field that cannot be worked out again.
 	fields map[int]string
 }
 
 // newHindsight counts as written what these effects may write.
 func newHindsight(ctx context.Context, tx pgx.Tx, p *Plan, writing effects.Effects) (h hindsight, err error) {
-	h = hindsight{Plan: p, tx: tx, fields: map[int]string{}}
-	h.isWritten = func(table string) bool {
-		return table == p.Table.BareName || writing.MayInsertInto(table) || writing.MayChange(table)
-	}
+	h = hindsight{Plan: p, tx: tx, writing: writing, fields: map[int]string{}}
 	for _, field := range p.Spec.Fields {
-		if h.fields[p.Fields.Index(field.Name)], err = h.why(ctx, field.SQL); err != nil {
+		if h.fields[p.Fields.Index(field.Name)], err = h.why(ctx, field.SQL, h.isWrittenAtAll); err != nil {
 			return h, err
 		}
 	}
 	return h, nil
 }
 
+// isWritten reports whether writing the target may write the table of that bare name.
+func (h hindsight) isWritten(table string) bool {
+	return table == h.Table.BareName || h.writing.MayInsertInto(table) || h.writing.MayChange(table)
+}
+
+// isWrittenAtAll adds created parents, and the object's other tables. A column's sql has waited for those, and other SQL has not.
+func (h hindsight) isWrittenAtAll(table string) bool {
+	isCreated := slices.ContainsFunc(h.Lookups.CreateIn(), func(parent *catalog.Table) bool { return parent.BareName == table })
+	return h.isWritten(table) || isCreated || slices.Contains(h.Kin.Tables, table)
+}
+
 // why says why SQL may not give again what it gave in the load, or returns "".
-func (h hindsight) why(ctx context.Context, sql string) (why string, _ error) {
+func (h hindsight) why(ctx context.Context, sql string, isWritten func(table string) bool) (why string, _ error) {
 	reading, err := effects.ReadingOf(ctx, h.tx, sql)
-	if slices.ContainsFunc(reading.Tables, h.isWritten) {
+	if slices.ContainsFunc(reading.Tables, isWritten) {
 		return fromOldTable, err
 	}
 	for _, m := range sqltext.Scan(sql) {
@@ -126,7 +135,7 @@ func Unrepeatable(ctx context.Context, tx pgx.Tx, p *Plan) (map[*Slot]string, er
 		}
 		if len(slot.SQL.Old) > 0 && p.MayUpdate() {
 			why[slot] = fromOldRow
-		} else if why[slot], err = h.why(ctx, slot.SQL.SQL); err != nil {
+		} else if why[slot], err = h.why(ctx, slot.SQL.SQL, h.isWritten); err != nil {
 			return nil, err
 		}
 		isRead := func(other *Slot) bool { return why[other] != "" && slot.SQL.Reads.Has(other.Index) }
@@ -168,7 +177,7 @@ func LeaveOutSkipsByTable(ctx context.Context, tx pgx.Tx, p *Plan) (labels []str
 		var why string
 		skips := e.Kind == Rule && e.Reason.Verdict == row.Skip
 		if skips {
-			if why, err = h.why(ctx, e.SQL); err != nil {
+			if why, err = h.why(ctx, e.SQL, h.isWrittenAtAll); err != nil {
 				return nil, err
 			}
 		}
@@ -182,11 +191,20 @@ func LeaveOutSkipsByTable(ctx context.Context, tx pgx.Tx, p *Plan) (labels []str
 	return labels, nil
 }
 
+// RefuseWhereByTable is the failure of LeaveOutSkipsByTable for a where.
+func RefuseWhereByTable(ctx context.Context, tx pgx.Tx, p *Plan) error {
+	h, err := newHindsight(ctx, tx, p, nil)
+	if err != nil {
+		return err
+	}
+	return h.refuseByTable(ctx, "where", p.Spec.Where)
+}
+
 func (h hindsight) refuseByTable(ctx context.Context, label, sql string) error {
-	why, err := h.why(ctx, sql)
+	why, err := h.why(ctx, sql, h.isWrittenAtAll)
 	if err != nil || why != fromOldTable {
 		return err
 	}
-	return fault.New(fault.Refused, "%s reads %s, or a table that its triggers may write, so it no longer tells which rows were loaded: "+
-		"verify a copy of the manifest without that query", label, h.Table.Name)
+	return fault.New(fault.Refused, "%s reads %s, or another table that the load may write, so it no longer tells which rows were loaded: "+
+		"verify a copy of the manifest without that query, or compare totals in a check step", label, h.Table.Name)
 }

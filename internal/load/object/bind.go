@@ -255,6 +255,9 @@ func (b *binder) kin(m *member) mapping.Kin {
 			return slices.ContainsFunc(b.members, func(other *member) bool { return other.triggers.Effects.MayInsertInto(table.BareName) })
 		},
 	}
+	for _, other := range b.members {
+		kin.Tables = append(kin.Tables, other.table.BareName)
+	}
 	if m.link.key != nil {
 		kin.Link = m.link.key.Name
 	}

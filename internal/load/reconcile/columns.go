@@ -43,8 +43,11 @@ func bind(ctx context.Context, db *postgres.DB, plan *mapping.Plan, spec v1alpha
 func bindColumns(ctx context.Context, db *postgres.DB, plan *mapping.Plan, spec v1alpha1.Reconcile) (c *columns, err error) {
 	var unrepeatable map[*mapping.Slot]string
 	err = db.Tx(ctx, func(tx pgx.Tx) (err error) {
-		unrepeatable, err = mapping.Unrepeatable(ctx, tx, plan)
-		return err
+		if unrepeatable, err = mapping.Unrepeatable(ctx, tx, plan); err != nil || plan.Kin.Tables == nil {
+			return err
+		}
+		// A plain import's rows are made whatever where says now. An object's are not.
+		return mapping.RefuseWhereByTable(ctx, tx, plan)
 	})
 	if err != nil {
 		return nil, err

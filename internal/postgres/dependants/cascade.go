@@ -18,15 +18,22 @@ import (
 // remove must find the rows by key, since they may have moved. They may also be gone already:
 // rows on a cycle of references can only be deleted in one statement with their dependants.
 func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules, remove func() error) error {
-	c, err := explore(ctx, tx, table, rows, rules)
+	if len(table.ReferencedBy) == 0 {
+		return remove()
+	}
+	victims, err := rows.read(ctx, tx)
 	if err != nil {
 		return err
 	}
-	if err := c.meetSurvivors(ctx); err != nil {
+	c, err := explore(ctx, tx, table, addresses(victims), rules)
+	if err != nil {
 		return err
 	}
 	clearings, err := c.clearings(ctx)
 	if err != nil {
+		return err
+	}
+	if c, err = c.peel(ctx); err != nil {
 		return err
 	}
 	var s statement
@@ -67,20 +74,16 @@ type cascade struct {
 // The rows of those in nulled lose their reference by a rule, and the rows of those in standing bar the delete.
 type branch struct{ links, leaves, clearing, nulled, standing []catalog.ForeignKey }
 
-// explore finds and locks the doomed rows.
-func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules) (*cascade, error) {
+// explore finds and locks the doomed rows, and those that lose their reference.
+func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims set, rules Rules) (_ *cascade, err error) {
 	c := &cascade{
 		tx: tx, table: table, schema: Schema{table.Name: table}, rules: rules,
 		doomed: map[string]set{}, branches: map[string]*branch{}, nullings: map[string]*nulling{},
 	}
-	if len(table.ReferencedBy) == 0 {
+	if len(victims) == 0 {
 		return c, nil
 	}
-	victims, err := rows.read(ctx, tx)
-	if err != nil || len(victims) == 0 {
-		return c, err
-	}
-	c.victims = addresses(victims)
+	c.victims = victims
 	c.seen = maps.Clone(c.victims)
 	// A level is found by joining whole sets. Now and then a recursive query follows long chains to their end.
 	const levelsPerRecursion = 8
@@ -95,7 +98,7 @@ func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, ru
 			return nil, err
 		}
 	}
-	return c, nil
+	return c, c.meetSurvivors(ctx)
 }
 
 func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
@@ -221,7 +224,7 @@ func (c *cascade) writes(s *statement) (writes, checks []string) {
 	}
 	deleteLeaves := func(table string, parents set) {
 		for _, key := range c.branches[table].leaves {
-			writes = append(writes, "DELETE FROM "+key.From()+" child WHERE "+refersToOneOf(key, s.list(parents)))
+			writes = append(writes, leafDeletion(key, s.list(parents)))
 		}
 	}
 	tables := slices.Sorted(maps.Keys(c.doomed))
@@ -236,4 +239,9 @@ func (c *cascade) writes(s *statement) (writes, checks []string) {
 		writes = append(writes, deletion(c.table.Name, s.list(c.victims)))
 	}
 	return writes, checks
+}
+
+// leafDeletion is a statement that deletes all that refers, by the key, to the listed rows.
+func leafDeletion(key catalog.ForeignKey, list string) string {
+	return "DELETE FROM " + key.From() + " child WHERE " + refersToOneOf(key, list)
 }

@@ -124,6 +124,33 @@ func TestCascade(t *testing.T) {
 		"{3}|{30}|30|{30,NULL}")
 }
 
+func TestATriggerOfACascadeFindsItsParentThereAndItsChildrenGone(t *testing.T) {
+	db := catalogtest.New(t, `
+		create table t (id int primary key, total int);
+		create table head (id int primary key, t int references t, total int);
+		create table line (id int primary key, head int references head, qty int);
+		create table tax (line int references line);
+		create table seen (n serial, what text, parents int, children int);
+		create function see() returns trigger language plpgsql as $$ begin
+			if tg_table_name = 'line' then
+				update head set total = total - old.qty where id = old.head;
+				update t set total = total - old.qty where id = (select t from head where id = old.head);
+				insert into seen values (default, 'line', found::int, (select count(*) from tax where line = old.id));
+			else
+				insert into seen values (default, 'head ' || old.total, (select count(*) from t where id = old.t and total = 0),
+					(select count(*) from line where head = old.id));
+			end if;
+			return old;
+		end $$;
+		create trigger see before delete on line for each row execute function see();
+		create trigger see before delete on head for each row execute function see();
+		insert into t values (1, 5), (2, 1); insert into head values (10, 1, 5), (20, 2, 1);
+		insert into line values (100, 10, 2), (101, 10, 3), (200, 20, 1); insert into tax values (100), (200)`)
+	cascade(t, db, "1")
+	expect(t, db.Text("select what, parents, children from seen order by n"), "line|1|0\nline|1|0\nhead 0|1|0")
+	expect(t, db.Text("select (select id from t), (select id from head), (select id from line), (table tax)"), "2|20|200|200")
+}
+
 func TestCascadeThroughARequiredDeferrableCycle(t *testing.T) {
 	db := catalogtest.New(t, `
 		create table t (id int primary key, main int not null);

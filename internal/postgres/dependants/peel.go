@@ -1,0 +1,102 @@
+package dependants
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// One statement can delete all of a cascade, but a trigger would then find its row's parent gone, or its children still there.
+// So where there are triggers, the tables go one at a time, children first. Only what refers in a cycle is left to go together.
+
+// layer is one write of a cascade. Its name tells it from the others in every exploration.
+type layer struct {
+	name  string
+	write func() (wrote bool, err error)
+}
+
+// peel writes all the layers that it can, and returns the cascade that is left.
+func (c *cascade) peel(ctx context.Context) (*cascade, error) {
+	done := map[string]bool{}
+	for c.hasTriggers() {
+		wrote, err := writeNext(c.layers(ctx), done)
+		if err != nil || !wrote {
+			return c, err
+		}
+		// A trigger may have moved any row, so all are found again.
+		victims, err := c.movedVictims(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if c, err = explore(ctx, c.tx, c.table, victims, c.rules); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// writeNext stops at the first layer that has rows. Each is tried once, since a trigger may keep its rows.
+func writeNext(layers []layer, done map[string]bool) (bool, error) {
+	for _, next := range layers {
+		if done[next.name] {
+			continue
+		}
+		done[next.name] = true
+		if wrote, err := next.write(); wrote || err != nil {
+			return wrote, err
+		}
+	}
+	return false, nil
+}
+
+func (c *cascade) hasTriggers() bool {
+	for name, table := range c.schema {
+		if len(table.Triggers) > 0 && (name != c.table.Name || len(c.doomed) > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// layers lists the writes that need no other to go first or with them.
+func (c *cascade) layers(ctx context.Context) (all []layer) {
+	deleting := func(name string, sql func(*statement) string) {
+		all = append(all, layer{name, func() (bool, error) {
+			var s statement
+			text := sql(&s)
+			tag, err := c.tx.Exec(ctx, text, s.args...)
+			return tag.RowsAffected() > 0, err
+		}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.nullings)) {
+		all = append(all, layer{"references in " + name, func() (bool, error) {
+			var s statement
+			update, check := c.nullings[name].update(&s, 0)
+			return true, s.write(ctx, c.tx, []string{update}, check)
+		}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.branches)) {
+		for _, key := range c.branches[name].leaves {
+			deleting(key.Name+" of "+key.Table, func(s *statement) string { return leafDeletion(key, s.list(c.leaving(name))) })
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.doomed)) {
+		holdsItUp := func(key catalog.ForeignKey) bool { return key.Table != name && len(c.doomed[key.Table]) > 0 }
+		if !c.cycle && !slices.ContainsFunc(c.schema[name].ReferencedBy, holdsItUp) {
+			deleting(name, func(s *statement) string { return deletion(c.schema[name].Only(), s.list(c.doomed[name])) })
+		}
+	}
+	return all
+}
+
+// movedVictims returns where the victims are stored now. currtid2 needs the right to read the very partition.
+func (c *cascade) movedVictims(ctx context.Context) (set, error) {
+	var s statement
+	moved := set{}
+	err := s.each(ctx, c.tx, `
+		SELECT rel, CASE WHEN has_table_privilege(rel, 'SELECT') THEN pg_catalog.currtid2(rel::regclass::text, tid) ELSE tid END
+		FROM (`+s.list(c.victims)+`) listed(rel, tid)`, func(at address) { moved[at] = struct{}{} })
+	return moved, err
+}
