@@ -65,8 +65,8 @@ type cascade struct {
 	branches map[string]*branch
 	// nullings holds, by table, the rows that lose their reference by a rule.
 	nullings map[string]*nulling
-	// cycle is whether a victim refers to a row that is deleted.
-	cycle bool
+	// awaited holds the tables in which a victim refers to a row that is deleted.
+	awaited map[string]bool
 }
 
 // branch parts keys by whether anything refers to their own table: links, or nothing: leaves.
@@ -78,7 +78,7 @@ type branch struct{ links, leaves, clearing, nulled, standing []catalog.ForeignK
 func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims set, rules Rules) (_ *cascade, err error) {
 	c := &cascade{
 		tx: tx, table: table, schema: Schema{table.Name: table}, rules: rules,
-		doomed: map[string]set{}, branches: map[string]*branch{}, nullings: map[string]*nulling{},
+		doomed: map[string]set{}, branches: map[string]*branch{}, nullings: map[string]*nulling{}, awaited: map[string]bool{},
 	}
 	if len(victims) == 0 {
 		return c, nil
@@ -153,7 +153,13 @@ func (c *cascade) nextLevel(ctx context.Context, level map[string]set) (map[stri
 			var s statement
 			sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " +
 				refersToOneOf(key, s.list(level[name])) + " FOR UPDATE"
-			if err := s.each(ctx, c.tx, sql, func(at address) { c.markDoomed(next, key.Table, at) }); err != nil {
+			err := s.each(ctx, c.tx, sql, func(at address) {
+				if c.victims.has(at) {
+					c.awaited[name] = true
+				}
+				c.markDoomed(next, key.Table, at)
+			})
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -197,9 +203,6 @@ func (c *cascade) reach(starts map[string]string) string {
 }
 
 func (c *cascade) markDoomed(level map[string]set, table string, at address) {
-	if c.victims.has(at) {
-		c.cycle = true
-	}
 	if c.seen.has(at) {
 		return
 	}
@@ -235,7 +238,7 @@ func (c *cascade) writes(s *statement) (writes, checks []string) {
 	for _, name := range tables {
 		writes = append(writes, deletion(c.schema[name].Only(), s.list(c.doomed[name])))
 	}
-	if c.cycle {
+	if len(c.awaited) > 0 {
 		writes = append(writes, deletion(c.table.Name, s.list(c.victims)))
 	}
 	return writes, checks

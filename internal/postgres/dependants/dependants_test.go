@@ -151,6 +151,28 @@ func TestATriggerOfACascadeFindsItsParentThereAndItsChildrenGone(t *testing.T) {
 	expect(t, db.Text("select (select id from t), (select id from head), (select id from line), (table tax)"), "2|20|200|200")
 }
 
+func TestACycleElsewhereLeavesATriggerItsParent(t *testing.T) {
+	for name, more := range map[string]string{
+		"one victim refers to another": "alter table t add boss int references t; update t set boss = 1 where id = 2",
+		"a victim refers to its child": "alter table t add main int references head; update t set main = 10 where id = 1",
+		"two tables below refer to each other": `create table tax (id int primary key, line int references line);
+			insert into tax values (7, 100); alter table line add tax int references tax; update line set tax = 7`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := catalogtest.New(t, `
+				create table t (id int primary key); insert into t values (1), (2);
+				create table head (id int primary key, t int references t); insert into head values (10, 1);
+				create table line (id int primary key, head int references head); insert into line values (100, 10);
+				create table note (line int references line); create table seen (head int);
+				create function see() returns trigger language plpgsql as
+					'begin insert into seen select id from head where id = old.head; return null; end';
+				create trigger see after delete on line for each row execute function see();`+more)
+			cascade(t, db, "1,2")
+			expect(t, db.Text("select (table seen), (select count(*) from head)"), "10|0")
+		})
+	}
+}
+
 func TestCascadeThroughARequiredDeferrableCycle(t *testing.T) {
 	db := catalogtest.New(t, `
 		create table t (id int primary key, main int not null);

@@ -64,7 +64,7 @@ func (c *cascade) eachStaying(ctx context.Context, table string, key catalog.For
 	sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(c.leaving(table))) + tail
 	return s.each(ctx, c.tx, sql, func(at address) {
 		if c.victims.has(at) {
-			c.cycle = true
+			c.awaited[table] = true
 		} else {
 			visit(at)
 		}

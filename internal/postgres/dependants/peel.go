@@ -4,12 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-
-	"longshore.dev/longshore/internal/postgres/catalog"
+	"strings"
 )
 
 // One statement can delete all of a cascade, but a trigger would then find its row's parent gone, or its children still there.
-// So where there are triggers, the tables go one at a time, children first. Only what refers in a cycle is left to go together.
+// So where there are triggers, the tables go one at a time, children first. Only tables that refer in a cycle go together.
 
 // layer is one write of a cascade. Its name tells it from the others in every exploration.
 type layer struct {
@@ -60,16 +59,8 @@ func (c *cascade) hasTriggers() bool {
 	return false
 }
 
-// layers lists the writes that need no other to go first or with them.
+// layers lists the writes that can go before the victims, in their order.
 func (c *cascade) layers(ctx context.Context) (all []layer) {
-	deleting := func(name string, sql func(*statement) string) {
-		all = append(all, layer{name, func() (bool, error) {
-			var s statement
-			text := sql(&s)
-			tag, err := c.tx.Exec(ctx, text, s.args...)
-			return tag.RowsAffected() > 0, err
-		}})
-	}
 	for _, name := range slices.Sorted(maps.Keys(c.nullings)) {
 		all = append(all, layer{"references in " + name, func() (bool, error) {
 			var s statement
@@ -79,15 +70,44 @@ func (c *cascade) layers(ctx context.Context) (all []layer) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.branches)) {
 		for _, key := range c.branches[name].leaves {
-			deleting(key.Name+" of "+key.Table, func(s *statement) string { return leafDeletion(key, s.list(c.leaving(name))) })
+			all = append(all, layer{key.Name + " of " + key.Table, func() (bool, error) {
+				var s statement
+				sql := leafDeletion(key, s.list(c.leaving(name)))
+				tag, err := c.tx.Exec(ctx, sql, s.args...)
+				return tag.RowsAffected() > 0, err
+			}})
 		}
 	}
+	for _, tables := range c.clusters() {
+		all = append(all, layer{strings.Join(tables, ", "), func() (bool, error) {
+			var s statement
+			var writes []string
+			for _, name := range tables {
+				writes = append(writes, deletion(c.schema[name].Only(), s.list(c.doomed[name])))
+			}
+			return true, s.write(ctx, c.tx, writes)
+		}})
+	}
+	return all
+}
+
+// clusters returns each table that has doomed rows, with all such tables that refer to it, to any depth.
+// The smallest comes first, and is one table or one cycle. Those that must go with the victims are left out.
+func (c *cascade) clusters() (all [][]string) {
 	for _, name := range slices.Sorted(maps.Keys(c.doomed)) {
-		holdsItUp := func(key catalog.ForeignKey) bool { return key.Table != name && len(c.doomed[key.Table]) > 0 }
-		if !c.cycle && !slices.ContainsFunc(c.schema[name].ReferencedBy, holdsItUp) {
-			deleting(name, func(s *statement) string { return deletion(c.schema[name].Only(), s.list(c.doomed[name])) })
+		tables := []string{name}
+		for i := 0; i < len(tables); i++ {
+			for _, key := range c.schema[tables[i]].ReferencedBy {
+				if len(c.doomed[key.Table]) > 0 && !slices.Contains(tables, key.Table) {
+					tables = append(tables, key.Table)
+				}
+			}
+		}
+		if !slices.ContainsFunc(tables, func(table string) bool { return c.awaited[table] }) {
+			all = append(all, slices.Sorted(slices.Values(tables)))
 		}
 	}
+	slices.SortStableFunc(all, func(a, b []string) int { return len(a) - len(b) })
 	return all
 }
 
