@@ -76,6 +76,8 @@ var edges = []string{
 	"Chunked; int key; primary key; Upsert; referring table with a numbered log",
 	"Chunked; int key; primary key; lookup that creates; many new parents; trigger that logs in order; parents on that log",
 	"Chunked; partitions by list; int key; primary key; a clean first load; trigger that logs in order",
+	// Nothing bars DrawAhead here. Free draws seldom take it.
+	"Chunked; int key; primary key; a clean first load; serial id; chunks of two rows",
 }
 
 // edgeFeatures are drawn only at an edge.
