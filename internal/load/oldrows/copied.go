@@ -36,7 +36,7 @@ func (w *Write) Copy(ctx context.Context, rows int, copyIn func() error) error {
 	}
 	var writer string
 	err = postgres.Savepoint(ctx, w.tx, func() (err error) {
-		if _, writer, err = w.addNew(ctx, shape, "SELECT 0::oid, NULL::tid, '', 0::int8, '' WHERE false"); err != nil {
+		if writer, err = w.addEmpty(ctx, shape); err != nil {
 			return err
 		}
 		return copyIn()

@@ -26,6 +26,8 @@ type Keeper struct {
 	Members Members
 
 	settings postgres.Settings
+	// returnsOld says that the server's RETURNING can give a row as it was.
+	returnsOld bool
 	// conversions has each table's Layout.Conversion.
 	conversions map[string]int64
 	// scattered holds the names of the tables whose new rows do not come at the end.
@@ -34,7 +36,7 @@ type Keeper struct {
 
 // NewKeeper returns a keeper for writes in transactions like db's.
 func NewKeeper(ctx context.Context, db *postgres.DB) (*Keeper, error) {
-	k := new(Keeper)
+	k := &Keeper{returnsOld: db.Version >= 180000}
 	err := db.Tx(ctx, func(tx pgx.Tx) (err error) {
 		if k.conversions, err = ledger.StandingConversions(ctx, tx); err != nil {
 			return err
@@ -76,11 +78,8 @@ type Write struct {
 	pages   []int64
 	watched []watched
 
-	// spreads says that the change goes on to other rows, by foreign keys.
-	spreads bool
-
-	// reports is by where each row was.
-	reports   map[spot]report
+	// moves has where each updated row is, by where it was.
+	moves     map[spot]spot
 	inserted  dependants.Places
 	elsewhere int
 }
@@ -116,8 +115,7 @@ func (w *Write) Watch(ctx context.Context, changes []dependants.Change) error {
 	if err != nil || len(all) == 0 {
 		return err
 	}
-	w.spreads = len(all) > 1 || len(all[0].Referring) > 0
-	w.reports = make(map[spot]report, len(all[0].Listed.TIDs))
+	w.moves = make(map[spot]spot, len(all[0].Listed.TIDs))
 	all[0].Sets = append(all[0].Sets, w.target.Unreported...)
 	heirs, err := w.heirs(ctx, all[0].Listed)
 	if err != nil {
@@ -176,6 +174,13 @@ const (
 	rowBytes  = 200
 )
 
+// byPage groups a relation that has the column image, for the FROM of a query.
+// The rows stay in the order in which they are written, by which an undo unwinds a chain of unique values.
+func byPage(relation string) string {
+	return fmt.Sprintf("(SELECT *, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page FROM %s) numbered "+
+		"GROUP BY page ORDER BY page", rowBytes, pageBytes, relation)
+}
+
 func (w *Write) watch(ctx context.Context, touched *dependants.Touched, byTrigger bool) error {
 	shape, err := w.shape(touched.Table)
 	if err != nil {
@@ -200,15 +205,12 @@ func (w *Write) watch(ctx context.Context, touched *dependants.Touched, byTrigge
 	if partitionedKey(touched.Table) != nil {
 		keys = "array_agg(key)"
 	}
-	// The rows stay in the order in which they are written, by which an undo unwinds a chain of unique values.
+	stored := fmt.Sprintf("(%s) place(rel, tid), LATERAL (SELECT %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored",
+		places, shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects, shape.At("place.rel", "place.tid"))
 	rows, _ := w.tx.Query(ctx, fmt.Sprintf(`
 		INSERT INTO longshore.old_rows (run_id, layout, tables, tids, old, keys, objects)
-		SELECT $%d, $%d, array_agg(rel), array_agg(tid), array_agg(image), %s, %s
-		FROM (SELECT *, sum(octet_length(image) + %d) OVER (ROWS UNBOUNDED PRECEDING) / %d AS page
-		      FROM (%s) place(rel, tid), LATERAL (SELECT %s AS image, %s AS key, %s AS objects FROM %s OFFSET 0) stored) numbered
-		GROUP BY page ORDER BY page RETURNING id`,
-		run, layout, keys, w.Members.gathered(), rowBytes, pageBytes, places,
-		shape.Image(), keyText(partitionedKey(touched.Table)), shape.objects, shape.At("place.rel", "place.tid")), args...)
+		SELECT $%d, $%d, array_agg(rel), array_agg(tid), array_agg(image), %s, %s FROM %s RETURNING id`,
+		run, layout, keys, w.Members.gathered(), byPage(stored)), args...)
 	pages, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil || len(pages) == 0 {
 		return err
@@ -305,4 +307,10 @@ func (w *Write) addNew(ctx context.Context, shape Shape, query string, args ...a
 		append([]any{w.Run, first, shape.Layout}, args...)...).Scan(&page, &rows, &writer)
 	w.pages = append(w.pages, page)
 	return rows, writer, err
+}
+
+// addEmpty adds a page of no rows, and returns the ID of the savepoint that wrote it.
+func (w *Write) addEmpty(ctx context.Context, shape Shape) (writer string, err error) {
+	_, writer, err = w.addNew(ctx, shape, "SELECT 0::oid, NULL::tid, '', 0::int8, '' WHERE false")
+	return writer, err
 }

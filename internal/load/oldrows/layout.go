@@ -109,7 +109,11 @@ func isSubset(some, all []string) bool {
 }
 
 // Image is SQL for the row's values as one text, which Fields reads. Each is written by its type's own function.
-func (s Shape) Image() string { return "ROW(" + postgres.Idents("_t.", s.Columns) + ")::text" }
+func (s Shape) Image() string { return s.imageOf("_t") }
+
+func (s Shape) imageOf(alias string) string {
+	return "ROW(" + postgres.Idents(alias+".", s.Columns) + ")::text"
+}
 
 // hashedAsIs lists the types whose own hash tells all values apart, and is the same on every server.
 // That of numeric, for one, leaves out the sign.

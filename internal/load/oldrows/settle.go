@@ -19,16 +19,10 @@ import (
 
 // fate is one row's element in each of a page's arrays, in binary.
 type fate struct {
-	report
-	key, objects []byte
-}
-
-// report is what a statement has told of a row. It has no pointers, so that a chunk's worth costs the collector nothing.
-type report struct {
-	at     spot
-	digest [8]byte
-	// moved says that a statement has told of it, and hasDigest that it is known to be written and still there.
-	moved, hasDigest bool
+	at spot
+	// moved says that a statement has told where it put the row.
+	moved                bool
+	key, digest, objects []byte
 }
 
 // spot is a Place in binary: the table's four bytes, and the tid's six.
@@ -47,10 +41,10 @@ func (p Place) spot() (s spot) {
 	return s
 }
 
-// orNull returns the value if it is there.
-func orNull(isThere bool, value []byte) []byte {
-	if isThere {
-		return value
+// flag is true, or NULL.
+func flag(isSet bool) []byte {
+	if isSet {
+		return []byte{1}
 	}
 	return nil
 }
@@ -62,28 +56,8 @@ var (
 	bools   = bulk.Fixed{Element: pgtype.BoolOID, Array: pgtype.BoolArrayOID}
 )
 
-// Report is the results by which an update of the row _t tells Moved what it has stored. Call it after Watch.
-// If the row keeps its key, and nothing can change it afterwards, they spare a second look at it.
-func (w *Write) Report() []string {
-	place := []string{"_t.tableoid", "_t.ctid"}
-	if w.target.Observed || w.spreads || len(w.Members) > 0 || len(w.watched) != 1 {
-		return place
-	}
-	own := w.watched[0]
-	if slices.ContainsFunc(own.shape.Key, func(column string) bool { return slices.Contains(own.sets, column) }) {
-		return place
-	}
-	return append(place, own.shape.Digest())
-}
-
-// Moved takes a watched row's Report, in binary.
-func (w *Write) Moved(from Place, values [][]byte) {
-	r := report{at: spotOf(values[0], values[1]), moved: true, hasDigest: len(values) > 2}
-	if r.hasDigest {
-		r.digest = [8]byte(values[2])
-	}
-	w.reports[from.spot()] = r
-}
+// Moved says where an update has stored a watched row.
+func (w *Write) Moved(from, to Place) { w.moves[from.spot()] = to.spot() }
 
 func (w *Write) settle(ctx context.Context, watched watched, page int64) error {
 	fates, err := w.reported(ctx, page)
@@ -104,7 +78,7 @@ func (w *Write) settle(ctx context.Context, watched watched, page int64) error {
 		u.Array("tables", oids, func(i int) []byte { return fates[i].at[:4] }),
 		u.Array("tids", tids, func(i int) []byte { return fates[i].at[4:] }),
 		u.Array("keys", bulk.Text, func(i int) []byte { return fates[i].key }),
-		u.Array("digests", bigints, func(i int) []byte { return orNull(fates[i].hasDigest, fates[i].digest[:]) }),
+		u.Array("digests", bigints, func(i int) []byte { return fates[i].digest }),
 		objects, w.Run, page))
 	return err
 }
@@ -122,10 +96,10 @@ func (w *Write) reported(ctx context.Context, page int64) ([]fate, error) {
 	for i := range fates {
 		f := &fates[i]
 		was := spotOf(tables[i], tids[i])
-		if f.report = w.reports[was]; !f.moved {
+		if f.at, f.moved = w.moves[was]; !f.moved {
 			f.at = was
 		}
-		if keys != nil && !f.hasDigest {
+		if keys != nil {
 			f.key = keys[i]
 		}
 		if objects != nil {
@@ -135,27 +109,18 @@ func (w *Write) reported(ctx context.Context, page int64) ([]fate, error) {
 	return fates, nil
 }
 
-// follow looks up the rows that have no digest yet.
+// follow looks up what each row is now.
 func (w *Write) follow(ctx context.Context, watched watched, fates []fate) error {
-	var open []*fate
-	for i := range fates {
-		if !fates[i].hasDigest {
-			open = append(open, &fates[i])
-		}
-	}
-	if len(open) == 0 {
-		return nil
-	}
 	byKey := partitionedKey(watched.shape.Stored)
 	if slices.ContainsFunc(byKey, func(c *catalog.Column) bool { return slices.Contains(watched.sets, c.Name) }) {
 		byKey = nil
 	}
-	u := bulk.New(len(open))
+	u := bulk.New(len(fates))
 	was := fmt.Sprintf("SELECT %s AS rel, %s AS tid, %s AS key, %s IS TRUE AS moved",
-		u.Column("rel", oids, func(i int) []byte { return open[i].at[:4] }),
-		u.Column("tid", tids, func(i int) []byte { return open[i].at[4:] }),
-		u.Column("key", bulk.Text, func(i int) []byte { return open[i].key }),
-		u.Column("moved", bools, func(i int) []byte { return orNull(open[i].moved, []byte{1}) }))
+		u.Column("rel", oids, func(i int) []byte { return fates[i].at[:4] }),
+		u.Column("tid", tids, func(i int) []byte { return fates[i].at[4:] }),
+		u.Column("key", bulk.Text, func(i int) []byte { return fates[i].key }),
+		u.Column("moved", bools, func(i int) []byte { return flag(fates[i].moved) }))
 	query := u.Statement(fmt.Sprintf(`
 		SELECT _u._i, coalesce(now.rel, 0), coalesce(now.tid, was.tid), now.key,
 		       CASE WHEN was.moved OR now.rel <> was.rel OR now.tid <> was.tid THEN now.digest END, now.objects
@@ -167,10 +132,10 @@ func (w *Write) follow(ctx context.Context, watched watched, fates []fate) error
 		return err
 	}
 	for _, now := range found[0].All {
-		f := open[binary.BigEndian.Uint32(now[0])]
+		f := &fates[binary.BigEndian.Uint32(now[0])]
 		f.at = spotOf(now[1], now[2])
 		f.key = now[3]
-		f.hasDigest = copy(f.digest[:], now[4]) > 0
+		f.digest = now[4]
 		if objects := now[5]; !bytes.Equal(objects, f.objects) {
 			f.objects = slices.Concat(f.objects, []byte(" "), objects)
 		}

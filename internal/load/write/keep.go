@@ -51,27 +51,49 @@ func (w *Writer) beginKeeping(ctx context.Context, tx pgx.Tx, statements []state
 		if s.mayMatchMore() {
 			target.Unreported = byOp[op].Sets
 		}
-		if err := k.addStored(ctx, &byOp[op].Rows, s); err != nil {
+	}
+	k.record = w.Keeper.Begin(tx, target)
+	var update *oldrows.Update
+	if len(byOp) == 1 {
+		var err error
+		if update, err = k.record.BeginUpdate(ctx, *slices.Collect(maps.Values(byOp))[0]); err != nil {
 			return nil, err
+		}
+	}
+	for i, s := range statements {
+		switch {
+		case s.verb() == "INSERT":
+			statements[i].report = []string{"tableoid", "ctid"}
+		case s.verb() == "UPDATE" && update != nil:
+			statements[i].keeps = update
+		case s.verb() == "UPDATE" && !s.mayMatchMore():
+			statements[i].report = []string{"_t.tableoid", "_t.ctid"}
+		}
+	}
+	if update != nil {
+		return k, nil
+	}
+	return k, k.watch(ctx, statements, byOp)
+}
+
+// watch keeps the old values of the statements' stored rows, and of all that their change may reach.
+func (k *keeping) watch(ctx context.Context, statements []statement, byOp map[row.Op]*dependants.Change) error {
+	for _, s := range statements {
+		if s.action != row.Updates && s.action != row.Removes {
+			continue
+		}
+		if err := k.addStored(ctx, &byOp[s.List[0].Op].Rows, s); err != nil {
+			return err
 		}
 	}
 	var changes []dependants.Change
 	for _, op := range slices.Sorted(maps.Keys(byOp)) {
 		changes = append(changes, *byOp[op])
 	}
-	k.record = w.Keeper.Begin(tx, target)
 	if err := k.record.Watch(ctx, changes); err != nil {
-		return nil, err
+		return err
 	}
-	report := k.record.Report()
-	for i, s := range statements {
-		if s.verb() == "INSERT" {
-			statements[i].report = []string{"tableoid", "ctid"}
-		} else if s.verb() == "UPDATE" && !s.mayMatchMore() {
-			statements[i].report = report
-		}
-	}
-	return k, k.watchParents(ctx, statements)
+	return k.watchParents(ctx, statements)
 }
 
 // mayMatchMore reports whether the statement may write more stored rows than those that its rows were decided on.
@@ -112,11 +134,19 @@ func (k *keeping) addStored(ctx context.Context, places *dependants.Places, s st
 			s.Plan.Table.Name, s.From(), match)
 		return k.query(ctx, s.Statement(sql), func(at oldrows.Place) { places.Add(at.Table, at.TID) })
 	}
-	for _, r := range s.List {
-		at := parsePlace(r.Stored.Place)
+	for _, at := range s.places() {
 		places.Add(at.Table, at.TID)
 	}
 	return nil
+}
+
+// places returns where the stored rows are on which the statement's rows were decided.
+func (s statement) places() []oldrows.Place {
+	places := make([]oldrows.Place, len(s.List))
+	for i, r := range s.List {
+		places[i] = parsePlace(r.Stored.Place)
+	}
+	return places
 }
 
 // parsePlace reads a row.Stored.Place.
@@ -207,10 +237,11 @@ func (k *keeping) noteReports(s statement, returned [][][]byte) [][][]byte {
 	}
 	for i, values := range returned {
 		rest := len(values) - len(s.report)
+		at := oldrows.PlaceOf(values[rest], values[rest+1])
 		if number, err := strconv.Atoi(string(values[0])); err == nil {
-			k.record.Moved(parsePlace(s.List[number].Stored.Place), values[rest:])
+			k.record.Moved(parsePlace(s.List[number].Stored.Place), at)
 		} else {
-			k.record.Inserted(oldrows.PlaceOf(values[rest], values[rest+1]))
+			k.record.Inserted(at)
 		}
 		returned[i] = values[:rest]
 	}

@@ -8,11 +8,11 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// returning is the clause by which a statement gives back the plan's Kin.Returns, and then any report. It may be empty.
+// results is what a statement gives back: the plan's Kin.Returns, and then any report. It may be empty.
 // An insert gives its rows in order, and an update numbers them.
-func (s statement) returning() string {
+func (s statement) results() []string {
 	if s.report == nil && (len(s.Plan.Kin.Returns) == 0 || s.action != row.Inserts && s.action != row.Updates) {
-		return ""
+		return nil
 	}
 	prefix, results := "", []string{"NULL"}
 	if s.action != row.Inserts {
@@ -21,7 +21,19 @@ func (s statement) returning() string {
 	for _, column := range s.Plan.Kin.Returns {
 		results = append(results, prefix+postgres.Ident(column.Name)+"::text")
 	}
-	return " RETURNING " + strings.Join(append(results, s.report...), ", ")
+	return append(results, s.report...)
+}
+
+// returning is the statement's SQL, with these results.
+func (s statement) returning(results []string) string {
+	switch {
+	case s.keeps != nil:
+		image := s.keeps.Image(s.Arrays, s.places)
+		return s.keeps.Around(s.sql(), image, results)
+	case results != nil:
+		return s.sql() + " RETURNING " + strings.Join(results, ", ")
+	}
+	return s.sql()
 }
 
 // keepReturned gives each row what the statement returned for it.

@@ -51,9 +51,9 @@ func (s statement) toSend() postgres.Statement {
 	if s.timed {
 		return s.Statement(profile.Explain + s.sql() + " RETURNING 1")
 	}
-	returning := s.returning()
-	sent := s.Statement(s.sql() + returning)
-	sent.KeepsAll = returning != ""
+	results := s.results()
+	sent := s.Statement(s.returning(results))
+	sent.KeepsAll = results != nil
 	sent.Format = pgx.BinaryFormatCode
 	return sent
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"longshore.dev/longshore/internal/load/mapping"
+	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/postgres"
@@ -20,6 +21,8 @@ type statement struct {
 	timed bool
 	// report is the results that tell keepOldValues what became of each row.
 	report []string
+	// keeps, if set, has an update keep its old rows by itself.
+	keeps *oldrows.Update
 }
 
 func newStatement(plan *mapping.Plan, rows []*row.Row, pinned bool) statement {

@@ -73,7 +73,7 @@ type reach struct {
 // Reach returns all the rows that changes to a table may touch, by Longshore's doing or by the actions of foreign keys.
 // It writes nothing. It may name rows that stay as they are. A table comes before those that were reached from it.
 func Reach(ctx context.Context, tx pgx.Tx, schema Schema, table *catalog.Table, changes []Change) ([]*Touched, error) {
-	if len(changes) == 1 && !changes[0].leadsOn(table) {
+	if len(changes) == 1 && !changes[0].LeadsOn(table) {
 		return []*Touched{{Table: table, Listed: changes[0].Rows}}, nil
 	}
 	r := &reach{tx: tx, schema: schema}
@@ -96,7 +96,8 @@ func (c Change) start(table *catalog.Table) way {
 	return w
 }
 
-func (c Change) leadsOn(table *catalog.Table) bool { return c.leadsOnFrom(table, c.start(table)) }
+// LeadsOn reports whether the change may reach rows that refer to the table's.
+func (c Change) LeadsOn(table *catalog.Table) bool { return c.leadsOnFrom(table, c.start(table)) }
 
 func (c Change) leadsOnFrom(table *catalog.Table, w way) bool {
 	return slices.ContainsFunc(table.ReferencedBy, func(key catalog.ForeignKey) bool { return len(c.across(w, key)) > 0 })
