@@ -204,7 +204,8 @@ func (r *run) stages(ctx context.Context, last writeStage) (err error) {
 }
 
 // check finds the faults of each row by itself, and sorts the others by key.
-// It starts again if the rows show that others are settled than the history said, or if they must be set against later files.
+// It starts again if the rows show that others are settled than the history said, if they must be set against later files,
+// or if some take on values that a lookup has found in stored rows.
 func (r *run) check(ctx context.Context) (*check.Result, error) {
 	if err := r.startSieve(ctx); err != nil {
 		return nil, err
@@ -218,7 +219,8 @@ func (r *run) check(ctx context.Context) (*check.Result, error) {
 	if err == nil {
 		readLater, err = r.laterRows.readIfWanted(ctx, r.history)
 	}
-	if err == nil && !revised && !readLater {
+	rivalled := r.assembler.TakeInRivals()
+	if err == nil && !revised && !readLater && !rivalled {
 		return checked, nil
 	}
 	checked.Sorted.Close()

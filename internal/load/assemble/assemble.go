@@ -37,6 +37,7 @@ type Assembler struct {
 	// decided holds the keys of those Decisions whose rows have been met.
 	decided sync.Map
 	finders map[*mapping.Search]*lookup.Finder
+	rivals  rivals
 }
 
 // New returns an assembler for so many files, which reads them all as the plan first assumes.
@@ -52,6 +53,9 @@ func New(plan *mapping.Plan, files int) *Assembler {
 	for _, found := range slices.Concat(plan.Lookups, plan.References) {
 		for _, search := range found.Searches {
 			c.finders[search] = lookup.NewFinder(&search.Query, room)
+			if provider := search.Provider; provider != nil && provider.Own != nil {
+				c.finders[provider.Own] = lookup.NewFinder(&provider.Own.Query, room)
+			}
 		}
 	}
 	return c

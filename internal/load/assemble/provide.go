@@ -41,14 +41,23 @@ func (b linker) findable(ctx context.Context, search *mapping.Search, drafts []*
 	return slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.Op.Removes() || excluded[&d.Row] }), nil
 }
 
-// offer is the link by which a search will find the draft, whatever the search's condition.
-func (b linker) offer(d *draft, search *mapping.Search) row.Link {
+// offered returns the values by which a search will find the draft, or nil if they are not known yet.
+func (b linker) offered(d *draft, search *mapping.Search) [][]byte {
 	values := make([][]byte, len(search.Match))
 	for m, slot := range search.Provider.Slots {
 		if d.Unknown.Has(slot.Index) {
-			return row.Link{Kind: row.MayProvide}
+			return nil
 		}
 		values[m], _ = b.recast(d.Values[slot.Index], slot, search.Match[m])
+	}
+	return values
+}
+
+// offer is the link by which a search will find the draft, whatever the search's condition.
+func (b linker) offer(d *draft, search *mapping.Search) row.Link {
+	values := b.offered(d, search)
+	if values == nil {
+		return row.Link{Kind: row.MayProvide}
 	}
 	return b.link(row.Provides, search, values)
 }
@@ -85,6 +94,9 @@ func (b linker) linkProviders(ctx context.Context, drafts []*draft) error {
 			}
 			for _, d := range findable {
 				d.Links = append(d.Links, b.offer(d, search))
+			}
+			if err := b.findRivals(ctx, search, findable); err != nil {
+				return err
 			}
 		}
 	}

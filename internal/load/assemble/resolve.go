@@ -120,7 +120,7 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		return true
 	case foreign && (refers != whole || probe.Result != nil):
 		return true
-	case probe.Result != nil && waits:
+	case probe.Result != nil && (waits || b.pass == First && !d.Op.Removes() && linker(b).isRivalled(search, probe)):
 		d.Links = append(d.Links, linker(b).link(row.Seeks, search, probe.Values))
 		d.Flags |= row.Pending
 		b.postpone(d, found, probe.Key)

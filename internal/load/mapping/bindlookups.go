@@ -266,7 +266,23 @@ func (b lookupBinder) provider(found *Lookup, search *Search) *Provider {
 	if search.Where != "" {
 		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where, bareColumns(b.Table, search.Where))
 	}
+	// A search by the key finds no other row than the one that the source means. A lookup for the key says which that is.
+	isMatched := func(slot *Slot) bool { return slices.Contains(provider.Slots, slot) }
+	byKey := len(b.Key.Slots) > 0 && b.Key.Where == "" && !slices.ContainsFunc(b.Key.Slots, func(slot *Slot) bool { return !isMatched(slot) })
+	if found.Kind == ColumnLookup && !found.Into[0].InKey && !byKey {
+		provider.Own = b.withKey(search)
+	}
 	return provider
+}
+
+// withKey returns a search that also matches the import's key.
+func (b lookupBinder) withKey(search *Search) *Search {
+	own := &Search{Query: lookup.Query{Table: search.Table, From: search.From, Match: slices.Clone(search.Match), Select: search.Select}}
+	for _, slot := range b.Key.Slots {
+		own.Match = append(own.Match, lookup.Match{Column: slot.Column, Type: slot.Column.Type, Codec: slot.Codec})
+	}
+	own.Where = postgres.Expression(cmp.Or(search.Where, "true")) + " AND " + postgres.Expression(cmp.Or(b.Key.Where, "true"))
+	return own
 }
 
 // foresee adds a slot for the value that a generated column or an expression will have, if the source row alone decides it.

@@ -73,6 +73,9 @@ type Provider struct {
 	// Slots hold the row's values for Query.Match. Where, if set, is Query.Where over the row.
 	Slots []*Slot
 	Where *Expression
+	// Own is the search with the import's key added to Query.Match. It tells whether a row has such values already.
+	// It is nil where that does not matter.
+	Own *Search
 }
 
 // SeeksOwnRow reports whether a search is for the row's own stored row, not for another.
