@@ -73,7 +73,7 @@ func summarize(out, errs io.Writer, p *plan.Plan, status v1alpha1.ConversionRunS
 // printFindings prints what lies behind a run's counts, and the commands that show more. arguments name the run to those.
 func printFindings(out io.Writer, status v1alpha1.ConversionRunStatus, arguments string) {
 	for _, child := range status.Children {
-		fmt.Fprintf(out, "  %s: %s\n", child.Name, cmp.Or(strings.Join(child.Rows.Fates(), ", "), "no rows"))
+		fmt.Fprintf(out, "  %s: %s\n", child.Name, cmp.Or(strings.Join(child.Rows.Fates(), ", "), "no rows in the source"))
 	}
 	for _, note := range status.Notes {
 		fmt.Fprintf(out, "  note: %s\n", printable(note))

@@ -133,3 +133,21 @@ func TestTheEarliestOptionalRowThatCanBeWrittenHasAUniqueValue(t *testing.T) {
 	w.load(manifest).gives("1 inserted").children("lines: 1 inserted, 2 rejected")
 	w.has(allLines, "1|2|1|1")
 }
+
+func TestAnObjectsOwnRowsDoNotStandInTheWayOfItsDelete(t *testing.T) {
+	for name, refunds := range map[string]string{"leaves": "", "rows that may be referred to": "create table refund (payment int references payment);"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, `
+				create table t (id int primary key);
+				create table rental (id int primary key, customer int references t);
+				create table payment (id int primary key, rental int references rental, customer int references t on delete cascade);`+refunds+`
+				insert into t values (1), (2), (3); insert into rental values (1, 1), (2, 2), (3, 3);
+				insert into payment values (1, 1, 1), (2, 2, 2), (3, 3, 2)`)
+			w.csv("id", "1", "2")
+			w.load(`{operation: Delete, maxRejects: 1, children: [
+				{name: rentals, target: {table: rental}}, {name: payments, parent: rentals, target: {table: payment}}]}`).gives("1 deleted, 1 rejected")
+			w.has("select id from t order by 1", "2", "3")
+			w.has("select id from payment order by 1", "2", "3")
+		})
+	}
+}

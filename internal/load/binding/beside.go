@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/strategy"
@@ -19,10 +18,10 @@ import (
 func readBeside(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, own effects.Effects) (beside strategy.Beside, err error) {
 	var removals []dependants.Change
 	if plan.May(row.Delete) {
-		removals = append(removals, dependants.Change{Deletes: true, Rules: plan.Dependants})
+		removals = append(removals, mapping.Removal(plan, row.Delete))
 	}
-	if merge := plan.Spec.Merge; merge != nil && plan.May(row.Merge) {
-		removals = append(removals, dependants.Change{Merges: true, DeletesCollisions: merge.OnConflict == v1alpha1.MergeConflictDelete})
+	if plan.Spec.Merge != nil && plan.May(row.Merge) {
+		removals = append(removals, mapping.Removal(plan, row.Merge))
 	}
 	if beside.Removal, err = firstObserver(ctx, tx, plan.Table, removals...); err != nil {
 		return beside, err
@@ -81,6 +80,6 @@ func observers(ctx context.Context, tx pgx.Tx, table *catalog.Table, event effec
 // meets reports whether a parent's trigger uses the target, or a table that the target's own effects write.
 func meets(e effects.Effect, target *catalog.Table, own effects.Effects) bool {
 	return e.Opaque || slices.ContainsFunc(slices.Concat(e.Mentions, e.Inserts), func(table string) bool {
-		return table == target.BareName || own.MayInsertInto(table) || own.MayChange(table)
+		return table == target.BareName || own.MayWrite(table)
 	})
 }

@@ -3,10 +3,12 @@ package mapping
 import (
 	"slices"
 
+	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/sqltext"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/dependants"
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
@@ -21,8 +23,15 @@ func changesItself(p *Plan, all effects.Effects) bool {
 	cascades := func(key catalog.ForeignKey) bool {
 		return key.Within && key.ActsOnUpdate && slices.ContainsFunc(key.ParentColumns, overwrites)
 	}
-	return running.MayInsertInto(p.Table.BareName) || running.MayChange(p.Table.BareName) ||
-		slices.ContainsFunc(p.Table.ForeignKeys, cascades)
+	return running.MayWrite(p.Table.BareName) || slices.ContainsFunc(p.Table.ForeignKeys, cascades)
+}
+
+// Removal says what a row that deletes or merges a stored one does to those that refer to it.
+func Removal(p *Plan, op row.Op) dependants.Change {
+	if op == row.Merge {
+		return dependants.Change{Merges: true, DeletesCollisions: p.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete}
+	}
+	return dependants.Change{Deletes: true, Rules: p.Dependants}
 }
 
 // MayOverwrite reports whether an update may give a column another value.

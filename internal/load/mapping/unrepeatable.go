@@ -50,7 +50,7 @@ func newHindsight(ctx context.Context, tx pgx.Tx, p *Plan, writing effects.Effec
 
 // isWritten reports whether writing the target may write the table of that bare name.
 func (h hindsight) isWritten(table string) bool {
-	return table == h.Table.BareName || h.writing.MayInsertInto(table) || h.writing.MayChange(table)
+	return table == h.Table.BareName || h.writing.MayWrite(table)
 }
 
 // isWrittenAtAll adds created parents, and the object's other tables. A column's sql has waited for those, and other SQL has not.

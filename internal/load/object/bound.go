@@ -100,10 +100,7 @@ func (b *Bound) Choose(facts strategy.Facts, limits strategy.Limits) {
 			plan.strategy = plan.Choose(facts, limits)
 			t.settles = t.settles || plan.strategy.Defers
 		}
-		m.disturbed = slices.ContainsFunc(t.members, func(other *member) bool {
-			all := other.triggers.Effects
-			return all.MayChange(m.table.BareName) || all.MayInsertInto(m.table.BareName)
-		})
+		m.disturbed = slices.ContainsFunc(t.members, func(other *member) bool { return other.triggers.Effects.MayWrite(m.table.BareName) })
 	}
 	object := strategy.Object{IsSet: true}
 	for _, m := range t.members[1:] {

@@ -146,14 +146,14 @@ func (s Shape) Digest() string {
 func (s Shape) KeyText() string { return keyText(s.KeyParts) }
 
 // KeyOf is KeyText for a key's values, as Fields gives them. It is nil for none.
-func KeyOf(values []*string) *string {
+func KeyOf(types *pgtype.Map, values []*string) *string {
 	switch len(values) {
 	case 0:
 		return nil
 	case 1:
 		return values[0]
 	}
-	array, _ := pgtype.NewMap().Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, values, nil) // Texts cannot fail.
+	array, _ := types.Encode(pgtype.TextArrayOID, pgtype.TextFormatCode, values, nil) // Texts cannot fail.
 	return new(string(array))
 }
 

@@ -50,13 +50,13 @@ type change struct {
 	missed bool
 }
 
-func newChange(t *table, row oldrows.Row) *change {
+func newChange(types *pgtype.Map, t *table, row oldrows.Row) *change {
 	c := &change{Row: row, table: t}
 	if !c.isNew() {
 		c.old = oldrows.Fields(row.Old)
 	}
 	if c.Key == nil && !c.isNew() && !c.Deleted {
-		c.Key = oldrows.KeyOf(c.oldKey())
+		c.Key = oldrows.KeyOf(types, c.oldKey())
 	}
 	return c
 }

@@ -199,7 +199,7 @@ func (r *Run) adopt(ctx context.Context, settings postgres.Settings) (postgres.S
 func (r *Run) take(ctx context.Context, t *table, rows []oldrows.Row) error {
 	bytes := size(r.batch)
 	for _, row := range rows {
-		c := newChange(t, row)
+		c := newChange(r.tx.Conn().TypeMap(), t, row)
 		c.number = r.read
 		c.write = r.write
 		r.read++

@@ -10,7 +10,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/assemble"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/oldrows"
@@ -104,11 +103,8 @@ func (s statement) mayMatchMore() bool {
 // changeBy says what a statement does to stored rows.
 func changeBy(s statement) *dependants.Change {
 	plan := s.Plan
-	switch {
-	case s.List[0].Op == row.Merge:
-		return &dependants.Change{Merges: true, DeletesCollisions: plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete}
-	case s.verb() == "DELETE":
-		return &dependants.Change{Deletes: true, Rules: plan.Dependants}
+	if s.verb() == "DELETE" {
+		return new(mapping.Removal(plan, s.List[0].Op))
 	}
 	change := new(dependants.Change)
 	for _, column := range plan.Table.Columns {

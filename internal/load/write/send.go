@@ -8,10 +8,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/hashtable"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/load/strategy"
@@ -115,7 +115,7 @@ func (s *sender) shared(rows []*row.Row, pinned bool) (statements []statement) {
 func (s *sender) clearingDependants(ctx context.Context, tx pgx.Tx, rows []*row.Row, remove func() error) error {
 	merges := row.Where(rows, func(r *row.Row) bool { return r.Op == row.Merge && r.Action == row.Removes })
 	if len(merges) > 0 {
-		deletesCollisions := s.Plan.Spec.Merge.OnConflict == v1alpha1.MergeConflictDelete
+		deletesCollisions := mapping.Removal(s.Plan, row.Merge).DeletesCollisions
 		if err := dependants.Repoint(ctx, tx, s.Plan.Table, evaluate.Victims(merges), deletesCollisions); err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, ru
 	if err != nil {
 		return err
 	}
-	c, err := explore(ctx, tx, table, addresses(victims), rules)
+	c, err := explore(ctx, tx, Schema{table.Name: table}, table, addresses(victims), rules)
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ type cascade struct {
 type branch struct{ links, leaves, clearing, nulled, standing []catalog.ForeignKey }
 
 // explore finds and locks the doomed rows, and those that lose their reference.
-func explore(ctx context.Context, tx pgx.Tx, table *catalog.Table, victims set, rules Rules) (_ *cascade, err error) {
+func explore(ctx context.Context, tx pgx.Tx, schema Schema, table *catalog.Table, victims set, rules Rules) (_ *cascade, err error) {
 	c := &cascade{
-		tx: tx, table: table, schema: Schema{table.Name: table}, rules: rules,
+		tx: tx, table: table, schema: schema, rules: rules,
 		doomed: map[string]set{}, branches: map[string]*branch{}, nullings: map[string]*nulling{}, awaited: map[string]bool{},
 	}
 	if len(victims) == 0 {

@@ -58,11 +58,17 @@ func (c *cascade) leaving(table string) set {
 	return rows
 }
 
-// eachStaying visits the rows that refer to deleted rows of a table, and are no victims themselves. tail ends the query.
+// eachStaying visits the rows that refer to deleted rows of a table, and are neither victims nor their parts. tail ends the query.
 func (c *cascade) eachStaying(ctx context.Context, table string, key catalog.ForeignKey, tail string, visit func(address)) error {
 	var s statement
-	sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(c.leaving(table))) + tail
-	return s.each(ctx, c.tx, sql, func(at address) {
+	referring := func(key catalog.ForeignKey, table string) string {
+		return "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(c.leaving(table)))
+	}
+	sql := referring(key, table)
+	for _, owned := range c.rules.alsoOwnedBy(key) {
+		sql += " EXCEPT " + referring(owned, owned.Parent)
+	}
+	return s.each(ctx, c.tx, sql+tail, func(at address) {
 		if c.victims.has(at) {
 			c.awaited[table] = true
 		} else {

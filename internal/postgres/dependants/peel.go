@@ -29,7 +29,7 @@ func (c *cascade) peel(ctx context.Context) (*cascade, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c, err = explore(ctx, c.tx, c.table, victims, c.rules); err != nil {
+		if c, err = explore(ctx, c.tx, c.schema, c.table, victims, c.rules); err != nil {
 			return nil, err
 		}
 	}

@@ -53,17 +53,25 @@ func (r Rules) owns(key catalog.ForeignKey) bool {
 	return slices.ContainsFunc(r.Owned, func(owned catalog.ForeignKey) bool { return owned.Name == key.Name && owned.Table == key.Table })
 }
 
+// alsoOwnedBy returns the keys by which the rows that refer by this one are parts of an object, further down.
+// A payment goes with its rental, and so does not stand in the way of the rental's customer.
+func (r Rules) alsoOwnedBy(key catalog.ForeignKey) []catalog.ForeignKey {
+	return slices.DeleteFunc(slices.Clone(r.Owned), func(owned catalog.ForeignKey) bool {
+		return owned.Table != key.Table || owned.Parent == key.Parent || !r.Deletes(owned)
+	})
+}
+
 // Any reports whether a delete may change other rows.
 func (r Rules) Any() bool { return r.Cascade || len(r.byTable)+len(r.Owned) > 0 }
 
 // Deletes reports whether the rows that refer by the key go with the deleted one.
 func (r Rules) Deletes(key catalog.ForeignKey) bool { return r.fate(key) == deleted }
 
-// Obstacles returns the table with only those inbound keys whose rows stand in the way of a delete.
+// Obstacles returns the table with only those inbound keys whose rows are sure to stand in the way of a delete.
 func (r Rules) Obstacles(table *catalog.Table) *catalog.Table {
 	limited := *table
 	limited.ReferencedBy = slices.DeleteFunc(slices.Clone(table.ReferencedBy), func(key catalog.ForeignKey) bool {
-		return r.fate(key) != stands
+		return r.fate(key) != stands || len(r.alsoOwnedBy(key)) > 0
 	})
 	return &limited
 }

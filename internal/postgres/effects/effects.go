@@ -96,6 +96,11 @@ func (all Effects) MayChange(table string) bool {
 	return slices.ContainsFunc(all, func(e Effect) bool { return e.Opaque || slices.Contains(e.Changes, table) })
 }
 
+// MayWrite reports whether one of the effects may do either.
+func (all Effects) MayWrite(table string) bool {
+	return all.MayInsertInto(table) || all.MayChange(table)
+}
+
 // First names the first effect, and is empty if there is none.
 func (all Effects) First() string {
 	if len(all) == 0 {
