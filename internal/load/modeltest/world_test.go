@@ -24,6 +24,8 @@ type world struct {
 	t      *testing.T
 	dir    string
 	loader *postgres.DB
+	// version is the server's. In some cases the loader takes it for an older one.
+	version int
 	// name is that of the case's resource in the ledger.
 	name          string
 	sequenceStart int
@@ -58,6 +60,7 @@ func newWorld(t *testing.T) *world {
 		t.Fatal(err)
 	}
 	t.Cleanup(w.loader.Close)
+	w.version = w.loader.Version
 	if _, err := ledger.Open(t.Context(), w.loader); err != nil {
 		t.Fatal(err)
 	}
@@ -71,6 +74,10 @@ func (w *world) setUp(s scenario) {
 	w.name = rand.Text()
 	w.sequenceStart = 1000
 	w.before = map[string][]string{}
+	w.loader.Version = w.version
+	if len(s.first)%2 == 1 {
+		w.loader.Version = min(w.version, 170000)
+	}
 	w.Exec(`drop schema public cascade; create schema public; grant all on schema public to loader;
 		truncate oracle.job, oracle.line; delete from longshore.step`)
 	if s.features.have("owner") {
