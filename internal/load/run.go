@@ -205,7 +205,7 @@ func (r *run) stages(ctx context.Context, last writeStage) (err error) {
 
 // check finds the faults of each row by itself, and sorts the others by key.
 // It starts again if the rows show that others are settled than the history said, if they must be set against later files,
-// or if some take on values that a lookup has found in stored rows.
+// or if they change what a lookup finds among the stored rows.
 func (r *run) check(ctx context.Context) (*check.Result, error) {
 	if err := r.startSieve(ctx); err != nil {
 		return nil, err
@@ -219,8 +219,8 @@ func (r *run) check(ctx context.Context) (*check.Result, error) {
 	if err == nil {
 		readLater, err = r.laterRows.readIfWanted(ctx, r.history)
 	}
-	rivalled := r.assembler.TakeInRivals()
-	if err == nil && !revised && !readLater && !rivalled {
+	unsettled := r.assembler.TakeInUnsettled()
+	if err == nil && !revised && !readLater && !unsettled {
 		return checked, nil
 	}
 	checked.Sorted.Close()

@@ -35,9 +35,9 @@ type Assembler struct {
 	OnlyReads bool
 
 	// decided holds the keys of those Decisions whose rows have been met.
-	decided sync.Map
-	finders map[*mapping.Search]*lookup.Finder
-	rivals  rivals
+	decided   sync.Map
+	finders   map[*mapping.Search]*lookup.Finder
+	unsettled unsettled
 }
 
 // New returns an assembler for so many files, which reads them all as the plan first assumes.
@@ -53,8 +53,9 @@ func New(plan *mapping.Plan, files int) *Assembler {
 	for _, found := range slices.Concat(plan.Lookups, plan.References) {
 		for _, search := range found.Searches {
 			c.finders[search] = lookup.NewFinder(&search.Query, room)
-			if provider := search.Provider; provider != nil && provider.Own != nil {
-				c.finders[provider.Own] = lookup.NewFinder(&provider.Own.Query, room)
+			if provider := search.Provider; provider != nil && provider.Watch != nil {
+				c.finders[provider.Watch.Found] = lookup.NewFinder(&provider.Watch.Found.Query, room)
+				c.finders[provider.Watch.Own] = lookup.NewFinder(&provider.Watch.Own.Query, room)
 			}
 		}
 	}
@@ -129,6 +130,8 @@ type draft struct {
 	states []state
 	choice *string
 	chose  bool
+	// awaits says that the search under way has found a stored row that the source unsettles.
+	awaits bool
 	// reference stands in, in the key, for values that are not known yet.
 	reference []byte
 }

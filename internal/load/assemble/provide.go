@@ -45,7 +45,7 @@ func (b linker) findable(ctx context.Context, search *mapping.Search, drafts []*
 func (b linker) offered(d *draft, search *mapping.Search) [][]byte {
 	values := make([][]byte, len(search.Match))
 	for m, slot := range search.Provider.Slots {
-		if d.Unknown.Has(slot.Index) {
+		if slot == nil || d.Unknown.Has(slot.Index) {
 			return nil
 		}
 		values[m], _ = b.recast(d.Values[slot.Index], slot, search.Match[m])
@@ -95,8 +95,10 @@ func (b linker) linkProviders(ctx context.Context, drafts []*draft) error {
 			for _, d := range findable {
 				d.Links = append(d.Links, b.offer(d, search))
 			}
-			if err := b.findRivals(ctx, search, findable); err != nil {
-				return err
+			if w, watches := b.watcher(search); watches {
+				if err := w.unsettle(ctx, drafts); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -19,8 +19,8 @@ type miss struct {
 	probe  lookup.Probe
 	// readable says that a row with the probe's values could exist.
 	readable bool
-	// need is the link for the first such search that another row of the source could answer.
-	need *row.Link
+	// needs has a link for each such search that another row of the source could answer.
+	needs []row.Link
 }
 
 func (b resolver) resolveAll(ctx context.Context, lookups []*mapping.Lookup, drafts []*draft) error {
@@ -48,6 +48,11 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 	for _, search := range found.Searches {
 		if err := b.find(ctx, search, b.probe(search, seeking)); err != nil {
 			return err
+		}
+		if w, watches := b.watcher(search); watches {
+			if err := w.await(ctx, seeking); err != nil {
+				return err
+			}
 		}
 		var unanswered []*draft
 		for i, d := range seeking {
@@ -120,13 +125,13 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		return true
 	case foreign && (refers != whole || probe.Result != nil):
 		return true
-	case probe.Result != nil && (waits || b.pass == First && !d.Op.Removes() && linker(b).isRivalled(search, probe)):
-		d.Links = append(d.Links, linker(b).link(row.Seeks, search, probe.Values))
+	case probe.Result != nil && (waits || d.awaits || b.mayLose(d, found, search) || b.mayBeOutdone(d, found, misses[d])):
+		if waits {
+			d.Links = append(d.Links, linker(b).link(row.Seeks, search, probe.Values))
+		}
+		d.Links = append(d.Links, misses[d].links(row.Reason{})...)
 		d.Flags |= row.Pending
-		b.postpone(d, found, probe.Key)
-		return true
-	case probe.Result != nil && b.mayLose(d, found, search):
-		d.Flags |= row.Pending
+		d.awaits = false
 		b.postpone(d, found, probe.Key)
 		return true
 	case probe.Result != nil:
@@ -140,10 +145,31 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		missed = &miss{search: search, probe: lookup.Probe{Key: probe.Key, Values: slices.Clone(probe.Values)}, readable: refers != unreadable}
 		misses[d] = missed
 	}
-	if search.Provider != nil && missed.need == nil && refers != unreadable {
-		missed.need = new(linker(b).link(row.Needs, search, probe.Values))
+	if search.Provider != nil && refers != unreadable {
+		kind := row.Seeks
+		if foreign {
+			kind = row.Needs
+		}
+		missed.needs = append(missed.needs, linker(b).link(kind, search, probe.Values))
 	}
 	return false
+}
+
+// links returns those to the rows of the source that could end the miss, which may be nil. Any one of them is enough.
+func (m *miss) links(unmet row.Reason) []row.Link {
+	if m == nil || m.needs == nil {
+		return nil
+	}
+	m.needs[0].Unmet = unmet
+	for i := range m.needs[1:] {
+		m.needs[i+1].Kind = row.OrSeeks
+	}
+	return m.needs
+}
+
+// mayBeOutdone reports whether a row of the source may yet answer an earlier search than the one that has found a stored row.
+func (b resolver) mayBeOutdone(d *draft, found *mapping.Lookup, missed *miss) bool {
+	return b.pass == First && missed != nil && missed.needs != nil && !found.IsForKey() && !d.Op.Removes()
 }
 
 // mayLose reports whether the import may remove or mark the row that a lookup has found. It must then be sought again,
@@ -172,7 +198,8 @@ func (b resolver) postpone(d *draft, found *mapping.Lookup, reference []byte) {
 func (b resolver) take(d *draft, found *mapping.Lookup, search *mapping.Search, result lookup.Result) {
 	texts := result.Texts(b.seeker.texts[:0])
 	b.seeker.texts = texts
-	if result.Len() > 1 {
+	// The rows of a cycle may be about to end an ambiguity. They seek again once they are all written.
+	if result.Len() > 1 && (b.pass != Provisional || search.Provider == nil || found.IsForKey()) {
 		texts = b.choose(d, found, search, texts)
 		if texts == nil {
 			return
@@ -257,17 +284,15 @@ func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 	case found.OnMissing == v1alpha1.ActionHold && !d.Is(row.Released):
 		reason.Verdict = row.Hold
 	}
-	waits := missed.need != nil && !d.Op.Removes()
+	waits := missed.needs != nil && !d.Op.Removes()
 	switch {
 	case found.Kind == mapping.SurvivorLookup: // It matters only if the row to merge is still there.
 	case waits && b.pass == First:
-		missed.need.Unmet = reason
 		if found.Kind != mapping.ForeignKey {
-			missed.need.Kind = row.Seeks
 			d.Flags |= row.Pending
 			b.postpone(d, found, missed.probe.Key)
 		}
-		d.Links = append(d.Links, *missed.need)
+		d.Links = append(d.Links, missed.links(reason)...)
 	case creates:
 		d.Flags |= row.Pending
 		if found.Into[0].InKey {
@@ -311,7 +336,7 @@ func (b resolver) create(ctx context.Context, found *mapping.Lookup, drafts []*d
 	var asking []*draft
 	var probes []*lookup.Probe
 	for _, d := range drafts {
-		if missed := misses[d]; missed != nil && missed.creatable(d, found) && (missed.need == nil || b.pass == Final) {
+		if missed := misses[d]; missed != nil && missed.creatable(d, found) && (missed.needs == nil || b.pass == Final) {
 			asking, probes = append(asking, d), append(probes, &missed.probe)
 		}
 	}

@@ -33,7 +33,7 @@ func stopUnmet(rows []*node) {
 	for unsure := slices.Clone(rows); len(unsure) > 0; {
 		n := unsure[len(unsure)-1]
 		unsure = unsure[:len(unsure)-1]
-		if n.fate == stopped || !slices.ContainsFunc(n.needs, func(value *node) bool { return value.fate == stopped }) {
+		if n.fate == stopped || !slices.ContainsFunc(n.needs, func(needed need) bool { return needed.fate() == stopped }) {
 			continue
 		}
 		n.fate = stopped

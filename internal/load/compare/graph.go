@@ -40,14 +40,25 @@ type node struct {
 	waiting   int
 	followers []edge
 
-	// needs are the values without which a row cannot be written. claims are the unique values that others want too.
-	needs  []*node
+	// needs are what a row cannot be written without. claims are the unique values that others want too.
+	needs  []need
 	claims [][16]byte
 	lost   [][16]byte
 
 	isValue bool
 	// hopeful counts a value's providers that are not known to be stopped.
 	hopeful int
+}
+
+// need is some values, of which any one will do.
+type need []*node
+
+func (values need) fate() fate {
+	best := stopped
+	for _, value := range values {
+		best = min(best, value.fate)
+	}
+	return best
 }
 
 type edge struct {
@@ -85,17 +96,24 @@ func (n *node) follow(depth, position uint32, apart bool) {
 }
 
 func (g *graph) addNeeds(r *row.Row) {
+	var isNeeded bool
 	for _, link := range r.Links {
-		if link.Kind != row.Needs && link.Kind != row.Seeks {
+		if link.Kind != row.Needs && link.Kind != row.Seeks && link.Kind != row.OrSeeks {
 			continue
 		}
 		if g.values[link.Hash] == nil {
 			g.values[link.Hash] = &node{isValue: true, fate: stopped}
 		}
 		value, n := g.values[link.Hash], g.row(r.Position)
-		value.precedes(n, link.Kind == row.Seeks)
-		if link.Unmet.Verdict != row.Pass {
-			n.needs = append(n.needs, value)
+		value.precedes(n, link.Kind != row.Needs)
+		if link.Kind != row.OrSeeks {
+			if isNeeded = link.Unmet.Verdict != row.Pass; isNeeded {
+				n.needs = append(n.needs, nil)
+			}
+		}
+		if isNeeded {
+			last := &n.needs[len(n.needs)-1]
+			*last = append(*last, value)
 		}
 	}
 }
@@ -161,8 +179,8 @@ func (g *graph) solve() {
 
 // place settles a node whose turn has come, and returns those whose turn that brings.
 func (g *graph) place(n *node) (ready []*node) {
-	for _, value := range n.needs {
-		n.fate = max(n.fate, value.fate)
+	for _, needed := range n.needs {
+		n.fate = max(n.fate, needed.fate())
 	}
 	g.claim(n)
 	for _, edge := range n.followers {
@@ -201,9 +219,14 @@ func (g *graph) claim(n *node) {
 // reasons returns what is expected to stand against a row.
 func (g *graph) reasons(r *row.Row) (reasons []row.Reason) {
 	n := g.rows[r.Position]
+	needs := n.needs
 	for _, link := range r.Links {
-		needs := link.Kind == row.Needs || link.Kind == row.Seeks
-		if needs && g.values[link.Hash].fate >= n.fate || link.Kind == row.Claims && slices.Contains(n.lost, link.Hash) {
+		isUnmet := link.Kind == row.Claims && slices.Contains(n.lost, link.Hash)
+		if (link.Kind == row.Needs || link.Kind == row.Seeks) && link.Unmet.Verdict != row.Pass {
+			isUnmet = needs[0].fate() >= n.fate
+			needs = needs[1:]
+		}
+		if isUnmet {
 			reasons = append(reasons, link.Unmet)
 		}
 	}

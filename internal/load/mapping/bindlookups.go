@@ -11,9 +11,7 @@ import (
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/lookup"
 	"longshore.dev/longshore/internal/load/row"
-	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
-	"longshore.dev/longshore/internal/postgres/effects"
 	"longshore.dev/longshore/internal/value"
 )
 
@@ -219,85 +217,4 @@ func (b lookupBinder) part(place string, codec *value.Codec, from string) (Part,
 		})
 	}
 	return part, nil
-}
-
-// bindProviders lets searches of the target find rows that the source has yet to write.
-func (b lookupBinder) bindProviders() (err error) {
-	for _, found := range slices.Concat(b.Lookups, b.References) {
-		for _, search := range found.Searches {
-			if search.Table == b.Table && found.Kind != SurvivorLookup && !found.SeeksOwnRow(search) {
-				search.Provider = b.provider(found, search)
-			}
-		}
-		if found.Follows, err = b.isFollowed(found); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isFollowed reports whether SQL may go from a lookup's value to a stored row that the import updates.
-func (b lookupBinder) isFollowed(found *Lookup) (bool, error) {
-	if found.Kind != ColumnLookup || !b.MayUpdate() || found.Into[0].InKey || !(Lookups{found}).SeekSource() {
-		return false, nil
-	}
-	var readers []string
-	for _, e := range b.Expressions {
-		if e.Kind == Computed && e.Reads.Has(found.Into[0].Index) {
-			readers = append(readers, e.SQL)
-		}
-	}
-	reach, err := effects.OfSQL(b.ctx, b.tx, b.Table, nil, readers...)
-	return reach == effects.Anything, err
-}
-
-func (b lookupBinder) provider(found *Lookup, search *Search) *Provider {
-	provider := &Provider{Way: b.newWay(serverParts(search))}
-	for _, match := range search.Match {
-		slot := b.Slot(match.Column)
-		if match.Column.Generated != "" || match.Expression != "" {
-			slot = b.foresee(match)
-		}
-		if slot == nil || slot.Late() {
-			return nil
-		}
-		provider.Slots = append(provider.Slots, slot)
-	}
-	if search.Where != "" {
-		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where, bareColumns(b.Table, search.Where))
-	}
-	// A search by the key finds no other row than the one that the source means. A lookup for the key says which that is.
-	isMatched := func(slot *Slot) bool { return slices.Contains(provider.Slots, slot) }
-	byKey := len(b.Key.Slots) > 0 && b.Key.Where == "" && !slices.ContainsFunc(b.Key.Slots, func(slot *Slot) bool { return !isMatched(slot) })
-	if found.Kind == ColumnLookup && !found.Into[0].InKey && !byKey {
-		provider.Own = b.withKey(search)
-	}
-	return provider
-}
-
-// withKey returns a search that also matches the import's key.
-func (b lookupBinder) withKey(search *Search) *Search {
-	own := &Search{Query: lookup.Query{Table: search.Table, From: search.From, Match: slices.Clone(search.Match), Select: search.Select}}
-	for _, slot := range b.Key.Slots {
-		own.Match = append(own.Match, lookup.Match{Column: slot.Column, Type: slot.Column.Type, Codec: slot.Codec})
-	}
-	own.Where = postgres.Expression(cmp.Or(search.Where, "true")) + " AND " + postgres.Expression(cmp.Or(b.Key.Where, "true"))
-	return own
-}
-
-// foresee adds a slot for the value that a generated column or an expression will have, if the source row alone decides it.
-func (b lookupBinder) foresee(match lookup.Match) *Slot {
-	name := match.Column.Name
-	e := &Expression{Kind: Computed, Label: "column " + name, SQL: postgres.Ident(name), New: []Named{{name, match.Column}}}
-	if match.Expression != "" {
-		e.SQL = match.Expression
-		e.New = bareColumns(b.Table, match.Expression)
-	}
-	e.trace(b.Plan, e.New)
-	if e.Late {
-		return nil
-	}
-	e.Slot = b.addSlot(&Slot{Column: match.Column, Codec: match.Codec, SQL: e})
-	b.Expressions = append(b.Expressions, e)
-	return e.Slot
 }

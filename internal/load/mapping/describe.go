@@ -22,6 +22,7 @@ func (p *Plan) Describe() strategy.Mapping {
 		RemovesWithin:     p.Missing != nil && p.Missing.Within != nil,
 		Resets:            p.Missing != nil && p.Missing.Set != "",
 		Linked:            len(p.Ways) > 0,
+		SeeksUnforeseen:   p.Lookups.seekUnforeseen(),
 		UnjudgedUnique:    p.UnjudgedUnique,
 		Creates:           p.Lookups.Create(),
 		Expands:           p.Spec.Expand != nil,

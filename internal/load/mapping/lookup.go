@@ -66,17 +66,8 @@ type Fill struct {
 	Constant []byte
 }
 
-// Provider says how a source row can be the one that a search of the target seeks.
-type Provider struct {
-	// Way tells its links from those of others.
-	Way uint16
-	// Slots hold the row's values for Query.Match. Where, if set, is Query.Where over the row.
-	Slots []*Slot
-	Where *Expression
-	// Own is the search with the import's key added to Query.Match. It tells whether a row has such values already.
-	// It is nil where that does not matter.
-	Own *Search
-}
+// IsForKey reports whether the lookup gives a part of the key.
+func (l *Lookup) IsForKey() bool { return l.Kind == ColumnLookup && l.Into[0].InKey }
 
 // SeeksOwnRow reports whether a search is for the row's own stored row, not for another.
 func (l *Lookup) SeeksOwnRow(search *Search) bool {
@@ -123,6 +114,12 @@ func (all Lookups) SeekSource() bool {
 	return slices.ContainsFunc(all, func(l *Lookup) bool {
 		return slices.ContainsFunc(l.Searches, func(s *Search) bool { return s.Provider != nil })
 	})
+}
+
+// seekUnforeseen reports whether a row may seek another of its source by a value that only the write will tell.
+func (all Lookups) seekUnforeseen() bool {
+	isUnforeseen := func(s *Search) bool { return s.Provider != nil && slices.Contains(s.Provider.Slots, nil) }
+	return slices.ContainsFunc(all, func(l *Lookup) bool { return slices.ContainsFunc(l.Searches, isUnforeseen) })
 }
 
 // TablesBeside names the tables that the lookups read, other than the target.

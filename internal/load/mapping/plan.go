@@ -150,7 +150,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 			return nil
 		},
 		constraints.bindConstraints,
-		lookups.bindProviders,
+		providerBinder{b}.bindProviders,
 		func() error { return refuseUnsteadySQL(b.Plan) },
 		createBinder{b}.bindCreated,
 		b.bindMissing,

@@ -201,6 +201,8 @@ const (
 	Needs
 	// Seeks: as Needs, and it cannot even be made until they are written.
 	Seeks
+	// OrSeeks: as Seeks, for a value that would do in place of the link before it.
+	OrSeeks
 	// Claims: this row takes a unique value.
 	Claims
 )

@@ -35,6 +35,8 @@ type Mapping struct {
 	RemovesWithin bool
 	// Linked says that a row may need, or stand in the way of, another row of the source.
 	Linked bool
+	// SeeksUnforeseen says that a row may look up another by a value that is known only once that one is written.
+	SeeksUnforeseen bool
 	// ChangesItself says that writing one row may add, change or remove another.
 	ChangesItself bool
 	// UnjudgedUnique names a unique index on which only the server can tell whether two rows collide.
@@ -187,6 +189,7 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 		m.Beside.Removal,
 		m.Beside.Creation,
 		when(m.LateSQL == effects.Anything, "SQL that may read what earlier rows wrote"),
+		when(m.SeeksUnforeseen, "a lookup in the table matches a column that the source does not give"),
 		// The rows that are stored would draw before those that are new.
 		when(m.LateSQL == effects.Draws && m.Writes&effects.Update != 0, "the manifest's SQL draws numbers"),
 		when(m.Creates, readers.First()))

@@ -1,0 +1,150 @@
+package mapping
+
+import (
+	"slices"
+
+	"longshore.dev/longshore/internal/load/lookup"
+	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/effects"
+)
+
+// Provider says how a source row can be the one that a search of the target seeks.
+type Provider struct {
+	// Way tells its links from those of others.
+	Way uint16
+	// Slots hold the row's values for Query.Match. One is nil if only the write will tell. Where, if set, is Query.Where over the row.
+	Slots []*Slot
+	Where *Expression
+	// Watch is set where the source may change what the search finds among the stored rows.
+	Watch *Watch
+}
+
+// Watch says how to tell which stored rows a source unsettles for a search.
+type Watch struct {
+	// Way is that of the links to those rows.
+	Way uint16
+	// Found is the search, but it selects what tells stored rows apart.
+	Found *Search
+	// Own finds a row's stored row by its key. It selects the same, and then the Columns.
+	Own *Search
+	// Columns are those that the search reads, and an update may set.
+	Columns []*catalog.Column
+}
+
+// providerBinder lets searches of the target find rows that the source has yet to write.
+type providerBinder struct{ *builder }
+
+func (b providerBinder) bindProviders() (err error) {
+	for _, found := range slices.Concat(b.Lookups, b.References) {
+		for _, search := range found.Searches {
+			if search.Table == b.Table && found.Kind != SurvivorLookup && !found.SeeksOwnRow(search) {
+				search.Provider = b.provider(found, search)
+			}
+		}
+		if found.Follows, err = b.isFollowed(found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b providerBinder) provider(found *Lookup, search *Search) *Provider {
+	provider := new(Provider)
+	// A lookup for the key says which stored row this is, and so goes by the table as it was.
+	watches := found.Kind != ForeignKey && !found.IsForKey() && !b.source.Kin.IsChild
+	changing := b.changingColumns(search)
+	for _, match := range search.Match {
+		slot := b.Slot(match.Column)
+		isComputed := match.Column.Generated != "" || match.Expression != ""
+		mayBeGiven := slot != nil || b.May(row.Insert, row.Upsert, row.Replace) && (isComputed || HasDefault(match.Column))
+		if isComputed {
+			slot = b.foresee(match)
+		}
+		if slot == nil || slot.Late() {
+			if !watches || !mayBeGiven && len(changing) == 0 {
+				return nil
+			}
+			slot = nil
+		}
+		provider.Slots = append(provider.Slots, slot)
+	}
+	provider.Way = b.newWay(serverParts(search))
+	if search.Where != "" {
+		provider.Where = b.overColumns(Fragment, found.Label+": where", search.Where, bareColumns(b.Table, search.Where))
+	}
+	isUnmatched := func(slot *Slot) bool { return !slices.Contains(provider.Slots, slot) }
+	byKey := len(b.Key.Slots) > 0 && b.Key.Where == "" && !slices.ContainsFunc(b.Key.Slots, isUnmatched)
+	// A row that inherits waits in any case for the one that has the values it seeks.
+	isSteady := byKey && (len(changing) == 0 || found.Kind == Inheritance && search.Where == "")
+	if watches && !isSteady {
+		provider.Watch = b.watch(search, changing)
+	}
+	return provider
+}
+
+// changingColumns returns the columns that a search reads, and an update may set.
+func (b providerBinder) changingColumns(search *Search) []*catalog.Column {
+	named := bareColumns(b.Table, search.Where)
+	read := slices.Clone(search.Select)
+	for _, match := range search.Match {
+		read = append(read, match.Column)
+		named = append(named, bareColumns(b.Table, match.Expression)...)
+	}
+	for _, each := range named {
+		read = append(read, each.Column)
+	}
+	return slices.DeleteFunc(slices.Clone(b.Table.Columns), func(column *catalog.Column) bool {
+		isFrom := func(other *catalog.Column) bool {
+			return other == column || slices.Contains(other.GeneratedFrom, column.Name)
+		}
+		return column.Generated != "" || !MayOverwrite(b.Plan, column.Name) || !slices.ContainsFunc(read, isFrom)
+	})
+}
+
+func (b providerBinder) watch(search *Search, changing []*catalog.Column) *Watch {
+	found := lookup.Query{Table: search.Table, From: search.From, Match: search.Match, Where: search.Where}
+	own := lookup.Query{Table: search.Table, From: search.From, Where: b.Key.Where}
+	for _, slot := range b.Key.Slots {
+		found.Select = append(found.Select, slot.Column)
+		own.Match = append(own.Match, lookup.Match{Column: slot.Column, Type: slot.Column.Type, Codec: slot.Codec})
+	}
+	if len(found.Select) == 0 {
+		found.Select = search.Select
+	}
+	own.Select = slices.Concat(found.Select, changing)
+	return &Watch{Way: b.newWay(nil), Found: &Search{Query: found}, Own: &Search{Query: own}, Columns: changing}
+}
+
+// isFollowed reports whether SQL may go from a lookup's value to a stored row that the import updates.
+func (b providerBinder) isFollowed(found *Lookup) (bool, error) {
+	if found.Kind != ColumnLookup || !b.MayUpdate() || found.Into[0].InKey || !(Lookups{found}).SeekSource() {
+		return false, nil
+	}
+	var readers []string
+	for _, e := range b.Expressions {
+		if e.Kind == Computed && e.Reads.Has(found.Into[0].Index) {
+			readers = append(readers, e.SQL)
+		}
+	}
+	reach, err := effects.OfSQL(b.ctx, b.tx, b.Table, nil, readers...)
+	return reach == effects.Anything, err
+}
+
+// foresee adds a slot for the value that a generated column or an expression will have, if the source row alone decides it.
+func (b providerBinder) foresee(match lookup.Match) *Slot {
+	name := match.Column.Name
+	e := &Expression{Kind: Computed, Label: "column " + name, SQL: postgres.Ident(name), New: []Named{{name, match.Column}}}
+	if match.Expression != "" {
+		e.SQL = match.Expression
+		e.New = bareColumns(b.Table, match.Expression)
+	}
+	e.trace(b.Plan, e.New)
+	if e.Late {
+		return nil
+	}
+	e.Slot = b.addSlot(&Slot{Column: match.Column, Codec: match.Codec, SQL: e})
+	b.Expressions = append(b.Expressions, e)
+	return e.Slot
+}
