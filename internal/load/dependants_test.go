@@ -119,3 +119,17 @@ func TestRemovalsGoThroughACycleOfReferences(t *testing.T) {
 		})
 	}
 }
+
+func TestASnapshotsCascadeTakesNoRowOfTheSnapshot(t *testing.T) {
+	const manifest = "{operation: Upsert, cascade: true, chunkSize: 1, missingRows: {action: Delete, maxRemoved: 2}}"
+	w := newWorld(t, `
+		create table dept (id int primary key, head int);
+		create table t (id int primary key, dept int references dept);
+		alter table dept add foreign key (head) references t;
+		insert into dept values (1), (2); insert into t values (1, 1), (2, 2), (3, 2), (4, 2); update dept set head = id`)
+	w.csv("id,dept", "1,1", "3,2", "5,1", "6,1")
+	w.load(manifest).fails("rows of public.t that are not missing", "nothing was committed")
+	w.csv("id,dept", "1,1", "3,1")
+	w.load(manifest).gives("1 updated, 1 unchanged, 2 removed")
+	w.has("select * from t order by 1", "1|1", "3|1")
+}

@@ -134,28 +134,3 @@ func TestRepeatsThatWaitForALookupMayDifferInIgnoredFields(t *testing.T) {
 	w.load(`{maxRejects: 2, ignoreFields: [row], columns: [{name: brand, lookup: {table: brand, match: {name: name}, select: id, onMissing: Create}}]}`).
 		gives("1 inserted, 1 skipped, 2 rejected")
 }
-
-func TestALookupSeesWhoElseTheSourceGivesItsValue(t *testing.T) {
-	const staff = `create table t (no int primary key, name text %s, boss int); insert into t values (1, 'Ann'), (2, 'Bo'), (3, 'Cy')`
-	const spec = "{operation: Upsert, maxRejects: 1, columns: [{name: boss, lookup: {table: t, match: {name: chief}, select: \"no\"}}]}"
-	for name, c := range map[string]struct {
-		constraint string
-		lines      []string
-		gives      string
-		boss       string
-	}{
-		"a new namesake":           {"", []string{"4,Ann,", "9,Di,Ann"}, "1 inserted, 1 rejected", ""},
-		"a later one":              {"", []string{"9,Di,Ann", "4,Ann,"}, "1 inserted, 1 rejected", ""},
-		"a renamed one":            {"", []string{"2,Ann,", "9,Di,Ann"}, "1 updated, 1 rejected", ""},
-		"one that is refused":      {"unique", []string{"4,Ann,", "9,Di,Ann"}, "1 inserted, 1 rejected", "1"},
-		"a name that is passed on": {"unique", []string{"1,Eve,", "2,Ann,", "9,Di,Ann"}, "1 inserted, 2 updated", "2"},
-		"the stored row itself":    {"", []string{"1,Ann,Cy", "9,Di,Ann"}, "1 inserted, 1 updated", "1"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, fmt.Sprintf(staff, c.constraint))
-			w.csv(append([]string{"no,name,chief"}, c.lines...)...)
-			w.load(spec).gives(c.gives)
-			w.has("select coalesce(max(boss)::text, '') from t where no = 9", c.boss)
-		})
-	}
-}

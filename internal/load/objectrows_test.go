@@ -151,3 +151,46 @@ func TestAnObjectsOwnRowsDoNotStandInTheWayOfItsDelete(t *testing.T) {
 		})
 	}
 }
+
+func TestADeletedObjectTakesOnlyItsOwnRows(t *testing.T) {
+	const kinds = `
+		create table t (id int primary key, up int references t);
+		create table address (id serial primary key, t_id int references t, payer int references t, kind text);
+		insert into t values (1, null), (2, null), (3, null), (4, 3), (5, 4);
+		insert into address (t_id, payer, kind) values (1, 1, 'bill'), (1, null, 'ship'), (2, null, 'bill'), (2, null, 'legal')`
+	for name, children := range map[string]string{
+		"by constants": `{name: bill, via: [t_id], target: {table: address}, columns: [{name: kind, value: bill}]},
+			{name: ship, via: [t_id], target: {table: address}, columns: [{name: kind, value: ship}]}`,
+		"by a condition": `{name: own, via: [t_id], target: {table: address, key: [id], where: kind <> 'legal'}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, kinds)
+			w.csv("id", "1", "2", "3")
+			w.load("{operation: Delete, maxRejects: 2, children: [{name: below, target: {table: t}}, " + children + "]}").gives("1 deleted, 2 rejected")
+			w.has("select id from t order by 1", "2", "3", "4", "5")
+			w.has("select kind from address order by 1", "bill", "legal")
+		})
+	}
+}
+
+const replacedLines = `
+	create table t (id int primary key);
+	create table line (id int primary key, t_id int references t, replaces int references line, note text);
+	insert into t values (2), (3); insert into line values (3, 2, null, 'first'), (4, 3, 3, 'second')`
+
+func TestAnObjectWaitsForTheDeleteOfOneThatRefersToIt(t *testing.T) {
+	w := newWorld(t, replacedLines)
+	w.csv("id", "2", "3")
+	w.load("{operation: Delete, chunkSize: 1, threads: 1, children: [{name: lines, target: {table: line}}]}").gives("2 deleted")
+}
+
+func TestASnapshotsCascadeTakesNoPartOfAnotherObject(t *testing.T) {
+	const manifest = `{operation: Upsert, cascade: true, groupBy: [id], missingRows: {action: Delete, maxRemoved: 1},
+		children: [{name: lines, target: {table: line}, columns: [{name: id, from: line}]}]}`
+	w := newWorld(t, replacedLines)
+	w.csv("id,line", "3,4")
+	w.load(manifest).fails("rows of public.line that are not missing", "nothing was committed")
+	w.csv("id,line,replaces", "3,4,")
+	w.load(manifest).gives("1 updated, 1 removed")
+	w.has("select id, note from line", "4|second")
+}

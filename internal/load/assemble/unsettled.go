@@ -105,7 +105,7 @@ func (w watcher) unsettle(ctx context.Context, drafts []*draft) error {
 	}
 	offers := make([][][]byte, len(drafts))
 	for i, d := range drafts {
-		if own := owns[i].Result; own == nil || w.changes(d, own) {
+		if own := owns[i].Result; own == nil || w.Spreads || w.changes(d, own) {
 			w.note(d, w.links(row.Provides, w.Own, own))
 			offers[i] = linker{w.Batch}.offered(d, w.search)
 		}

@@ -21,6 +21,7 @@ func (p *Plan) Describe() strategy.Mapping {
 		Snapshot:          p.Missing != nil,
 		RemovesWithin:     p.Missing != nil && p.Missing.Within != nil,
 		Resets:            p.Missing != nil && p.Missing.Set != "",
+		CascadesBack:      p.Dependants.LeadsBack,
 		Linked:            len(p.Ways) > 0,
 		SeeksUnforeseen:   p.Lookups.seekUnforeseen(),
 		UnjudgedUnique:    p.UnjudgedUnique,
@@ -126,3 +127,6 @@ func (p *Plan) HeldOver() (columns []*catalog.Column) {
 func (p *Plan) RefersToItself() bool {
 	return slices.ContainsFunc(p.Table.ForeignKeys, func(key catalog.ForeignKey) bool { return key.Within })
 }
+
+// DeletesMeet reports whether deleting one row may reach another row of the table, or another's object.
+func (p *Plan) DeletesMeet() bool { return p.RefersToItself() || p.Dependants.LeadsBack }

@@ -6,6 +6,7 @@ import (
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/lookup"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
 // Kin is what a plan knows of the other tables of its business object. The zero value is for an import of one table.
@@ -26,8 +27,8 @@ type Kin struct {
 	InTurn []string
 	// Holds and ReadsOld say that this is true of some child.
 	Holds, ReadsOld bool
-	// Owns lists the keys by which its descendants refer.
-	Owns []catalog.ForeignKey
+	// Parts are its descendants.
+	Parts []dependants.Part
 	// Room, if set, is what is left of lookupCacheRows, which all the tables share.
 	Room *lookup.Room
 	// Returns lists the columns whose text each write gives back, in row.Stored.Returned.

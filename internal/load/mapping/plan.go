@@ -156,7 +156,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		b.bindMissing,
 		b.bindKin,
 		func() (err error) {
-			rules := dependants.Rules{Cascade: spec.Cascade != nil && *spec.Cascade, Owned: b.Kin.Owns}
+			rules := dependants.Rules{Cascade: spec.Cascade != nil && *spec.Cascade, Parts: b.Kin.Parts}
 			b.Dependants, err = rules.Bind(ctx, tx, table, spec.Dependants)
 			return err
 		},

@@ -31,6 +31,8 @@ type Watch struct {
 	Own *Search
 	// Columns are those that the search reads, and an update may set.
 	Columns []*catalog.Column
+	// Spreads says that one of them comes from a search of the target itself. One change may then lead to any other.
+	Spreads bool
 }
 
 // providerBinder lets searches of the target find rows that the source has yet to write.
@@ -114,7 +116,19 @@ func (b providerBinder) watch(search *Search, changing []*catalog.Column) *Watch
 		found.Select = search.Select
 	}
 	own.Select = slices.Concat(found.Select, changing)
-	return &Watch{Way: b.newWay(nil), Found: &Search{Query: found}, Own: &Search{Query: own}, Columns: changing}
+	return &Watch{Way: b.newWay(nil), Found: &Search{Query: found}, Own: &Search{Query: own}, Columns: changing, Spreads: b.comeFromTarget(changing)}
+}
+
+// comeFromTarget reports whether a search of the target has a say in any of the columns.
+func (b providerBinder) comeFromTarget(columns []*catalog.Column) bool {
+	needed := map[*Slot]bool{}
+	for _, column := range columns {
+		need(b.Plan, needed, b.Slot(column))
+	}
+	return slices.ContainsFunc(b.Lookups, func(found *Lookup) bool {
+		return slices.ContainsFunc(found.Searches, func(search *Search) bool { return search.Table == b.Table }) &&
+			slices.ContainsFunc(found.Into, func(slot *Slot) bool { return needed[slot] && !slot.InKey })
+	})
 }
 
 // isFollowed reports whether SQL may go from a lookup's value to a stored row that the import updates.

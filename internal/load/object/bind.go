@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,6 +19,7 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/dependants"
 	"longshore.dev/longshore/internal/postgres/effects"
 	"longshore.dev/longshore/internal/source"
 )
@@ -268,12 +270,22 @@ func (b *binder) kin(m *member) mapping.Kin {
 		kin.Holds = kin.Holds || plan.Holds()
 		kin.ReadsOld = kin.ReadsOld || plan.ReadsOld() || child.appends()
 	}
-	for _, d := range m.descendants() {
-		if d.link.key != nil {
-			kin.Owns = append(kin.Owns, *d.link.key)
-		}
-	}
+	kin.Parts = b.parts(m)
 	return kin
+}
+
+// parts returns what goes with a deleted row of the member. With no foreign key to some child, none can be deleted.
+func (b *binder) parts(m *member) (parts []dependants.Part) {
+	below := m.descendants()
+	for _, d := range below {
+		if d.link.key == nil {
+			return nil
+		}
+		// A condition that only an index has, as for rows that are deleted softly, does not make a row another's.
+		own := append(b.kindConditions(d), postgres.Expression(cmp.Or(d.spec.Target.Where, "true")))
+		parts = append(parts, dependants.Part{Key: *d.link.key, Parent: slices.Index(below, d.parent) + 1, Where: strings.Join(own, " AND ")})
+	}
+	return parts
 }
 
 // moves reports whether the object may write a table before a member's row reads it. The root knows its own table's rows.

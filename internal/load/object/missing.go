@@ -34,7 +34,7 @@ func (b *binder) bindRemoval(m *member) (err error) {
 	for _, column := range key {
 		m.columns.need(column)
 	}
-	fields := mapping.Source{Fields: namesOf(key), Kin: mapping.Kin{Owns: b.kin(m).Owns}}
+	fields := mapping.Source{Fields: namesOf(key), Kin: mapping.Kin{Parts: b.parts(m)}}
 	if m.removal, err = b.bindPlan(m, spec, fields); err != nil {
 		return err
 	}

@@ -36,10 +36,7 @@ func (t *Tree) childSearch(m *member) search {
 	if m.link.key != nil {
 		s.equality = m.link.key.Equality
 	}
-	for _, slot := range t.kindSlots(m) {
-		constant := postgres.Literal(slot.Codec.Text(slot.Constant)) + "::" + slot.Column.Declared
-		s.conditions = append(s.conditions, mapping.Same(slot.Column, slot.Codec.Native(), "old."+postgres.Ident(slot.Name()), constant))
-	}
+	s.conditions = t.kindConditions(m)
 	switch key := &m.rows.Plan.Key; {
 	case key.SuppliesWhere:
 		s.matchable = postgres.Expression(key.Where)
@@ -47,6 +44,15 @@ func (t *Tree) childSearch(m *member) search {
 		s.conditions = append(s.conditions, postgres.Expression(key.Where))
 	}
 	return s
+}
+
+// kindConditions say that the row called old has the child's kindSlots.
+func (t *Tree) kindConditions(m *member) (conditions []string) {
+	for _, slot := range t.kindSlots(m) {
+		constant := postgres.Literal(slot.Codec.Text(slot.Constant)) + "::" + slot.Column.Declared
+		conditions = append(conditions, mapping.Same(slot.Column, slot.Codec.Native(), "old."+postgres.Ident(slot.Name()), constant))
+	}
+	return conditions
 }
 
 // kindSlots returns the constants that tell a child's rows apart, where rows of another kind may stand beside them.

@@ -117,9 +117,11 @@ func (s Shape) imageOf(alias string) string {
 
 // hashedAsIs lists the types whose own hash tells all values apart, and is the same on every server.
 // That of numeric, for one, leaves out the sign.
-var hashedAsIs = []uint32{
-	pgtype.BoolOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.DateOID,
-	pgtype.TimestampOID, pgtype.TimestamptzOID, pgtype.UUIDOID, pgtype.ByteaOID,
+var hashedAsIs = []uint32{pgtype.BoolOID, pgtype.Int2OID, pgtype.Int4OID, pgtype.DateOID, pgtype.UUIDOID, pgtype.ByteaOID}
+
+// hashedAsBytes has the functions that give the bytes of types whose own hash folds 64 bits into 32.
+var hashedAsBytes = map[uint32]string{
+	pgtype.Int8OID: "int8send", pgtype.TimestampOID: "timestamp_send", pgtype.TimestamptzOID: "timestamptz_send",
 }
 
 // Digest is SQL for a bigint that changes when any of the row's values does. It is much cheaper than Image.
@@ -130,6 +132,8 @@ func (s Shape) Digest() string {
 		switch oid := column.Type.OID; {
 		case slices.Contains(hashedAsIs, oid):
 			parts = append(parts, name)
+		case hashedAsBytes[oid] != "":
+			parts = append(parts, "pg_catalog."+hashedAsBytes[oid]+"("+name+")")
 		case oid == pgtype.TextOID, oid == pgtype.VarcharOID, oid == pgtype.NumericOID:
 			parts = append(parts, name+`::text COLLATE "C"`)
 		default:

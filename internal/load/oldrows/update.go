@@ -9,6 +9,7 @@ import (
 
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
@@ -38,8 +39,14 @@ func (w *Write) BeginUpdate(ctx context.Context, change dependants.Change) (*Upd
 	if err != nil {
 		return nil, err
 	}
-	if _, err := w.addEmpty(ctx, shape); err != nil {
-		return nil, err
+	// Each page is a write of its own, so that an undo unwinds a chain of unique values from its end.
+	// Under a deferrable key the rows may have traded values, and must go back together.
+	write := "NULL"
+	if slices.ContainsFunc(target.Table.Uniques, func(unique catalog.Unique) bool { return unique.Deferrable }) {
+		if _, err := w.addEmpty(ctx, shape); err != nil {
+			return nil, err
+		}
+		write = fmt.Sprint(w.pages[0])
 	}
 	key := "NULL::text"
 	if slices.ContainsFunc(shape.Key, func(column string) bool { return slices.Contains(change.Sets, column) }) {
@@ -47,8 +54,8 @@ func (w *Write) BeginUpdate(ctx context.Context, change dependants.Change) (*Upd
 	}
 	insert := fmt.Sprintf(`
 		INSERT INTO longshore.old_rows (run_id, write, layout, old, tables, tids, keys, digests)
-		SELECT %d, %d, %s, array_agg(image), array_agg(rel), array_agg(tid), array_agg(key), array_agg(digest) FROM %s`,
-		w.Run, w.pages[0], postgres.Literal(string(layout)), byPage("_written"))
+		SELECT %d, %s, %s, array_agg(image), array_agg(rel), array_agg(tid), array_agg(key), array_agg(digest) FROM %s`,
+		w.Run, write, postgres.Literal(string(layout)), byPage("_written"))
 	results := []string{"_t.tableoid", "_t.ctid", key, shape.Digest()}
 	return &Update{results: results, shape: shape, insert: insert, returnsOld: w.returnsOld}, nil
 }

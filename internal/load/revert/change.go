@@ -102,6 +102,11 @@ func (c *change) drops(columns []string) bool {
 	})
 }
 
+// leaves reports whether going back may take the row from those that refer to it by a key.
+func (c *change) leaves(key catalog.ForeignKey) bool {
+	return c.drops(key.ParentColumns) || c.drops(key.LeftBy)
+}
+
 // oldKey returns the values of the row's key before the run. It is nil if there is none, or a part of it is generated.
 func (c *change) oldKey() (values []*string) {
 	for _, name := range c.table.Key {

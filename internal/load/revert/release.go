@@ -32,7 +32,7 @@ func (r *Run) release(ctx context.Context, found []*change) ([]*change, error) {
 	}
 	for _, alike := range byTable(found, func(c *change) bool { return !c.Deleted }) {
 		for _, key := range alike[0].table.Stored.ReferencedBy {
-			parents := slices.DeleteFunc(slices.Clone(alike), func(c *change) bool { return !c.drops(key.ParentColumns) })
+			parents := slices.DeleteFunc(slices.Clone(alike), func(c *change) bool { return !c.leaves(key) })
 			if err := h.follow(ctx, key, parents); err != nil {
 				return nil, err
 			}
@@ -65,7 +65,7 @@ func (h *holds) follow(ctx context.Context, key catalog.ForeignKey, parents []*c
 	if !key.TableReadable || key.Temporal {
 		refusesDelete := key.OnDelete == catalog.NoAction || key.OnDelete == catalog.Restrict
 		for _, c := range parents {
-			if key.NotEnforced || c.isNew() && !refusesDelete || !c.isNew() && key.ActsOnUpdate {
+			if key.NotEnforced || (c.isNew() || c.drops(key.LeftBy)) && !refusesDelete || !c.isNew() && key.ActsOnUpdate {
 				h.hold(c, "rows of "+key.Table+" may refer to it, which this role cannot see in full")
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/postgres/catalog"
 )
 
 // part is one table's delete, update or insert. Each returns a row's number, or -1 for the next in order, and its place.
@@ -196,7 +195,7 @@ func (r *Run) insist(ctx context.Context, altered []*change) ([]*change, error) 
 	// A key that rows refer to is not changed behind their backs.
 	rows := slices.DeleteFunc(slices.Clone(altered), func(c *change) bool {
 		return len(c.settable()) == 0 ||
-			slices.ContainsFunc(t.Stored.ReferencedBy, func(key catalog.ForeignKey) bool { return c.drops(key.ParentColumns) })
+			slices.ContainsFunc(t.Stored.ReferencedBy, c.leaves)
 	})
 	if len(rows) == 0 {
 		return altered, nil

@@ -88,23 +88,24 @@ func TestWhatEachConditionBars(t *testing.T) {
 			g.LateSQL = effects.Draws
 			g.Writes = effects.Insert
 		}, inOrder},
-		"late SQL that reads the table":       {func(g *given) { g.LateSQL = effects.Anything }, alone},
-		"early SQL that reads the table":      {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel, strategy.Sieve}},
-		"a key that only the server compares": {func(g *given) { g.KeyIsUnjudged = true }, list{strategy.Sieve}},
-		"duplicates":                          {func(g *given) { g.ExpectsDuplicates = true }, list{strategy.Sieve}},
-		"a snapshot within groups":            {func(g *given) { g.RemovesWithin = true }, list{strategy.Sieve}},
-		"a unique expression":                 {func(g *given) { g.UnhashedUnique = "u" }, list{strategy.HashUniques}},
-		"a resume":                            {func(g *given) { g.Resuming = true }, list{strategy.Sieve}},
-		"a text column":                       {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
-		"a plain role":                        {func(g *given) { g.MaySkipKeyChecks = false }, list{strategy.LockParents}},
-		"a trial":                             {func(g *given) { g.Trial = true }, list{strategy.Parallel}},
-		"dependants":                          {func(g *given) { g.IsReferredTo = true }, list{strategy.BlindDelete}},
-		"a cascade within the table":          {func(g *given) { g.ChangesItself = true }, apart},
-		"disableTriggers":                     {func(g *given) { g.AltersTriggers = true }, list{strategy.Parallel}},
-		"a key that may repeat":               {func(g *given) { g.KeyIsUnique = false }, list{strategy.BlindDelete}},
-		"SQL that reads the stored row":       {func(g *given) { g.HasLateSQL = true }, list{strategy.BlindDelete}},
-		"rows that need each other":           {func(g *given) { g.Linked = true }, list{strategy.BlindDelete}},
-		"nothing but deletes":                 {func(g *given) { g.Writes = effects.Delete }, list{strategy.Scan, strategy.Sieve}},
+		"late SQL that reads the table":            {func(g *given) { g.LateSQL = effects.Anything }, alone},
+		"a lookup by a value that the write gives": {func(g *given) { g.SeeksUnforeseen = true }, alone},
+		"early SQL that reads the table":           {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel, strategy.Sieve}},
+		"a key that only the server compares":      {func(g *given) { g.KeyIsUnjudged = true }, list{strategy.Sieve}},
+		"duplicates":                               {func(g *given) { g.ExpectsDuplicates = true }, list{strategy.Sieve}},
+		"a snapshot within groups":                 {func(g *given) { g.RemovesWithin = true }, list{strategy.Sieve}},
+		"a unique expression":                      {func(g *given) { g.UnhashedUnique = "u" }, list{strategy.HashUniques}},
+		"a resume":                                 {func(g *given) { g.Resuming = true }, list{strategy.Sieve}},
+		"a text column":                            {func(g *given) { g.SendsText = true }, list{strategy.Copy, strategy.Arrange}},
+		"a plain role":                             {func(g *given) { g.MaySkipKeyChecks = false }, list{strategy.LockParents}},
+		"a trial":                                  {func(g *given) { g.Trial = true }, list{strategy.Parallel}},
+		"dependants":                               {func(g *given) { g.IsReferredTo = true }, list{strategy.BlindDelete}},
+		"a cascade within the table":               {func(g *given) { g.ChangesItself = true }, apart},
+		"disableTriggers":                          {func(g *given) { g.AltersTriggers = true }, list{strategy.Parallel}},
+		"a key that may repeat":                    {func(g *given) { g.KeyIsUnique = false }, list{strategy.BlindDelete}},
+		"SQL that reads the stored row":            {func(g *given) { g.HasLateSQL = true }, list{strategy.BlindDelete}},
+		"rows that need each other":                {func(g *given) { g.Linked = true }, list{strategy.BlindDelete}},
+		"nothing but deletes":                      {func(g *given) { g.Writes = effects.Delete }, list{strategy.Scan, strategy.Sieve}},
 		"no key": {func(g *given) {
 			g.Keyed = false
 			g.WriteMode = v1alpha1.WriteModeChunked
@@ -198,6 +199,9 @@ func TestWhatCommitsChunkByChunk(t *testing.T) {
 	tree := choose(func(g *given) { g.RefersToItself = true })
 	if !tree.CommitsEachChunk(11, 0) || tree.CommitsEachChunk(11, 1) {
 		t.Error("a tree does unless it has rows to remove")
+	}
+	if choose(func(g *given) { g.CascadesBack = true }).CommitsEachChunk(11, 1) {
+		t.Error("so does a table to which a cascade leads back")
 	}
 }
 

@@ -81,6 +81,8 @@ func (a *applier) refuse(r *row.Row, refusal error) error {
 		blocked = slices.ContainsFunc(a.Plan.Table.ForeignKeys, func(key catalog.ForeignKey) bool {
 			return key.Name == server.ConstraintName && key.Within
 		})
+		// What refers to an object may be a part of another that is yet to go.
+		blocked = blocked || r.Op == row.Delete && a.Plan.Kin.Parts != nil
 	}
 	doubtful := !blocked && (a.Strategy.Observed || a.Strategy.DefersTriggers)
 	if doubtful {

@@ -108,7 +108,8 @@ func changeBy(s statement) *dependants.Change {
 	}
 	change := new(dependants.Change)
 	for _, column := range plan.Table.Columns {
-		if plan.MayAlter(column) || column.Generated != "" || mapping.MayOverwrite(plan, column.Name) {
+		overwrites := s.List[0].Op != row.Missing && mapping.MayOverwrite(plan, column.Name)
+		if overwrites || plan.MayAlter(column) || column.Generated != "" {
 			change.Sets = append(change.Sets, column.Name)
 		}
 	}

@@ -121,11 +121,11 @@ func (w *Writer) writeAll(ctx context.Context, todo *work.Work, removals, others
 // HoldsBack reports whether some removals may have to follow the other rows. Where a table refers to itself,
 // one source may remove a manager and move the staff to another, so a row that others still refer to goes last.
 func HoldsBack(plan *mapping.Plan, todo *work.Work) bool {
-	return plan.RefersToItself() && (todo.Missing.Len() > 0 || plan.MayUpdate() && todo.Deletes.Len() > 0)
+	return plan.DeletesMeet() && (todo.Missing.Len() > 0 || plan.MayUpdate() && todo.Deletes.Len() > 0)
 }
 
 func (w *Writer) writeRemovals(ctx context.Context, todo *work.Work, waiting *waiting) error {
-	tree := w.Plan.RefersToItself()
+	tree := w.Plan.DeletesMeet()
 	// With no index, a statement scans the table for a row that may have moved, as one with dependants may.
 	scans := !w.Plan.Key.Indexed && len(w.Plan.Table.ReferencedBy) > 0
 	deletes := phase{

@@ -184,6 +184,7 @@ func TestSetByTrigger(t *testing.T) {
 		"/* /* */ it's */ new.a := 1; /* it's */ return new;":                            "a",
 		"-- it's\r new.b := length($q$; new.a := 1; return 2 $q$); return new;":          "b",
 		"/* $q$ */ new.a := length('$q$ /* /*'); return new;":                            "a",
+		"old.a := 1; f.new.b := 2; return old;":                                          "a,b",
 		"select * into new from t; return new;":                                          all,
 	} {
 		db.Exec(`create or replace function f() returns trigger language plpgsql as $$ begin ` + body + ` end $$;

@@ -74,6 +74,8 @@ type ForeignKey struct {
 	Within bool
 	// ActsOnUpdate is whether the rows that refer to a row are changed along with its ParentColumns.
 	ActsOnUpdate bool
+	// LeftBy is set if Parent is a partition of the described table. A change to these columns may move a row out, which counts as a delete.
+	LeftBy []string
 	// NotValid is whether stored rows may break it.
 	NotValid bool
 	// Temporal is whether the last column is a PERIOD, which is matched by overlap.
@@ -195,6 +197,11 @@ func (d *description) readPartitionCheck(ctx context.Context, tx pgx.Tx) error {
 	var check Check
 	if err := tx.QueryRow(ctx, partitionCheckSQL, d.Name).Scan(&check.Expression, &check.Reads); err != nil {
 		return err
+	}
+	for i, key := range d.ReferencedBy {
+		if key.Parent != d.Name && !key.ToHeir {
+			d.ReferencedBy[i].LeftBy = check.Reads
+		}
 	}
 	if check.Expression != "" {
 		d.Checks = append(d.Checks, check)

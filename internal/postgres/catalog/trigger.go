@@ -85,7 +85,8 @@ var (
 	// assignments finds what follows INTO or FOR, and what precedes an assignment's sign.
 	assignments = regexp.MustCompile(`(?i)\b(?:into(?:\s+strict)?|for|foreach)\s+(` + target + `(?:\s*,\s*` + target + `)*)` +
 		`|` + statement + `(` + target + `)\s*(?:\[[^;]*?\]\s*)?=|(` + target + `)\s*(?:\[[^;]*?\]\s*)?:=`)
-	newOrItsField = regexp.MustCompile(`(?i)(?:^|,)\s*(?:new\b|"new")(?:\s*\.\s*(` + word + `))?`)
+	// A trigger may return either row, and may put its own name before that of the row.
+	rowOrItsField = regexp.MustCompile(`(?i)(?:^|,)\s*(?:` + word + `\s*\.\s*)??(?:(?:new|old)\b|"(?:new|old)")(?:\s*\.\s*(` + word + `))?`)
 	returns       = regexp.MustCompile(`(?i)\b(?:return\b([^;]*)|call\s[^;]*\bnew\b)`)
 	returnsAsIs   = regexp.MustCompile(`(?i)^\s*(?:new|old|null|coalesce\s*\(\s*new\s*,\s*old\s*\))\s*$`)
 )
@@ -115,7 +116,7 @@ func assignedInPLpgSQL(source string) (columns []string, known bool) {
 		}
 	}
 	for _, assignment := range assignments.FindAllStringSubmatch(code, -1) {
-		for _, field := range newOrItsField.FindAllStringSubmatch(strings.Join(assignment[1:], ""), -1) {
+		for _, field := range rowOrItsField.FindAllStringSubmatch(strings.Join(assignment[1:], ""), -1) {
 			if field[1] == "" {
 				return nil, false
 			}

@@ -53,11 +53,12 @@ func Cascade(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, ru
 }
 
 type cascade struct {
-	tx            pgx.Tx
-	table         *catalog.Table
-	schema        Schema
-	rules         Rules
-	victims, seen set
+	tx     pgx.Tx
+	table  *catalog.Table
+	schema Schema
+	rules  Rules
+	// kin adds the rows of the victims' objects to them, and seen all other doomed rows.
+	victims, kin, seen set
 	// doomed holds, by table, the rows to delete that others may refer to. The bulk, in tables
 	// that nothing refers to, is never fetched: it is deleted by join.
 	doomed map[string]set
@@ -67,6 +68,8 @@ type cascade struct {
 	nullings map[string]*nulling
 	// awaited holds the tables in which a victim refers to a row that is deleted.
 	awaited map[string]bool
+	// onlyLooks says that nothing will be deleted. The rows that a policy lets the role see are then better than none.
+	onlyLooks bool
 }
 
 // branch parts keys by whether anything refers to their own table: links, or nothing: leaves.
@@ -74,31 +77,44 @@ type cascade struct {
 // The rows of those in nulled lose their reference by a rule, and the rows of those in standing bar the delete.
 type branch struct{ links, leaves, clearing, nulled, standing []catalog.ForeignKey }
 
-// explore finds and locks the doomed rows, and those that lose their reference.
-func explore(ctx context.Context, tx pgx.Tx, schema Schema, table *catalog.Table, victims set, rules Rules) (_ *cascade, err error) {
-	c := &cascade{
-		tx: tx, table: table, schema: schema, rules: rules,
+func newCascade(tx pgx.Tx, schema Schema, table *catalog.Table, victims set, rules Rules) *cascade {
+	return &cascade{
+		tx: tx, table: table, schema: schema, rules: rules, victims: victims, seen: maps.Clone(victims),
 		doomed: map[string]set{}, branches: map[string]*branch{}, nullings: map[string]*nulling{}, awaited: map[string]bool{},
 	}
-	if len(victims) == 0 {
-		return c, nil
+}
+
+// explore finds and locks the doomed rows, and those that lose their reference.
+func explore(ctx context.Context, tx pgx.Tx, schema Schema, table *catalog.Table, victims set, rules Rules) (*cascade, error) {
+	c := newCascade(tx, schema, table, victims, rules)
+	if err := c.doomAll(ctx); err != nil {
+		return nil, err
 	}
-	c.victims = victims
-	c.seen = maps.Clone(c.victims)
+	return c, c.meetSurvivors(ctx)
+}
+
+func (c *cascade) doomAll(ctx context.Context) (err error) {
+	if len(c.victims) == 0 {
+		return nil
+	}
+	level := map[string]set{c.table.Name: maps.Clone(c.victims)}
+	if err := c.doomParts(ctx, level); err != nil {
+		return err
+	}
+	c.kin = maps.Clone(c.seen)
 	// A level is found by joining whole sets. Now and then a recursive query follows long chains to their end.
 	const levelsPerRecursion = 8
-	level := map[string]set{table.Name: c.victims}
 	for n := 1; len(level) > 0; n++ {
 		if n%levelsPerRecursion == 0 {
 			if err := c.followChains(ctx, level); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		if level, err = c.nextLevel(ctx, level); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return c, c.meetSurvivors(ctx)
+	return nil
 }
 
 func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
@@ -107,7 +123,11 @@ func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
 	}
 	b := new(branch)
 	for _, key := range c.schema[table].ReferencedBy {
-		switch fate := c.rules.fate(key); {
+		fate := c.rules.fate(key)
+		if followable(key) { // doomParts finds the objects' own rows.
+			fate = c.rules.fateOfOthers(key)
+		}
+		switch {
 		case !followable(key) && (key.NotEnforced || fate == stands && !refuses(key)):
 			return nil, cannotFollow(key)
 		case fate == stands && followable(key):
@@ -119,14 +139,14 @@ func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
 		case fate == cleared && key.NotEnforced:
 			b.clearing = append(b.clearing, key)
 			continue
-		case key.Temporal, fate != deleted, key.OnDelete == catalog.Cascade && !key.TableReadable:
+		case key.Temporal, fate != deleted, key.OnDelete == catalog.Cascade && !key.TableReadable && !(c.onlyLooks && key.Within):
 			continue // The server sees to it.
 		}
 		child, err := c.schema.Describe(ctx, c.tx, key.Table)
 		switch {
 		case err != nil:
 			return nil, err
-		case len(child.ReferencedBy) > 0:
+		case len(child.ReferencedBy) > 0 || c.rules.hasPartsIn(key.Table):
 			b.links = append(b.links, key)
 		case key.OnDelete != catalog.Cascade || key.NotEnforced:
 			b.leaves = append(b.leaves, key)

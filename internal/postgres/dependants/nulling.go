@@ -61,17 +61,11 @@ func (c *cascade) leaving(table string) set {
 // eachStaying visits the rows that refer to deleted rows of a table, and are neither victims nor their parts. tail ends the query.
 func (c *cascade) eachStaying(ctx context.Context, table string, key catalog.ForeignKey, tail string, visit func(address)) error {
 	var s statement
-	referring := func(key catalog.ForeignKey, table string) string {
-		return "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(c.leaving(table)))
-	}
-	sql := referring(key, table)
-	for _, owned := range c.rules.alsoOwnedBy(key) {
-		sql += " EXCEPT " + referring(owned, owned.Parent)
-	}
-	return s.each(ctx, c.tx, sql+tail, func(at address) {
+	sql := "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(c.leaving(table))) + tail
+	return s.each(ctx, c.tx, sql, func(at address) {
 		if c.victims.has(at) {
 			c.awaited[table] = true
-		} else {
+		} else if !c.kin.has(at) {
 			visit(at)
 		}
 	})
@@ -79,7 +73,7 @@ func (c *cascade) eachStaying(ctx context.Context, table string, key catalog.For
 
 func (c *cascade) refuseReferred(ctx context.Context, table string, key catalog.ForeignKey) error {
 	referred := false
-	err := c.eachStaying(ctx, table, key, fmt.Sprint(" LIMIT ", len(c.victims)+1), func(address) { referred = true })
+	err := c.eachStaying(ctx, table, key, fmt.Sprint(" LIMIT ", len(c.kin)+1), func(address) { referred = true })
 	if err == nil && referred {
 		return refusal("a row of %s that would be deleted is still referred to by %s, whose rows dependants does not delete", table, key.Table)
 	}

@@ -105,6 +105,10 @@ func (c Change) leadsOnFrom(table *catalog.Table, w way) bool {
 
 // across returns the ways in which rows may change that refer, by the key, to rows that change in this way.
 func (c Change) across(w way, key catalog.ForeignKey) (next []way) {
+	if slices.ContainsFunc(key.LeftBy, func(column string) bool { return slices.Contains(w.sets, column) }) {
+		key.LeftBy = nil
+		return append(c.across(w, key), c.across(way{removed: true}, key)...)
+	}
 	gone := way{table: key.Table, ruled: w.ruled, removed: !w.ruled}
 	updated := way{table: key.Table, sets: key.Columns, moved: w.moved}
 	changesKey := slices.ContainsFunc(key.ParentColumns, func(column string) bool { return slices.Contains(w.sets, column) })

@@ -17,8 +17,10 @@ type Rules struct {
 	Cascade bool
 	// byTable has the rules, for the listed tables and their partitions.
 	byTable map[string]v1alpha1.DependantAction
-	// Owned lists the keys by which the parts of a business object refer. Their rows go with it, unless a rule says otherwise.
-	Owned []catalog.ForeignKey
+	// Parts is set for the top of a business object.
+	Parts []Part
+	// LeadsBack says that a delete may take other rows of the target by way of another table, or parts of other objects.
+	LeadsBack bool
 }
 
 // fate is what becomes of the rows that refer by one key.
@@ -33,14 +35,21 @@ const (
 	cleared
 )
 
+// fate is what may become of the rows that refer by a key.
 func (r Rules) fate(key catalog.ForeignKey) fate {
+	if r.byTable[key.Table] == "" && r.isLink(key) {
+		return deleted
+	}
+	return r.fateOfOthers(key)
+}
+
+// fateOfOthers is that of the rows that are no part of a deleted object.
+func (r Rules) fateOfOthers(key catalog.ForeignKey) fate {
 	switch action := r.byTable[key.Table]; {
 	case action == v1alpha1.DependantDelete:
 		return deleted
 	case action == v1alpha1.DependantSetNull:
 		return nulled
-	case action == "" && r.owns(key):
-		return deleted
 	case action == v1alpha1.DependantReject, !r.Cascade:
 		return stands
 	case clears(key):
@@ -49,47 +58,69 @@ func (r Rules) fate(key catalog.ForeignKey) fate {
 	return deleted
 }
 
-func (r Rules) owns(key catalog.ForeignKey) bool {
-	return slices.ContainsFunc(r.Owned, func(owned catalog.ForeignKey) bool { return owned.Name == key.Name && owned.Table == key.Table })
+// isLink reports whether a part refers to its parent by the key.
+func (r Rules) isLink(key catalog.ForeignKey) bool {
+	return slices.ContainsFunc(r.Parts, func(part Part) bool { return part.Key.Name == key.Name && part.Key.Table == key.Table })
 }
 
-// alsoOwnedBy returns the keys by which the rows that refer by this one are parts of an object, further down.
-// A payment goes with its rental, and so does not stand in the way of the rental's customer.
-func (r Rules) alsoOwnedBy(key catalog.ForeignKey) []catalog.ForeignKey {
-	return slices.DeleteFunc(slices.Clone(r.Owned), func(owned catalog.ForeignKey) bool {
-		return owned.Table != key.Table || owned.Parent == key.Parent || !r.Deletes(owned)
-	})
+// hasPartsIn reports whether some rows of a table go with their object.
+func (r Rules) hasPartsIn(table string) bool {
+	return slices.ContainsFunc(r.Parts, func(part Part) bool { return part.Key.Table == table && r.Deletes(part.Key) })
 }
 
 // Any reports whether a delete may change other rows.
-func (r Rules) Any() bool { return r.Cascade || len(r.byTable)+len(r.Owned) > 0 }
+func (r Rules) Any() bool { return r.Cascade || len(r.byTable)+len(r.Parts) > 0 }
 
-// Deletes reports whether the rows that refer by the key go with the deleted one.
+// Deletes reports whether rows that refer by the key may go with the deleted one.
 func (r Rules) Deletes(key catalog.ForeignKey) bool { return r.fate(key) == deleted }
 
 // Obstacles returns the table with only those inbound keys whose rows are sure to stand in the way of a delete.
 func (r Rules) Obstacles(table *catalog.Table) *catalog.Table {
 	limited := *table
 	limited.ReferencedBy = slices.DeleteFunc(slices.Clone(table.ReferencedBy), func(key catalog.ForeignKey) bool {
-		return r.fate(key) != stands || len(r.alsoOwnedBy(key)) > 0
+		return r.fate(key) != stands || r.hasPartsIn(key.Table)
 	})
 	return &limited
 }
 
-// Bind finds the tables of a manifest's rules. It refuses a rule that no delete from the target could act on.
-func (r Rules) Bind(ctx context.Context, tx pgx.Tx, target *catalog.Table, listed []v1alpha1.Dependant) (Rules, error) {
-	rules := Rules{Cascade: r.Cascade, Owned: r.Owned, byTable: map[string]v1alpha1.DependantAction{}}
-	if len(listed) == 0 {
-		return rules, nil
+// leadsBack works out Rules.LeadsBack.
+func (r Rules) leadsBack(ctx context.Context, tx pgx.Tx, target *catalog.Table) (bool, error) {
+	reached, err := Change{Deletes: true, Rules: r}.Tables(ctx, tx, target)
+	if err != nil {
+		return false, err
 	}
+	family, err := withPartitions(ctx, tx, target)
+	return slices.ContainsFunc(reached, func(to Reached) bool {
+		isOwn := slices.Contains(family, to.Key.Table) && !slices.Contains(family, to.Key.Parent)
+		return to.Deletes && !r.isLink(to.Key) && (isOwn || r.hasPartsIn(to.Key.Table))
+	}), err
+}
+
+func withPartitions(ctx context.Context, tx pgx.Tx, table *catalog.Table) ([]string, error) {
+	rows, _ := tx.Query(ctx, "SELECT "+catalog.QualifiedName("member.oid")+" FROM "+catalog.Tree("$1::oid")+" member", table.OID)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+// Bind finds the tables of a manifest's rules. It refuses a rule that no delete from the target could act on.
+func (r Rules) Bind(ctx context.Context, tx pgx.Tx, target *catalog.Table, listed []v1alpha1.Dependant) (_ Rules, err error) {
+	if len(listed) > 0 {
+		r, err = r.with(ctx, tx, target, listed)
+	}
+	if err == nil && (r.Cascade || len(listed) > 0) {
+		r.LeadsBack, err = r.leadsBack(ctx, tx, target)
+	}
+	return r, err
+}
+
+func (r Rules) with(ctx context.Context, tx pgx.Tx, target *catalog.Table, listed []v1alpha1.Dependant) (Rules, error) {
+	rules := Rules{Cascade: r.Cascade, Parts: r.Parts, byTable: map[string]v1alpha1.DependantAction{}}
 	members := make([][]string, len(listed))
 	for i, rule := range listed {
 		table, err := catalog.Describe(ctx, tx, rule.Table)
 		if err != nil {
 			return rules, err
 		}
-		rows, _ := tx.Query(ctx, "SELECT "+catalog.QualifiedName("member.oid")+" FROM "+catalog.Tree("$1::oid")+" member", table.OID)
-		if members[i], err = pgx.CollectRows(rows, pgx.RowTo[string]); err != nil {
+		if members[i], err = withPartitions(ctx, tx, table); err != nil {
 			return rules, err
 		}
 		for _, name := range members[i] {

@@ -10,7 +10,9 @@ import (
 
 // Reached is a table whose rows a change to another may delete, or else update.
 type Reached struct {
-	Table   *catalog.Table
+	Table *catalog.Table
+	// Key is the one by which it is reached.
+	Key     catalog.ForeignKey
 	Deletes bool
 }
 
@@ -21,16 +23,18 @@ func (c Change) Tables(ctx context.Context, tx pgx.Tx, table *catalog.Table) (al
 	for queue := []way{c.start(table)}; len(queue) > 0; queue = queue[1:] {
 		for _, key := range schema[queue[0].table].ReferencedBy {
 			for _, next := range c.across(queue[0], key) {
-				if seen[next.String()] || !followable(key) {
+				if !followable(key) {
 					continue
 				}
-				seen[next.String()] = true
 				child, err := schema.Describe(ctx, tx, key.Table)
 				if err != nil {
 					return nil, err
 				}
-				all = append(all, Reached{child, next.ruled || next.removed})
-				queue = append(queue, next)
+				all = append(all, Reached{child, key, next.ruled || next.removed})
+				if !seen[next.String()] {
+					seen[next.String()] = true
+					queue = append(queue, next)
+				}
 			}
 		}
 	}

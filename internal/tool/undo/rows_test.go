@@ -2,6 +2,7 @@ package undo_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"longshore.dev/longshore/internal/tool/undo"
@@ -298,4 +299,42 @@ func TestAChainOfUniqueValuesGoesBackAcrossPages(t *testing.T) {
 	w.Exec("create sequence tries; alter table t add check (nextval('tries') > 0) not valid")
 	w.undo()
 	w.has("select count(*), (select last_value < 4000 from tries) from t where pos = id", "400|t")
+}
+
+func TestAChainOfUniqueValuesMayBeLongerThanMemory(t *testing.T) {
+	w := newWorld(t, `create table t (id int primary key, pos int unique, wide text);
+		insert into t select n, n, repeat('x', 1000000) from generate_series(1, 30) n`)
+	lines := []string{"id,pos"}
+	for n := 1; n <= 30; n++ {
+		lines = append(lines, fmt.Sprintf("%d,%d", n, n-1))
+	}
+	w.csv(lines...)
+	w.roundTrip("operation: Update", "30 updated")
+}
+
+func TestAnEditOfTheHighHalfOfANumberIsSeen(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, n bigint, at timestamp)")
+	w.csv("id,n,at", "1,1,", "2,,2000-01-01 00:00:00.000001")
+	w.load("{}", "2 inserted")
+	w.Exec("update t set n = n + 4294967295, at = at + interval '4294.967295 seconds'")
+	w.undo("t id = 1: it has changed since", "t id = 2: it has changed since")
+}
+
+func TestARowThatLeavesAPartitionLeavesThoseThatReferToIt(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int, state text, seen bool) partition by list (state);
+		create table open partition of t (primary key (id)) for values in ('open');
+		create table done partition of t (primary key (id)) for values in ('done');
+		create table task (id int references open on delete cascade); create table bill (id int references done on delete cascade);
+		insert into t values (1, 'open'), (2, 'open'); insert into task values (1), (2)`)
+	w.csv("id,state", "1,done")
+	w.roundTrip(`{operation: Update, target: {key: [id]}, missingRows: {action: Update, set: {seen: "false"}, maxRemoved: 1}}`, "1 updated")
+	w.load("{operation: Update, target: {key: [id]}}", "1 updated")
+	w.Exec("insert into bill values (1)")
+	_, left, err := w.tryUndo(undo.Request{})
+	w.must(err)
+	w.has("table bill", "1")
+	if !strings.Contains(strings.Join(left, "\n"), "a row of public.bill refers to it") {
+		t.Errorf("the undo left %q", left)
+	}
 }

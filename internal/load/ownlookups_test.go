@@ -1,0 +1,112 @@
+package load_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+)
+
+// This file has the searches in the target, where the source changes what they find.
+
+func TestALookupSeesWhoElseTheSourceGivesItsValue(t *testing.T) {
+	const staff = `create table t (no int primary key, name text %s, boss int); insert into t values (1, 'Ann'), (2, 'Bo'), (3, 'Cy')`
+	const spec = "{operation: Upsert, maxRejects: 1, columns: [{name: boss, lookup: {table: t, match: {name: chief}, select: \"no\"}}]}"
+	for name, c := range map[string]struct {
+		constraint string
+		lines      []string
+		gives      string
+		boss       string
+	}{
+		"a new namesake":           {"", []string{"4,Ann,", "9,Di,Ann"}, "1 inserted, 1 rejected", ""},
+		"a later one":              {"", []string{"9,Di,Ann", "4,Ann,"}, "1 inserted, 1 rejected", ""},
+		"a renamed one":            {"", []string{"2,Ann,", "9,Di,Ann"}, "1 updated, 1 rejected", ""},
+		"one that is refused":      {"unique", []string{"4,Ann,", "9,Di,Ann"}, "1 inserted, 1 rejected", "1"},
+		"a name that is passed on": {"unique", []string{"1,Eve,", "2,Ann,", "9,Di,Ann"}, "1 inserted, 2 updated", "2"},
+		"the stored row itself":    {"", []string{"1,Ann,Cy", "9,Di,Ann"}, "1 inserted, 1 updated", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, fmt.Sprintf(staff, c.constraint))
+			w.csv(append([]string{"no,name,chief"}, c.lines...)...)
+			w.load(spec).gives(c.gives)
+			w.has("select coalesce(max(boss)::text, '') from t where no = 9", c.boss)
+		})
+	}
+}
+
+func TestASearchInTheTargetGivesWhatItWouldAfterwards(t *testing.T) {
+	const staff = `
+		create extension citext;
+		create table t (id int primary key, name citext, mail text, live bool, org text default 'x', got text);
+		insert into t values (1, 'Ann', 'a@x', true), (2, 'Bo', 'b@x', true), (3, 'Cy', 'c@x', false)`
+	lookup := func(search string) string {
+		return "{name: got, lookup: {table: t, onMissing: SetNull, " + search + "}}"
+	}
+	byName := lookup("match: {name: sought}, select: id")
+	byLiveName := lookup("match: {name: sought}, where: live, select: id")
+	twoWays := lookup("match: {name: sought}, select: id, orElse: [{table: t, match: {mail: other}, select: id}]")
+	const lateName = `{name: name, sql: "coalesce(src.called, old.name)"}, `
+	for name, c := range map[string]struct {
+		columns string
+		lines   []string
+		got     string
+	}{
+		"a name that is given up":       {byName, []string{"id,name,sought", "9,Di,Ann", "1,Eve,"}, "NULL"},
+		"a name in another case":        {byName, []string{"id,name,sought", "9,Di,ann", "1,Eve,", "4,Ann,"}, "4"},
+		"a row that leaves the where":   {byLiveName, []string{"id,name,live,sought", "9,Di,true,Ann", "1,Ann,false,"}, "NULL"},
+		"one that enters it, nameless":  {byLiveName, []string{"id,live,sought", "9,true,Cy", "3,true,"}, "3"},
+		"a where that the source lacks": {byLiveName, []string{"id,name,sought", "9,Di,Eve", "1,Eve,"}, "1"},
+		"a selected value that changes": {lookup("match: {id: sought}, select: mail"), []string{"id,mail,sought", "9,,1", "1,new@x,"}, "new@x"},
+		"a value that is handed down":   {lookup("match: {id: sought}, select: got, orElse: [{table: t, match: {id: other}, select: mail}]"), []string{"id,sought,other", "9,3,", "3,2,", "2,,1"}, "a@x"},
+		"a new row before the fallback": {twoWays, []string{"id,name,mail,sought,other", "9,Di,,Eve,a@x", "4,Eve,,,"}, "4"},
+		"a new row for the fallback":    {twoWays, []string{"id,name,mail,sought,other", "9,Di,,No,e@x", "4,Eve,e@x,,"}, "4"},
+		"a name that sql moves":         {lateName + byName, []string{"id,called,sought", "9,Di,Ann", "1,Eve,", "2,Ann,"}, "2"},
+		"a default": {
+			lookup("match: {name: sought, org: other}, select: id"),
+			[]string{"id,name,sought,other", "4,Eve,,", "5,Flo,Eve,x", "9,Di,Flo,x"}, "5",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, staff)
+			w.csv(c.lines...)
+			if r := w.load("{operation: Upsert, columns: [" + c.columns + "]}"); r.err != nil {
+				t.Fatal(r.err)
+			}
+			w.has("select got from t where id = 9", c.got)
+		})
+	}
+}
+
+func TestARowInheritsFromAParentThatTheSourceDoesNotName(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, name text, dept text); insert into t values (1, 'Ann', 'old'), (2, 'Bo', 'old')")
+	w.csv("id,dept,chief", "3,,Bo", "2,,Ann", "1,new,")
+	w.load("{operation: Upsert, inherit: [{table: t, match: {name: chief}, columns: [dept]}]}").gives("1 inserted, 2 updated")
+	w.has("select distinct dept from t", "new")
+}
+
+func TestAMissInAllSearchesIsFoundBeforeAnyWrite(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, name text, mail text, boss int)")
+	w.csv("id,name,mail,chief", "1,Ann,a@x,", "2,Bo,b@x,a@x", "3,Cy,c@x,Bo", "4,Di,d@x,nobody")
+	w.load(`{chunkSize: 1, columns: [{name: boss, lookup: {table: t, match: {name: chief}, select: id,
+		orElse: [{table: t, match: {mail: chief}, select: id}]}}]}`).fails("1 of 4 rows rejected", "nothing was committed")
+}
+
+func TestNamesMayChangeHandsInAnyOrder(t *testing.T) {
+	const size = 30
+	w := newWorld(t, "create table t (id int primary key, name text, live bool, chief text, boss int)")
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		w.Exec("delete from t; insert into t select n, 'n' || n, true, 'n' || n / 2, nullif(n / 2, 0) from generate_series(1, 20) n")
+		names := random.Perm(size)
+		lines := []string{"id,name,live,chief"}
+		for _, i := range random.Perm(size) {
+			lines = append(lines, fmt.Sprintf("%d,n%d,%t,n%d", i+1, names[i], random.IntN(5) > 0, random.IntN(size+3)))
+		}
+		w.csv(lines...)
+		r := w.load(fmt.Sprintf(`{operation: Upsert, chunkSize: %d, columns: [{name: chief},
+			{name: boss, lookup: {table: t, match: {name: chief}, where: live, select: id, onMissing: SetNull}}]}`, 1+seed*seed))
+		if r.err != nil {
+			t.Fatal(r.err)
+		}
+		w.has("select count(*) from t where boss is not distinct from (select id from t other where live and name = t.chief)", fmt.Sprint(size))
+	}
+}

@@ -1,0 +1,80 @@
+package dependants
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"longshore.dev/longshore/internal/postgres/catalog"
+)
+
+// Part is one child of a business object. Its rows go with the object, unless a rule says otherwise.
+type Part struct {
+	Key catalog.ForeignKey
+	// Parent is the number of the part that it refers to, counted from 1. The object's top row is 0. A parent comes first.
+	Parent int
+	// Where is a condition that the row called old is the part's, and not of another kind.
+	Where string
+}
+
+// doomParts locks the rows of the victims' objects, and adds them to a level.
+func (c *cascade) doomParts(ctx context.Context, level map[string]set) error {
+	rows := []set{c.victims}
+	for _, part := range c.rules.Parts {
+		own := set{}
+		rows = append(rows, own)
+		if !c.rules.Deletes(part.Key) || !followable(part.Key) || len(rows[part.Parent]) == 0 {
+			continue
+		}
+		if _, err := c.schema.Describe(ctx, c.tx, part.Key.Table); err != nil {
+			return err
+		}
+		var s statement
+		sql := "SELECT child.tableoid, child.ctid FROM " + part.Key.From() + " child WHERE " +
+			refersToOneOf(part.Key, s.list(rows[part.Parent])) +
+			" AND EXISTS (SELECT FROM (SELECT child.*) AS old WHERE " + part.Where + ") FOR UPDATE OF child"
+		err := s.each(ctx, c.tx, sql, func(at address) {
+			own[at] = struct{}{}
+			c.markDoomed(level, part.Key.Table, at)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stranger returns a table in which deleting the rows would take a row that is of no object of theirs, or "".
+// It looks in the tables of the Parts, and among the target's rows that meet a condition over the row called old.
+func Stranger(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules, counts string) (string, error) {
+	victims, err := rows.read(ctx, tx)
+	if err != nil {
+		return "", err
+	}
+	// Rows of another kind have the same parent, and so are no strangers.
+	rules.Parts = slices.Clone(rules.Parts)
+	type sought struct{ table, condition string }
+	all := []sought{{table.Name, counts}}
+	for i, part := range rules.Parts {
+		rules.Parts[i].Where = "true"
+		all = append(all, sought{part.Key.Table, "true"})
+	}
+	c := newCascade(tx, Schema{table.Name: table}, table, addresses(victims), rules)
+	c.onlyLooks = true
+	if err := c.doomAll(ctx); err != nil {
+		return "", err
+	}
+	for at := range c.kin {
+		delete(c.seen, at)
+	}
+	for _, in := range all {
+		var s statement
+		found := false
+		sql := "SELECT old.tableoid, old.ctid FROM " + in.table + " AS old WHERE " + in.condition + " AND " + among("old", s.list(c.seen))
+		if err := s.each(ctx, tx, sql+" LIMIT 1", func(address) { found = true }); found || err != nil {
+			return in.table, err
+		}
+	}
+	return "", nil
+}
