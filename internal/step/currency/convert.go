@@ -227,6 +227,9 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 			})
 		}
 	}
+	if s.metBefore { // A column that an earlier conversion has covered has no figures here.
+		report.Totals = slices.DeleteFunc(report.Totals, func(total ledger.Total) bool { return total.Rows == 0 })
+	}
 	s.run.Outcome = s.outcome(readings)
 	if err := s.gatherStatistics(ctx, tx); err != nil {
 		return err

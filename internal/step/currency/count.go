@@ -99,7 +99,7 @@ func otherTarget(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger
 				return "", err
 			}
 			h := &history{scan: &scan{entry: e}}
-			h.join(r, reach)
+			h.join(r, reach, conversion.State == ledger.Undone)
 			var left []string
 			for _, a := range e.amounts {
 				if a.TakesRate() {

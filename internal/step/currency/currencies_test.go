@@ -145,3 +145,27 @@ func TestMixedBooksAgreeWithFractions(t *testing.T) {
 		equal(t, "after undo", b.contents(), before)
 	}
 }
+
+const (
+	headers = "{table: invoice, currencyColumn: currency, amounts: [{column: total}]}"
+	lines   = "{table: line, currencyFrom: (select currency from invoice where id = old.invoice), amounts: [{column: amount}]}"
+)
+
+func TestLinesAreInDoubtOnceTheirHeadersAreConvertedWithoutThem(t *testing.T) {
+	for _, from := range []string{"HRK", "Any"} {
+		b := newBooks(t, threeCurrencies+"DELETE FROM line WHERE invoice = 2; DELETE FROM invoice WHERE id = 2")
+		b.convert("{from: " + from + ", to: EUR, tables: [" + headers + "]}")
+		b.refuse(call{name: "lines", spec: "{from: " + from + ", to: EUR, tables: [" + lines + "]}"},
+			reasonInDoubt, "currencyFrom gives EUR for 1 row")
+	}
+}
+
+func TestALineThatAnUndoLeftIsNotConvertedTwice(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	const spec = "{from: HRK, to: EUR, tables: [" + headers + ", " + lines + "]}"
+	b.convert(spec)
+	b.Exec("UPDATE line SET amount = 90 WHERE invoice = 1")
+	b.undo("")
+	b.convert(spec)
+	b.expect(bothAmounts+" LIMIT 1", "EUR|100.00|90.00")
+}

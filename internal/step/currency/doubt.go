@@ -37,7 +37,9 @@ type objections struct {
 }
 
 func (o *objections) doubt(format string, args ...any) {
-	o.doubts = append(o.doubts, fmt.Sprintf(format, args...))
+	if doubt := fmt.Sprintf(format, args...); !slices.Contains(o.doubts, doubt) {
+		o.doubts = append(o.doubts, doubt)
+	}
 }
 
 // examine returns each entry's history, or fails with the objections.
@@ -122,6 +124,15 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 			"so its amounts may be converted already; "+
 			"`longshore undo` that and list the tables in one step or, if they are still in %[2]s, use `longshore rerun`",
 			e.Table, e.From, e.to)
+	}
+	stranded, err := j.countStranded(ctx, tx, e, fed != nil)
+	if err != nil {
+		return nil, err
+	}
+	if stranded > 0 {
+		found.doubt("%s: currencyFrom gives %s for %s that no conversion has covered, because their headers were converted; "+
+			"`longshore undo` that and convert both tables in one step or, if all are in %[2]s, leave them with `longshore rerun`",
+			e.Table, e.to, humanize.Of(stranded, "row"))
 	}
 	found.doubts = append(found.doubts, past.doubts...)
 	other, err := otherTarget(ctx, tx, e, j.earlier)

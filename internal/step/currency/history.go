@@ -44,6 +44,8 @@ type history struct {
 type earlier struct {
 	record
 	alias string
+	// left says that its conversion was undone, and that it has the rows which the undo left.
+	left bool
 }
 
 func newHistory(ctx context.Context, tx pgx.Tx, e *entry, conversions []*ledger.Conversion, revision string) (*history, error) {
@@ -106,7 +108,7 @@ func (h *history) add(
 	if err != nil {
 		return "", err
 	}
-	h.join(r, reach)
+	h.join(r, reach, c.State == ledger.Undone)
 	h.since = cmp.Or(h.since, c.Started)
 	if c.State == ledger.Undone {
 		return "", nil
@@ -190,7 +192,7 @@ func (h *history) sameKey(r record, alias string) string {
 }
 
 // join adds a record to the scan, for the rows within its reach.
-func (h *history) join(r record, reach string) {
+func (h *history) join(r record, reach string, left bool) {
 	alias := fmt.Sprintf("earlier_%d", r.ID)
 	equal := []string{h.sameKey(r, alias), h.scan.field(reach)}
 	if r.LabelInKey {
@@ -206,7 +208,7 @@ func (h *history) join(r record, reach string) {
 	}
 	h.scan.joins = append(h.scan.joins, fmt.Sprintf("LEFT JOIN (SELECT %s FROM %s) %s ON %s",
 		strings.Join(columns, ", "), r.Values(), alias, strings.Join(equal, " AND ")))
-	h.earlier = append(h.earlier, earlier{r, alias})
+	h.earlier = append(h.earlier, earlier{r, alias, left})
 }
 
 // of returns whether a column of the row is in some record, whether it is back in the old
@@ -229,7 +231,7 @@ func (h *history) of(column *catalog.Column) (recorded, old, standing string) {
 		if r.Labelled {
 			back += " OR " + holds(oldSide, len(r.columns)-1)
 		}
-		if h.scan.entry.spec.CurrencyFrom != "" {
+		if h.scan.entry.spec.CurrencyFrom != "" && !r.left {
 			back = "true" // The scan has only rows that name the old currency.
 		}
 		in = append(in, has)

@@ -176,6 +176,9 @@ func (e *entry) inspect(ctx context.Context, tx pgx.Tx, report *ledger.Conversio
 	for _, check := range checks {
 		tallies = append(tallies, "count(*) FILTER (WHERE "+check.condition+")")
 	}
+	for i := range e.columns {
+		tallies = append(tallies, "count("+e.unlessKept(i, "1", "NULL")+")")
+	}
 	var counts []int64
 	var before, after []string
 	query := fmt.Sprintf("SELECT ARRAY[%s]::bigint[], %s, %s FROM %s r WHERE %s",
@@ -188,7 +191,7 @@ func (e *entry) inspect(ctx context.Context, tx pgx.Tx, report *ledger.Conversio
 	}
 	for i, sum := range before {
 		if sum != "" {
-			total := ledger.Total{Table: e.Table, Where: e.scope(), Column: e.Columns[i], Rows: e.Rows, Before: sum}
+			total := ledger.Total{Table: e.Table, Where: e.scope(), Column: e.Columns[i], Rows: counts[len(checks)+i], Before: sum}
 			report.Totals = append(report.Totals, total)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -26,23 +25,28 @@ func (e *entry) currencyName() string {
 	return "currencyFrom"
 }
 
+// holdsMoney is SQL for whether row `old` has an amount that is converted or copied.
+func (e *entry) holdsMoney() string {
+	var amounts []string
+	for _, a := range e.amounts {
+		if a.source != nil && isExact(a.source) {
+			amounts = append(amounts, "old."+quoted(a.source)+"::numeric <> 0")
+		}
+	}
+	return anyOf(amounts)
+}
+
 // refuseUnclearLabels fails if currencyColumn or currencyFrom would pass over rows that may well be in `from`.
 func (e *entry) refuseUnclearLabels(ctx context.Context, tx pgx.Tx) error {
 	if e.currency() == "" {
 		return nil
-	}
-	holdsMoney := []string{"false"}
-	for _, a := range e.amounts {
-		if a.source != nil && isExact(a.source) {
-			holdsMoney = append(holdsMoney, "old."+quoted(a.source)+"::numeric <> 0")
-		}
 	}
 	var misspelt, missing int64
 	err := tx.QueryRow(ctx, fmt.Sprintf(`
 		SELECT count(*) FILTER (WHERE code = $1), count(*) FILTER (WHERE code = '' AND holds_money)
 		FROM (SELECT upper(btrim(coalesce(%s, ''), E' \t\r\n') COLLATE "C") AS code, %s AS holds_money
 		      FROM %s AS old WHERE %[1]s IS DISTINCT FROM $1 AND %[4]s) AS others`,
-		e.currency(), strings.Join(holdsMoney, " OR "), e.Table, postgres.Expression(cmp.Or(e.spec.Where, "true"))),
+		e.currency(), e.holdsMoney(), e.Table, postgres.Expression(cmp.Or(e.spec.Where, "true"))),
 		e.From).Scan(&misspelt, &missing)
 	switch {
 	case err != nil:

@@ -1,6 +1,9 @@
 package currency
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 const keptTotals = `
 	CREATE TABLE header (id int PRIMARY KEY, total numeric(12,2) NOT NULL, touched int NOT NULL DEFAULT 0);
@@ -54,4 +57,30 @@ func TestATotalKeptByATriggerIsNotConvertedByAnotherStep(t *testing.T) {
 		b.convert(halving(headersAndLines, tuning))
 		b.expect("SELECT DISTINCT total, amount FROM header, line", "60.00|20.00")
 	})
+}
+
+func TestATotalThatATriggerKeepsMixesNoCurrencies(t *testing.T) {
+	inBothModes(t, func(t *testing.T, tuning string) {
+		b := newBooks(t, `
+			CREATE TABLE invoice (id int PRIMARY KEY, freight numeric(10,2), total numeric(10,2));
+			CREATE TABLE line (id int PRIMARY KEY, invoice int REFERENCES invoice, amount numeric(10,2));
+			INSERT INTO invoice VALUES (1, 75.35, 1582.25); INSERT INTO line VALUES (1, 1, 753.45), (2, 1, 753.45);
+			CREATE FUNCTION add_up() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+				UPDATE invoice SET total = freight + (SELECT sum(amount) FROM line WHERE invoice = new.invoice) WHERE id = new.invoice;
+				RETURN NULL;
+			END $$;
+			CREATE TRIGGER add_up AFTER UPDATE ON line FOR EACH ROW EXECUTE FUNCTION add_up()`)
+		b.convert(`{from: HRK, to: EUR, tables: [{table: line, amounts: [{column: amount}]},
+			{table: invoice, amounts: [{column: freight}], ignoreColumns: [total]}], ` + tuning + "}")
+		b.expect("TABLE invoice", "1|10.00|210.00")
+		b.undo("")
+		b.expect("TABLE invoice", "1|75.35|1582.25")
+	})
+}
+
+func TestTheTotalsLeaveOutAColumnThatWasConvertedBefore(t *testing.T) {
+	b := newBooks(t, "CREATE TABLE film (id int PRIMARY KEY, fee numeric(8,2), cost numeric(8,2)); INSERT INTO film VALUES (1, 75.35, 753.45)")
+	b.convert("{from: HRK, to: EUR, tables: [{table: film, amounts: [{column: fee}], ignoreColumns: [cost]}]}")
+	b.convert("{from: HRK, to: EUR, tables: [{table: film, amounts: [{column: fee}, {column: cost}]}]}")
+	equal(t, "totals", fmt.Sprint(b.report.Totals), "[{public.film  cost 1 753.45 100.00}]")
 }

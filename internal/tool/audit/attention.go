@@ -55,9 +55,14 @@ func aboutRows(a *Audit) (points []string) {
 			points = append(points, fmt.Sprintf("Rows not applied to %s: %s.", table.Table, strings.Join(fates, ", ")))
 		}
 	}
-	var leaving, undone, emptied []string
+	var failed, leaving, undone, emptied []string
 	for _, load := range a.Loads {
 		number := fmt.Sprint(load.Number)
+		// With files: Each, a step can succeed once a file that failed has been taken away.
+		succeeded := func(step Step) bool { return step.Name == load.Step && step.State == Succeeded }
+		if load.Latest && load.State != Succeeded && load.State != Undone && slices.ContainsFunc(a.Steps, succeeded) {
+			failed = append(failed, number)
+		}
 		if !load.Latest && load.State != Undone && load.Rows.Rejected+load.Rows.Held > 0 {
 			leaving = append(leaving, number)
 		}
@@ -71,6 +76,7 @@ func aboutRows(a *Audit) (points []string) {
 		numbers []string
 		text    string
 	}{
+		{failed, "did not succeed, and the step went on without that source. Its rows that are not counted as written were never loaded."},
 		{leaving, "rejected or held some rows. A later load, with another source or mapping, may or may not have included them."},
 		{undone, "had an undo, so none of it is in the counts by table. The decision says if rows were left."},
 		{emptied, "wrote to a table that was later emptied, restored or rebuilt."},

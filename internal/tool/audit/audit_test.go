@@ -144,3 +144,13 @@ func TestAComparisonHasTheGroupsOfAReconciliation(t *testing.T) {
 		t.Errorf("got %v, want among them %v", lines, want)
 	}
 }
+
+func TestAFileThatFailedAndWasTakenAwayIsPointedOut(t *testing.T) {
+	a := &Audit{
+		Steps: []Step{{Name: "load", State: Succeeded}},
+		Loads: []Load{{Number: 1, Step: "load", State: Succeeded, Latest: true}, {Number: 2, Step: "load", State: Failed, Latest: true}},
+	}
+	if points := aboutRows(a); len(points) != 1 || !strings.HasPrefix(points[0], "Load 2 did not succeed") {
+		t.Errorf("got %q", points)
+	}
+}
