@@ -194,3 +194,12 @@ func TestASnapshotsCascadeTakesNoPartOfAnotherObject(t *testing.T) {
 	w.load(manifest).gives("1 updated, 1 removed")
 	w.has("select id, note from line", "4|second")
 }
+
+func TestASnapshotThatAPartHoldsUpRemovesNothing(t *testing.T) {
+	w := newWorld(t, replacedLines+`;
+		create table claim (line_id int references line);
+		insert into t values (1), (7), (8), (9); insert into line values (9, 9); insert into claim values (9)`)
+	w.csv("id,line", "2,3", "3,4")
+	w.load(`{operation: Upsert, chunkSize: 1, groupBy: [id], missingRows: {action: Delete, maxRemoved: 4},
+		children: [{name: lines, target: {table: line}, columns: [{name: id, from: line}]}]}`).fails("public.claim", "nothing was committed")
+}

@@ -38,11 +38,13 @@ type Assembler struct {
 	decided   sync.Map
 	finders   map[*mapping.Search]*lookup.Finder
 	unsettled unsettled
+	// leaving has the hashes of the links to the stored rows that are withdrawn.
+	leaving map[[16]byte]bool
 }
 
 // New returns an assembler for so many files, which reads them all as the plan first assumes.
 func New(plan *mapping.Plan, files int) *Assembler {
-	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}}
+	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}, leaving: map[[16]byte]bool{}}
 	codecs := make([]*value.Codec, len(plan.Inputs))
 	for i, input := range plan.Inputs {
 		codecs[i] = input.Codec

@@ -53,6 +53,8 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 			if err := w.await(ctx, seeking); err != nil {
 				return err
 			}
+		} else if err := b.overlookLeaving(ctx, search); err != nil {
+			return err
 		}
 		var unanswered []*draft
 		for i, d := range seeking {
@@ -299,6 +301,8 @@ func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 			d.Flags |= row.AwaitsParent
 		}
 		b.postpone(d, found, missed.probe.Key)
+	case waits && b.pass == Provisional && found.Kind == mapping.ColumnLookup && found.Into[0].Column.NotNull && found.Into[0].Keeps:
+		d.states[found.Into[0].Index] = kept
 	case lets, waits && b.pass == Provisional:
 		if found.Kind == mapping.ColumnLookup && found.Into[0].Identifies {
 			d.reference = append(d.reference, missed.probe.Key...)

@@ -58,19 +58,24 @@ func (w watcher) ask(ctx context.Context, search *mapping.Search, values [][][]b
 			asked = append(asked, &probes[i])
 		}
 	}
-	return probes, w.finders[search].Find(ctx, w.db, asked)
+	return probes, resolver{w.Batch}.find(ctx, search, asked)
 }
 
 // links returns one to each stored row that a result of Found or Own has.
 func (w watcher) links(kind row.LinkKind, search *mapping.Search, result lookup.Result) (links []row.Link) {
 	for texts := range slices.Chunk(result.Texts(nil), len(search.Select)) {
-		w.scratch = w.scratch[:0]
-		for _, text := range texts[:len(w.Found.Select)] {
-			w.scratch = row.AppendField(w.scratch, text)
-		}
-		links = append(links, row.Link{Kind: kind, Way: w.Way, Hash: row.LinkHash(w.Way, w.scratch)})
+		links = append(links, row.Link{Kind: kind, Way: w.Way, Hash: w.hash(texts)})
 	}
 	return links
+}
+
+// hash is that of a link to the stored row of one selection.
+func (w watcher) hash(texts [][]byte) [16]byte {
+	w.scratch = w.scratch[:0]
+	for _, text := range texts[:w.Identity] {
+		w.scratch = row.AppendField(w.scratch, text)
+	}
+	return row.LinkHash(w.Way, w.scratch)
 }
 
 // await marks the drafts that have found an unsettled row. The seeker holds their probes.
@@ -138,7 +143,7 @@ func (w watcher) storedRows(ctx context.Context, drafts []*draft) ([]lookup.Prob
 
 // changes reports whether a draft may give its stored row another value in a watched column.
 func (w watcher) changes(d *draft, own lookup.Result) bool {
-	stored := own.Texts(nil)[len(w.Found.Select):]
+	stored := own.Texts(nil)[w.Identity:]
 	for i, column := range w.Columns {
 		slot := w.Plan.Slot(column)
 		switch {

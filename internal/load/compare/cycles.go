@@ -25,7 +25,7 @@ func (g *graph) solveCycles() {
 	for _, n := range left {
 		g.claim(n)
 	}
-	groupCycles(left)
+	placeKnots(left)
 }
 
 // stopUnmet stops the rows that need a value which no row can provide, and then those that need them.
@@ -49,29 +49,6 @@ func stopUnmet(rows []*node) {
 			value.fate = stopped
 			for _, needer := range value.followers {
 				unsure = append(unsure, needer.to)
-			}
-		}
-	}
-}
-
-// groupCycles gives rows that are tied to each other one depth, and other rows another.
-func groupCycles(rows []*node) {
-	tied := map[*node][]*node{}
-	for unseen := slices.Clone(rows); len(unseen) > 0; unseen = unseen[1:] {
-		n := unseen[0]
-		for _, edge := range n.followers {
-			if edge.to.isValue && tied[edge.to] == nil {
-				unseen = append(unseen, edge.to)
-			}
-			tied[n] = append(tied[n], edge.to)
-			tied[edge.to] = append(tied[edge.to], n)
-		}
-	}
-	for number, first := range rows {
-		for group := []*node{first}; len(group) > 0; group = group[1:] {
-			if n := group[0]; n.depth < row.Cyclic {
-				n.depth = row.Cyclic + uint32(number)
-				group = append(group, tied[n]...)
 			}
 		}
 	}

@@ -37,8 +37,10 @@ func solved(words ...string) string {
 	for i := range rows {
 		n := g.row(uint32(i))
 		result := fmt.Sprint(n.depth)
-		if n.depth >= row.Cyclic {
+		if row.IsCycle(n.depth) {
 			result = fmt.Sprint("c", n.depth-row.Cyclic)
+		} else if n.depth >= row.Cyclic {
+			result = fmt.Sprint("b", n.depth-row.Cyclic)
 		}
 		results = append(results, [...]string{written: result, outrun: result + "*", stopped: "x"}[n.fate])
 	}
@@ -59,8 +61,9 @@ func TestDepthsAndFates(t *testing.T) {
 		{"an orphan takes nothing", []string{"!x >a", "!x"}, "x 0"},
 		{"a loser's child", []string{"!x", "!x +a", ">a"}, "0 0* 0*"},
 		{"a later claimant waits", []string{"!x >a", "!x", "+a"}, "1 1* 0"},
-		{"two cycles", []string{"+a >b", "+c >d", "+b >a", "+d >c", ">a"}, "c0 c1 c0 c1 c0"},
-		{"a broken cycle", []string{"+a >b", "+b >a >z", "+c >d", "+d >c"}, "x x c2 c2"},
+		{"two cycles", []string{"+a >b", "+c >d", "+b >a", "+d >c", ">a"}, "c4 c6 c4 c6 b11"},
+		{"a tree below its own root", []string{"?c", "+c ?b", "+b ?a", "+a ?a", "+d ?a ?d"}, "b21 b13 b9 c4 c16"},
+		{"a broken cycle", []string{"+a >b", "+b >a >z", "+c >d", "+d >c"}, "x x c6 c6"},
 	} {
 		if got := solved(c.rows...); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)

@@ -21,7 +21,7 @@ func (p *Plan) Describe() strategy.Mapping {
 		Snapshot:          p.Missing != nil,
 		RemovesWithin:     p.Missing != nil && p.Missing.Within != nil,
 		Resets:            p.Missing != nil && p.Missing.Set != "",
-		CascadesBack:      p.Dependants.LeadsBack,
+		RemovalMayFail:    p.Dependants.LeadsBack || p.Dependants.MayRefuse,
 		Linked:            len(p.Ways) > 0,
 		SeeksUnforeseen:   p.Lookups.seekUnforeseen(),
 		UnjudgedUnique:    p.UnjudgedUnique,

@@ -25,9 +25,11 @@ type Provider struct {
 type Watch struct {
 	// Way is that of the links to those rows.
 	Way uint16
-	// Found is the search, but it selects what tells stored rows apart.
+	// Identity is how many columns tell stored rows apart.
+	Identity int
+	// Found is the search, but it selects those columns first.
 	Found *Search
-	// Own finds a row's stored row by its key. It selects the same, and then the Columns.
+	// Own finds a row's stored row by its key. It selects those columns, and then the Columns.
 	Own *Search
 	// Columns are those that the search reads, and an update may set.
 	Columns []*catalog.Column
@@ -44,6 +46,10 @@ func (b providerBinder) bindProviders() (err error) {
 			if search.Table == b.Table && found.Kind != SurvivorLookup && !found.SeeksOwnRow(search) {
 				search.Provider = b.provider(found, search)
 			}
+		}
+		// A stored row on a cycle keeps a required reference until it is given the new one.
+		if found.Kind == ColumnLookup && (Lookups{found}).SeekSource() && found.Into[0].Column.NotNull && !found.IsForKey() && b.MayUpdate() {
+			found.Into[0].Keeps = true
 		}
 		if found.Follows, err = b.isFollowed(found); err != nil {
 			return err
@@ -80,7 +86,8 @@ func (b providerBinder) provider(found *Lookup, search *Search) *Provider {
 	byKey := len(b.Key.Slots) > 0 && b.Key.Where == "" && !slices.ContainsFunc(b.Key.Slots, isUnmatched)
 	// A row that inherits waits in any case for the one that has the values it seeks.
 	isSteady := byKey && (len(changing) == 0 || found.Kind == Inheritance && search.Where == "")
-	if watches && !isSteady {
+	cascades := (b.Spec.Cascade != nil || b.Spec.Dependants != nil) && (b.May(row.Delete) || b.Spec.MissingRows != nil)
+	if watches && (cascades || !isSteady) {
 		provider.Watch = b.watch(search, changing)
 	}
 	return provider
@@ -106,27 +113,32 @@ func (b providerBinder) changingColumns(search *Search) []*catalog.Column {
 }
 
 func (b providerBinder) watch(search *Search, changing []*catalog.Column) *Watch {
-	found := lookup.Query{Table: search.Table, From: search.From, Match: search.Match, Where: search.Where}
 	own := lookup.Query{Table: search.Table, From: search.From, Where: b.Key.Where}
+	var identity []*catalog.Column
 	for _, slot := range b.Key.Slots {
-		found.Select = append(found.Select, slot.Column)
+		identity = append(identity, slot.Column)
 		own.Match = append(own.Match, lookup.Match{Column: slot.Column, Type: slot.Column.Type, Codec: slot.Codec})
 	}
-	if len(found.Select) == 0 {
-		found.Select = search.Select
+	if identity == nil {
+		identity = search.Select
 	}
-	own.Select = slices.Concat(found.Select, changing)
-	return &Watch{Way: b.newWay(nil), Found: &Search{Query: found}, Own: &Search{Query: own}, Columns: changing, Spreads: b.comeFromTarget(changing)}
+	own.Select = slices.Concat(identity, changing)
+	found := search.Query
+	found.Select = slices.Concat(identity, search.Select)
+	return &Watch{
+		Way: b.newWay(nil), Identity: len(identity), Found: &Search{Query: found}, Own: &Search{Query: own},
+		Columns: changing, Spreads: comeFromTarget(b.Plan, changing...),
+	}
 }
 
 // comeFromTarget reports whether a search of the target has a say in any of the columns.
-func (b providerBinder) comeFromTarget(columns []*catalog.Column) bool {
+func comeFromTarget(p *Plan, columns ...*catalog.Column) bool {
 	needed := map[*Slot]bool{}
 	for _, column := range columns {
-		need(b.Plan, needed, b.Slot(column))
+		need(p, needed, p.Slot(column))
 	}
-	return slices.ContainsFunc(b.Lookups, func(found *Lookup) bool {
-		return slices.ContainsFunc(found.Searches, func(search *Search) bool { return search.Table == b.Table }) &&
+	return slices.ContainsFunc(p.Lookups, func(found *Lookup) bool {
+		return slices.ContainsFunc(found.Searches, func(search *Search) bool { return search.Table == p.Table }) &&
 			slices.ContainsFunc(found.Into, func(slot *Slot) bool { return needed[slot] && !slot.InKey })
 	})
 }
@@ -161,4 +173,25 @@ func (b providerBinder) foresee(match lookup.Match) *Slot {
 	e.Slot = b.addSlot(&Slot{Column: match.Column, Codec: match.Codec, SQL: e})
 	b.Expressions = append(b.Expressions, e)
 	return e.Slot
+}
+
+// HandsDown reports whether what a row finds in the target may depend on what the found row has found.
+func (p *Plan) HandsDown() bool {
+	spreads := func(search *Search) bool {
+		return search.Provider != nil && search.Provider.Watch != nil && search.Provider.Watch.Spreads
+	}
+	return slices.ContainsFunc(p.Lookups, func(found *Lookup) bool {
+		takesMore := found.Kind == Inheritance && (Lookups{found}).SeekSource()
+		return takesMore || found.Follows || slices.ContainsFunc(found.Searches, spreads)
+	})
+}
+
+// WorkedOutOnce returns the slots that a second write of a row must leave alone. Their SQL would not give the same again.
+func WorkedOutOnce(p *Plan) (slots []*Slot) {
+	for _, slot := range p.Columns {
+		if slot.SQL != nil && (len(slot.SQL.Old) > 0 || slot.SQL.Volatile) && !slot.InKey && !comeFromTarget(p, slot.Column) {
+			slots = append(slots, slot)
+		}
+	}
+	return slots
 }

@@ -282,7 +282,10 @@ func (b *binder) parts(m *member) (parts []dependants.Part) {
 			return nil
 		}
 		// A condition that only an index has, as for rows that are deleted softly, does not make a row another's.
-		own := append(b.kindConditions(d), postgres.Expression(cmp.Or(d.spec.Target.Where, "true")))
+		own := b.kindConditions(d)
+		if where := d.spec.Target.Where; where != "" {
+			own = append(own, postgres.Expression(where))
+		}
 		parts = append(parts, dependants.Part{Key: *d.link.key, Parent: slices.Index(below, d.parent) + 1, Where: strings.Join(own, " AND ")})
 	}
 	return parts

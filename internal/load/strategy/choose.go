@@ -33,8 +33,8 @@ type Mapping struct {
 	Snapshot, Resets bool
 	// RemovesWithin says that the source's rows, changed or not, say which stored rows it covers.
 	RemovesWithin bool
-	// CascadesBack says that a delete may take other rows of the import with it, by way of another table.
-	CascadesBack bool
+	// RemovalMayFail says that only its cascade can show whether a row may be deleted.
+	RemovalMayFail bool
 	// Linked says that a row may need, or stand in the way of, another row of the source.
 	Linked bool
 	// SeeksUnforeseen says that a row may look up another by a value that is known only once that one is written.
@@ -144,7 +144,7 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 	}
 	writesOtherTables := len(observers) > 0 || m.Creates || facts.IsReferredTo && m.Writes != effects.Insert
 	s.Defers = s.DefersTriggers || writesOtherTables || len(running.OfKind(effects.DeferrableKey)) > 0
-	s.removesInOneGo = s.VerifiesKeys || (facts.RefersToItself || m.CascadesBack) && !m.Resets
+	s.removesInOneGo = s.VerifiesKeys || (facts.RefersToItself || m.RemovalMayFail) && !m.Resets
 	s.WriteMode, s.Forced = m.writeMode()
 	s.barred = bars(m, running, facts, s.WriteMode)
 	s.CouldRebuild = m.WriteMode == "" && bars(m, running, facts, v1alpha1.WriteModeExclusive)[Rebuild] == ""

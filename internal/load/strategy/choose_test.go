@@ -200,8 +200,8 @@ func TestWhatCommitsChunkByChunk(t *testing.T) {
 	if !tree.CommitsEachChunk(11, 0) || tree.CommitsEachChunk(11, 1) {
 		t.Error("a tree does unless it has rows to remove")
 	}
-	if choose(func(g *given) { g.CascadesBack = true }).CommitsEachChunk(11, 1) {
-		t.Error("so does a table to which a cascade leads back")
+	if choose(func(g *given) { g.RemovalMayFail = true }).CommitsEachChunk(11, 1) {
+		t.Error("so does a table whose cascade may fail")
 	}
 }
 

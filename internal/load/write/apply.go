@@ -26,6 +26,8 @@ type applier struct {
 	sender *sender
 	// parts is nil unless the rows head business objects.
 	parts Parts
+	// unclosed has the refusals of the rows that the last write could not give what they seek on their cycle.
+	unclosed map[*row.Row]error
 }
 
 func newApplier(w *Writer, p *phase) *applier {
@@ -61,7 +63,7 @@ func (a *applier) bisect(ctx context.Context, tx pgx.Tx, rows []*row.Row) error 
 			if len(group) == 1 {
 				return a.refuse(group[0], refusal)
 			}
-			return bulk.Bisect(group, try, a.refuse)
+			return a.divide(group, try)
 		})
 }
 
@@ -82,7 +84,7 @@ func (a *applier) refuse(r *row.Row, refusal error) error {
 			return key.Name == server.ConstraintName && key.Within
 		})
 		// What refers to an object may be a part of another that is yet to go.
-		blocked = blocked || r.Op == row.Delete && a.Plan.Kin.Parts != nil
+		blocked = blocked || r.Op.Removes() && a.Plan.Kin.Parts != nil
 	}
 	doubtful := !blocked && (a.Strategy.Observed || a.Strategy.DefersTriggers)
 	if doubtful {
@@ -102,6 +104,7 @@ func (a *applier) apply(ctx context.Context, tx pgx.Tx, rows []*row.Row) error {
 }
 
 func (a *applier) applyNow(ctx context.Context, tx pgx.Tx, rows []*row.Row) error {
+	a.unclosed = map[*row.Row]error{}
 	for _, r := range rows {
 		r.Reconsider()
 		r.Links = nil
@@ -171,6 +174,12 @@ func (a *applier) decideAndSend(ctx context.Context, tx pgx.Tx, rows []*row.Row)
 	if err := guardTree(ctx, tx, a.Plan, going, a.phase.holdsBack); err != nil {
 		return err
 	}
+	if a.phase.holdsBack && a.Plan.Cascades() {
+		held := row.Where(going, func(r *row.Row) bool { return r.Stopped() && r.Retryable() })
+		if err := a.batch.Withdraw(ctx, a.Committer.DB().Within(tx), held); err != nil {
+			return err
+		}
+	}
 	for _, r := range rows {
 		if r.Is(row.Creator) && r.Stopped() { // Only a rollback takes away what was created for it.
 			return &bulk.RefusalError{Reasons: r.Reasons}
@@ -200,33 +209,4 @@ func (a *applier) verifyKeys(ctx context.Context, tx pgx.Tx, rows []*row.Row) er
 	return fault.New(fault.Refused, "a trigger on %s changes the key of a new row, so missingRows cannot tell which stored rows "+
 		"the source lacks: give %s a sql that does what the trigger does", a.Plan.Table.Name, row.List(a.Plan.Key.Names())).
 		WithDetail("%s", a.Plan.Key.About(absent[0], "is stored under another").Message)
-}
-
-// closeCycles gives rows that seek each other the values that they had to be written without.
-func (a *applier) closeCycles(ctx context.Context, tx pgx.Tx, rows []*row.Row) error {
-	written := row.Where(rows, func(r *row.Row) bool { return r.Is(row.Pending) && r.Action != row.Stops })
-	closing, err := a.remake(ctx, tx, written, assemble.Final)
-	if err != nil {
-		return err
-	}
-	for i, r := range closing {
-		if written[i].Action == row.Inserts {
-			r.Op = row.Update
-		}
-		if a.Plan.Key.IsNew(r) && written[i].Action == row.Inserts {
-			r.Object(row.Because("the row is on a cycle of references, and has no key to close it by"))
-		}
-	}
-	if err := a.decideAndSend(ctx, tx, closing); err != nil {
-		return err
-	}
-	for i, r := range closing {
-		if r.Stopped() {
-			return &bulk.RefusalError{Reasons: r.Reasons}
-		}
-		if written[i].Action == row.Leaves {
-			written[i].Action = r.Action
-		}
-	}
-	return nil
 }

@@ -28,7 +28,7 @@ func (c *cutter) fill(chunk *row.Chunk) error {
 	chunk.Reset()
 	for previous := uint32(0); c.more; c.more = c.rows.Next() {
 		depth := c.rows.Depth
-		sameGroup := depth >= row.Cyclic && depth == previous
+		sameGroup := row.IsCycle(depth) && depth == previous
 		if chunk.Len() > 0 && !sameGroup && c.size != wholePhase && chunk.Full(c.size, c.slots) {
 			break
 		}

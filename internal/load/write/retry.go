@@ -84,7 +84,7 @@ func (q *waiting) take(how order) (*work.Queue, error) {
 		if how == together && r.Op != row.Merge {
 			depth = row.Cyclic
 			if r.Is(row.Doubtful) {
-				depth++
+				depth += row.CycleStep
 			}
 		}
 		err = queue.Add(depth, turn, rows.Key[4:], rows.Value)

@@ -132,7 +132,7 @@ func (t *thread) levels(rows []*row.Row) [][]*row.Row {
 	case !t.Strategy.Takes(strategy.Batch, int64(len(rows))):
 		return runs(rows, sameGroup)
 	case t.phase.byDepth:
-		return runs(rows, func(a, b *row.Row) bool { return a.Depth == b.Depth || a.IsCyclic() })
+		return runs(rows, row.SamePass)
 	}
 	return runs(rows, func(a, b *row.Row) bool { return a.IsCyclic() == b.IsCyclic() })
 }

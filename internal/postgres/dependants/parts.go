@@ -1,6 +1,7 @@
 package dependants
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,7 +15,7 @@ type Part struct {
 	Key catalog.ForeignKey
 	// Parent is the number of the part that it refers to, counted from 1. The object's top row is 0. A parent comes first.
 	Parent int
-	// Where is a condition that the row called old is the part's, and not of another kind.
+	// Where is a condition that the row called old is the part's, and not of another kind. It may be empty.
 	Where string
 }
 
@@ -33,7 +34,7 @@ func (c *cascade) doomParts(ctx context.Context, level map[string]set) error {
 		var s statement
 		sql := "SELECT child.tableoid, child.ctid FROM " + part.Key.From() + " child WHERE " +
 			refersToOneOf(part.Key, s.list(rows[part.Parent])) +
-			" AND EXISTS (SELECT FROM (SELECT child.*) AS old WHERE " + part.Where + ") FOR UPDATE OF child"
+			" AND EXISTS (SELECT FROM (SELECT child.*) AS old WHERE " + cmp.Or(part.Where, "true") + ") FOR UPDATE OF child"
 		err := s.each(ctx, c.tx, sql, func(at address) {
 			own[at] = struct{}{}
 			c.markDoomed(level, part.Key.Table, at)
@@ -57,7 +58,7 @@ func Stranger(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, r
 	type sought struct{ table, condition string }
 	all := []sought{{table.Name, counts}}
 	for i, part := range rules.Parts {
-		rules.Parts[i].Where = "true"
+		rules.Parts[i].Where = ""
 		all = append(all, sought{part.Key.Table, "true"})
 	}
 	c := newCascade(tx, Schema{table.Name: table}, table, addresses(victims), rules)

@@ -21,6 +21,8 @@ type Rules struct {
 	Parts []Part
 	// LeadsBack says that a delete may take other rows of the target by way of another table, or parts of other objects.
 	LeadsBack bool
+	// MayRefuse says that more than the Obstacles may stand in the way of a delete.
+	MayRefuse bool
 }
 
 // fate is what becomes of the rows that refer by one key.
@@ -83,17 +85,29 @@ func (r Rules) Obstacles(table *catalog.Table) *catalog.Table {
 	return &limited
 }
 
-// leadsBack works out Rules.LeadsBack.
-func (r Rules) leadsBack(ctx context.Context, tx pgx.Tx, target *catalog.Table) (bool, error) {
+// surveyed returns the rules with LeadsBack and MayRefuse.
+func (r Rules) surveyed(ctx context.Context, tx pgx.Tx, target *catalog.Table) (Rules, error) {
 	reached, err := Change{Deletes: true, Rules: r}.Tables(ctx, tx, target)
 	if err != nil {
-		return false, err
+		return r, err
 	}
 	family, err := withPartitions(ctx, tx, target)
-	return slices.ContainsFunc(reached, func(to Reached) bool {
+	mayStand := func(key catalog.ForeignKey) bool {
+		takesAll := func(part Part) bool {
+			return part.Key.Name == key.Name && part.Key.Table == key.Table && part.Where == ""
+		}
+		return r.fateOfOthers(key) == stands && (r.fate(key) == stands || !slices.ContainsFunc(r.Parts, takesAll))
+	}
+	r.MayRefuse = slices.ContainsFunc(target.ReferencedBy, func(key catalog.ForeignKey) bool { return mayStand(key) && r.hasPartsIn(key.Table) })
+	for _, to := range reached {
+		if !to.Deletes {
+			continue
+		}
 		isOwn := slices.Contains(family, to.Key.Table) && !slices.Contains(family, to.Key.Parent)
-		return to.Deletes && !r.isLink(to.Key) && (isOwn || r.hasPartsIn(to.Key.Table))
-	}), err
+		r.LeadsBack = r.LeadsBack || !r.isLink(to.Key) && (isOwn || r.hasPartsIn(to.Key.Table))
+		r.MayRefuse = r.MayRefuse || slices.ContainsFunc(to.Table.ReferencedBy, mayStand)
+	}
+	return r, err
 }
 
 func withPartitions(ctx context.Context, tx pgx.Tx, table *catalog.Table) ([]string, error) {
@@ -106,8 +120,8 @@ func (r Rules) Bind(ctx context.Context, tx pgx.Tx, target *catalog.Table, liste
 	if len(listed) > 0 {
 		r, err = r.with(ctx, tx, target, listed)
 	}
-	if err == nil && (r.Cascade || len(listed) > 0) {
-		r.LeadsBack, err = r.leadsBack(ctx, tx, target)
+	if err == nil && r.Any() {
+		r, err = r.surveyed(ctx, tx, target)
 	}
 	return r, err
 }
