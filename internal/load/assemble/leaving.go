@@ -11,7 +11,7 @@ import (
 )
 
 // A delete may have to wait until the other rows are written. No search must find its row meanwhile:
-// a row that took it for its parent would go with it.
+// a row that took it for its parent would go with it, or keep it from going.
 
 // Withdraw hides the stored rows of such deletes from the searches that follow. Only one thread may call it, and no other may assemble then.
 func (b *Batch) Withdraw(ctx context.Context, db *postgres.DB, deletes []*row.Row) error {

@@ -86,8 +86,8 @@ func (b providerBinder) provider(found *Lookup, search *Search) *Provider {
 	byKey := len(b.Key.Slots) > 0 && b.Key.Where == "" && !slices.ContainsFunc(b.Key.Slots, isUnmatched)
 	// A row that inherits waits in any case for the one that has the values it seeks.
 	isSteady := byKey && (len(changing) == 0 || found.Kind == Inheritance && search.Where == "")
-	cascades := (b.Spec.Cascade != nil || b.Spec.Dependants != nil) && (b.May(row.Delete) || b.Spec.MissingRows != nil)
-	if watches && (cascades || !isSteady) {
+	deletes := b.May(row.Delete) || b.Spec.MissingRows != nil
+	if watches && (deletes || !isSteady) {
 		provider.Watch = b.watch(search, changing)
 	}
 	return provider

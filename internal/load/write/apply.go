@@ -174,7 +174,7 @@ func (a *applier) decideAndSend(ctx context.Context, tx pgx.Tx, rows []*row.Row)
 	if err := guardTree(ctx, tx, a.Plan, going, a.phase.holdsBack); err != nil {
 		return err
 	}
-	if a.phase.holdsBack && a.Plan.Cascades() {
+	if a.phase.holdsBack {
 		held := row.Where(going, func(r *row.Row) bool { return r.Stopped() && r.Retryable() })
 		if err := a.batch.Withdraw(ctx, a.Committer.DB().Within(tx), held); err != nil {
 			return err

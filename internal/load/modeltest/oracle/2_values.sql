@@ -20,7 +20,10 @@ begin
     if condition is null then
         return null;
     end if;
-    return oracle.select_rows(search ->> 'table', condition || ' and ' || coalesce(search ->> 'where', 'true'));
+    -- A row whose delete still waits is as good as gone.
+    return array(
+        select found_row from unnest(oracle.select_rows(search ->> 'table', condition || ' and ' || coalesce(search ->> 'where', 'true'))) found_row
+        where search ->> 'table' <> 't' or (oracle.remover(found_row)).no is null);
 end $$;
 
 -- The unsettled line that a search in t itself is for.
