@@ -139,7 +139,7 @@ func (c *cascade) branch(ctx context.Context, table string) (*branch, error) {
 		case fate == cleared && key.NotEnforced:
 			b.clearing = append(b.clearing, key)
 			continue
-		case key.Temporal, fate != deleted, key.OnDelete == catalog.Cascade && !key.TableReadable && !(c.onlyLooks && key.Within):
+		case key.Temporal, fate != deleted, key.OnDelete == catalog.Cascade && !key.TableReadable && (!c.onlyLooks || !key.Within):
 			continue // The server sees to it.
 		}
 		child, err := c.schema.Describe(ctx, c.tx, key.Table)

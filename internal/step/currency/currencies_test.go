@@ -169,3 +169,17 @@ func TestALineThatAnUndoLeftIsNotConvertedTwice(t *testing.T) {
 	b.convert(spec)
 	b.expect(bothAmounts+" LIMIT 1", "EUR|100.00|90.00")
 }
+
+func TestALineThatAnImportAddsToAConvertedHeaderIsInDoubt(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	const spec = "{from: HRK, to: EUR, tables: [" + headers + ", " + lines + "]}"
+	b.convert(spec)
+	b.Exec("INSERT INTO line (invoice, amount) VALUES (1, 75.35), (3, 1)")
+	b.convert(spec) // The application writes euros.
+	b.Exec(`INSERT INTO longshore.run (step_id, part, trial, token, revision, fingerprint, content, target, storage, loaded, finished)
+		SELECT max(id), 'file', false, '', '', '', '', 'public.line', '', true, clock_timestamp() FROM longshore.step`)
+	b.refuse(call{spec: spec}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+	b.undo("")
+	b.convert(spec)
+	b.expect("SELECT amount FROM line WHERE invoice = 1 ORDER BY id", "100.00 10.00")
+}
