@@ -66,6 +66,9 @@ type RecordLayout struct {
 	// Labelled says that the last column names the currency; LabelInKey, that Key is unique only with it.
 	Labelled   bool `json:"labelled,omitempty"`
 	LabelInKey bool `json:"labelInKey,omitempty"`
+	// CurrencyFrom is the entry's. Uncovered counts the rows for which that gave the new currency, and that no record had.
+	CurrencyFrom string `json:"currencyFrom,omitempty"`
+	Uncovered    int64  `json:"uncovered,omitempty"`
 	// Partial says that array `kept` marks the columns of each row that an earlier record holds.
 	Partial bool `json:"partial,omitempty"`
 	// AddsLines says that `added` marks the rounding lines.

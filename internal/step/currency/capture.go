@@ -1,6 +1,7 @@
 package currency
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,6 +19,8 @@ type scan struct {
 	entry  *entry
 	fields []string
 	joins  []string
+	// where, if set, takes the place of the entry's selection.
+	where string
 	// direct leaves expressions as they are, for a statement that itself has the row as `old`.
 	direct bool
 }
@@ -44,7 +47,7 @@ func (s *scan) from() string {
 		fields[i] = fmt.Sprintf("%s AS field_%d", expression, i)
 	}
 	return fmt.Sprintf("(SELECT %s FROM %s AS old WHERE %s) s %s",
-		strings.Join(fields, ", "), s.entry.table.Name, s.entry.selection(), strings.Join(s.joins, " "))
+		strings.Join(fields, ", "), s.entry.table.Name, cmp.Or(s.where, s.entry.selection()), strings.Join(s.joins, " "))
 }
 
 // run keeps query from reading a joined record or the rates, which have no

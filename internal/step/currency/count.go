@@ -49,30 +49,25 @@ func (h *history) count(ctx context.Context, tx pgx.Tx, fed bool) (found tally, 
 	return found, err
 }
 
-// mislabelled counts the rows that name the new currency and hold their old amounts, as after
-// an import that does not supply the currency. The scan does not select them.
+// mislabelled counts the converted rows that name the new currency and have other amounts than they were given,
+// as after an import that does not supply the currency. The entry's own scan does not select them.
 func (h *history) mislabelled(ctx context.Context, tx pgx.Tx) (rows int64, err error) {
-	for _, r := range h.earlier {
-		if !r.Labelled || !h.scan.entry.Labelled {
-			continue
-		}
-		holds := func(values side, i int) string {
-			return same(r.columns[i], "t."+quoted(r.columns[i]), "r."+values.of(i))
-		}
-		var back []string
-		label := len(r.columns) - 1
-		for i := range label {
-			back = append(back, r.unlessKept(i, holds(oldSide, i)+" AND NOT "+holds(newSide, i), "false"))
-		}
-		var count int64
-		if err := tx.QueryRow(ctx, fmt.Sprintf("SELECT count(*) FROM %s r JOIN %s t ON %s WHERE %s AND %s AND %s",
-			r.Values(), r.table.Name, r.match(newSide), r.original(), holds(newSide, label), anyOf(back)),
-		).Scan(&count); err != nil {
-			return 0, err
-		}
-		rows = max(rows, count)
+	e := h.scan.entry
+	if e.currency() == "" {
+		return 0, nil
 	}
-	return rows, nil
+	named := &history{scan: &scan{entry: e, where: e.whereIn(e.to)}}
+	for _, r := range h.earlier {
+		named.join(r.record, r.reach, r.left)
+	}
+	var changed []string
+	for _, a := range e.amounts {
+		recorded, _, standing := named.of(a.column)
+		changed = append(changed, recorded+" AND NOT "+standing)
+	}
+	query := "SELECT count(*) FROM " + named.scan.from() + " WHERE " + anyOf(changed)
+	err = named.scan.run(ctx, tx, func() error { return tx.QueryRow(ctx, query).Scan(&rows) })
+	return rows, err
 }
 
 // otherTarget words a doubt if amounts have left the entry's `from` for a third

@@ -162,24 +162,68 @@ func TestLinesAreInDoubtOnceTheirHeadersAreConvertedWithoutThem(t *testing.T) {
 
 func TestALineThatAnUndoLeftIsNotConvertedTwice(t *testing.T) {
 	b := newBooks(t, threeCurrencies)
-	const spec = "{from: HRK, to: EUR, tables: [" + headers + ", " + lines + "]}"
-	b.convert(spec)
+	b.convert(bothTables)
 	b.Exec("UPDATE line SET amount = 90 WHERE invoice = 1")
 	b.undo("")
-	b.convert(spec)
+	b.convert(bothTables)
 	b.expect(bothAmounts+" LIMIT 1", "EUR|100.00|90.00")
 }
 
+// feed records that an import has written a table.
+func (b *books) feed(table string) {
+	b.Exec(`INSERT INTO longshore.run (step_id, part, trial, token, revision, fingerprint, content, target, storage, loaded, finished)
+		SELECT max(id), 'file', false, '', '', '', '', 'public.` + table + `', '', true, clock_timestamp() FROM longshore.step`)
+}
+
+const bothTables = "{from: HRK, to: EUR, tables: [" + headers + ", " + lines + "]}"
+
 func TestALineThatAnImportAddsToAConvertedHeaderIsInDoubt(t *testing.T) {
 	b := newBooks(t, threeCurrencies)
-	const spec = "{from: HRK, to: EUR, tables: [" + headers + ", " + lines + "]}"
-	b.convert(spec)
+	b.convert(bothTables)
 	b.Exec("INSERT INTO line (invoice, amount) VALUES (1, 75.35), (3, 1)")
-	b.convert(spec) // The application writes euros.
-	b.Exec(`INSERT INTO longshore.run (step_id, part, trial, token, revision, fingerprint, content, target, storage, loaded, finished)
-		SELECT max(id), 'file', false, '', '', '', '', 'public.line', '', true, clock_timestamp() FROM longshore.step`)
-	b.refuse(call{spec: spec}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+	b.convert(bothTables) // The application writes euros.
+	b.feed("line")
+	b.refuse(call{spec: bothTables}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
 	b.undo("")
-	b.convert(spec)
+	b.refuse(call{spec: bothTables}, reasonInDoubt, "1 row came after the conversion")
+	b.succeed(call{spec: bothTables, rerun: true})
 	b.expect("SELECT amount FROM line WHERE invoice = 1 ORDER BY id", "100.00 10.00")
+}
+
+func TestAnAmountThatAnImportChangesUnderTheNewLabelIsInDoubt(t *testing.T) {
+	for table, change := range map[string]string{"invoice": "total = 150.69 WHERE id = 1", "line": "amount = 150.69 WHERE invoice = 1"} {
+		b := newBooks(t, threeCurrencies)
+		b.convert(bothTables)
+		b.Exec("UPDATE " + table + " SET " + change)
+		b.convert(bothTables)
+		b.feed(table)
+		b.refuse(call{spec: bothTables}, reasonInDoubt, "the amounts of 1 row have changed")
+	}
+}
+
+func TestAFedLineIsInDoubtWhoeverChangedItsHeader(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	const spec = "{from: HRK, to: EUR, tables: [" + lines + "]}"
+	b.convert(spec)
+	b.Exec("UPDATE invoice SET currency = 'EUR' WHERE id = 1")
+	b.feed("line")
+	b.convert(spec)
+	b.Exec("INSERT INTO line (invoice, amount) VALUES (1, 75.35)")
+	b.feed("line")
+	b.refuse(call{spec: spec}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+}
+
+func TestLinesInOneCurrencySayNothingOfThoseInAnother(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	b.convert("{from: DEM, to: EUR, tables: [" + headers + ", " + lines + "]}")
+	b.convert("{from: HRK, to: EUR, tables: [" + headers + "]}")
+	b.refuse(call{spec: "{from: HRK, to: EUR, tables: [" + lines + "]}"}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+}
+
+func TestAnUndoLeavesTheLinesOfAHeaderThatItLeaves(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	b.convert(bothTables)
+	b.Exec("UPDATE invoice SET total = 90 WHERE id = 1")
+	b.undo("")
+	b.expect(bothAmounts+" LIMIT 1", "EUR|90.00|100.00")
 }

@@ -92,9 +92,15 @@ func (e *entry) setCurrencies(work v1alpha1.ConvertWork, rate rate) {
 	e.to = work.To
 	e.rate = rate
 	e.Where = e.spec.Where
-	if e.spec.CurrencyFrom != "" {
-		e.Where = postgres.Expression(cmp.Or(e.Where, "true")) + " AND " + e.currency() + " = " + postgres.Literal(e.From)
+	e.CurrencyFrom = e.spec.CurrencyFrom
+	if e.CurrencyFrom != "" {
+		e.Where = e.whereIn(e.From)
 	}
+}
+
+// whereIn is SQL for whether row `old` meets the entry's where, and names that currency.
+func (e *entry) whereIn(currency string) string {
+	return postgres.Expression(cmp.Or(e.spec.Where, "true")) + " AND " + e.currency() + " = " + postgres.Literal(currency)
 }
 
 // currency is SQL for the currency that row `old` names, or "" if it names none.

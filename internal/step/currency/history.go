@@ -44,6 +44,8 @@ type history struct {
 type earlier struct {
 	record
 	alias string
+	// reach is SQL for the rows that it may have.
+	reach string
 	// left says that its conversion was undone, and that it has the rows which the undo left.
 	left bool
 }
@@ -136,8 +138,11 @@ func (h *history) compareSettings(stored *ledger.Record, sameRevision bool) {
 
 // sharesUnlabelledAmount reports whether the record has one of the entry's amounts, and nothing says which currency that is in.
 func (e *entry) sharesUnlabelledAmount(stored *ledger.Record) bool {
-	recorded := func(a amount) bool { return slices.Contains(stored.Columns, a.column.Name) }
-	return e.currency() == "" && slices.ContainsFunc(e.amounts, recorded)
+	return e.currency() == "" && e.sharesAmount(stored)
+}
+
+func (e *entry) sharesAmount(stored *ledger.Record) bool {
+	return slices.ContainsFunc(e.amounts, func(a amount) bool { return slices.Contains(stored.Columns, a.column.Name) })
 }
 
 // override is what a rerun that follows the step's objections does: amounts that hold
@@ -208,7 +213,7 @@ func (h *history) join(r record, reach string, left bool) {
 	}
 	h.scan.joins = append(h.scan.joins, fmt.Sprintf("LEFT JOIN (SELECT %s FROM %s) %s ON %s",
 		strings.Join(columns, ", "), r.Values(), alias, strings.Join(equal, " AND ")))
-	h.earlier = append(h.earlier, earlier{r, alias, left})
+	h.earlier = append(h.earlier, earlier{r, alias, reach, left})
 }
 
 // of returns whether a column of the row is in some record, whether it is back in the old

@@ -106,8 +106,7 @@ func TestRowsAddedSince(t *testing.T) {
 	b.refuse(call{spec: spec, revision: "2"}, reasonInDoubt, "1 row came after the conversion")
 
 	// Rows that an import brought are probably in the old currency, and must not be passed over.
-	b.Exec(`INSERT INTO longshore.run (step_id, part, trial, token, revision, fingerprint, content, target, storage, loaded, finished)
-		SELECT max(id), 'file', false, '', '', '', '', 'public.price', '', true, clock_timestamp() FROM longshore.step`)
+	b.feed("price")
 	b.refuse(call{spec: spec}, reasonInDoubt, "1 row came after the conversion")
 	b.succeed(call{spec: spec, rerun: true})
 	b.expect(allPrices, halvedOnce+" 5|1")

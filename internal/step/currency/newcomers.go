@@ -13,7 +13,7 @@ import (
 
 // noteNewcomers records the rows that came after the conversion. With no currencyColumn they
 // may be in either currency, and once the record is gone, nothing else would set them apart.
-func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record) error {
+func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record, all []*record) error {
 	if r.Labelled {
 		return nil
 	}
@@ -33,8 +33,12 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 			}
 		}
 	}
+	where := r.Where
+	if r.CurrencyFrom != "" {
+		where = relabelledByUndo(r, all, conversion.To)
+	}
 	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE %s",
-		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where), strings.Join(unrecorded, " AND "))
+		&key, r.table.Name, stillValid(ctx, tx, r.table, where), strings.Join(unrecorded, " AND "))
 	var found bool
 	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
 		return err
@@ -54,7 +58,7 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 // isNewcomer is whether the row is among those that an undo found added since its conversion.
 func (h *history) isNewcomer(stored *ledger.Record) (string, error) {
 	e := h.scan.entry
-	if !stored.Of(e.Table) || !e.sharesUnlabelledAmount(stored) {
+	if !stored.Of(e.Table) || e.Labelled || !e.sharesAmount(stored) {
 		return "", nil
 	}
 	r, err := openRecord(stored, e.table)

@@ -20,7 +20,7 @@ type Reversal struct {
 	Table, From, To string
 	// Restored rows have their old values again, and Removed ones were rounding lines.
 	Restored, Removed int64
-	// Changed rows no longer held their new values. They are left, and still count as converted.
+	// Changed rows no longer held their new values, or their header did not. They are left, and still count as converted.
 	Changed int64
 	// Gone rows were deleted, or have another key.
 	Gone int64
@@ -95,7 +95,7 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	if state != ledger.Undone {
 		for _, r := range records {
-			if err := noteNewcomers(ctx, tx, conversion, r); err != nil {
+			if err := noteNewcomers(ctx, tx, conversion, r, records); err != nil {
 				return nil, err
 			}
 		}
@@ -112,6 +112,13 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 		if err := r.setAsideChanged(ctx, tx, restoreAll, &reversals[i]); err != nil {
 			return nil, err
 		}
+	}
+	for i, r := range records {
+		left, err := leaveWithHeaders(ctx, tx, r, records)
+		if err != nil {
+			return nil, err
+		}
+		reversals[i].Changed += left
 	}
 	for i, r := range records {
 		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
