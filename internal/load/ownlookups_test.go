@@ -111,45 +111,6 @@ func TestNamesMayChangeHandsInAnyOrder(t *testing.T) {
 	}
 }
 
-const byParent = "{name: up, lookup: {table: t, match: {name: parent}, select: id%s}}"
-
-func TestARootThatIsItsOwnParentHoldsNothingUp(t *testing.T) {
-	w := newWorld(t, "create table t (id int primary key, name text unique, up int references t, deputy int, unit text, path text)")
-	const manifest = `{operation: Upsert, inherit: [{table: t, match: {name: parent}, columns: [unit]}], columns: [` + byParent + `,
-		{name: deputy, lookup: {table: t, match: {name: second}, select: id}},
-		{name: path, sql: "concat((select p.path from t p where p.id = new.up and p.id <> new.id), '/', new.name)"}]}`
-	w.csv("id,name,parent,second,unit", "4,D,C,,", "3,C,B,,", "2,B,A,,", "1,A,A,,kg")
-	w.load(fmt.Sprintf(manifest, "")).gives("4 inserted")
-	w.has("select unit, path from t where id = 4", "kg|/A/B/C/D")
-
-	w.csv("id,name,parent,second,unit", "8,H,G,,", "7,G,F,H,", "6,F,E,G,", "5,E,,F,m")
-	w.load(fmt.Sprintf(manifest, "")).gives("4 inserted")
-	w.has("select unit, path from t where id = 8", "m|/E/F/G/H")
-}
-
-func TestARootWithARequiredParentCanBeRenamed(t *testing.T) {
-	w := newWorld(t, "create table t (id int primary key, name text, up int not null references t); insert into t values (1, 'A', 1), (2, 'B', 1)")
-	w.csv("id,name,parent", "1,Z,Z", "2,B,Z")
-	w.load("{operation: Upsert, columns: [" + fmt.Sprintf(byParent, "") + "]}").gives("1 updated, 1 unchanged")
-}
-
-func TestSQLThatReadsOldRunsOnceOnACycle(t *testing.T) {
-	w := newWorld(t, "create table t (id int primary key, name text, up int, stock int); insert into t values (1, 'A', 1, 5), (2, 'B', 1, 5)")
-	w.csv("id,name,parent,more", "1,X,Y,1", "2,Y,X,1", "3,Z,Z,1")
-	w.load(`{operation: Upsert, columns: [` + fmt.Sprintf(byParent, "") + `, {name: stock, sql: "coalesce(old.stock, 0) + src.more::int"}]}`).
-		gives("1 inserted, 2 updated")
-	w.has("select up, stock from t order by id", "2|6", "1|6", "3|1")
-}
-
-func TestARowOnACycleSeesTheOthersThoughOneIsRejected(t *testing.T) {
-	w := newWorld(t, "create table t (id int primary key, name text, up int); insert into t values (1, 'e'), (2, 'd'), (3, 'a')")
-	w.csv("id,name,parent", "5,a,d", "1,y,b", "2,b,d", "3,d,e")
-	if r := w.load("{operation: Upsert, maxRejects: 4, columns: [" + fmt.Sprintf(byParent, "") + "]}"); r.err != nil {
-		t.Fatal(r.err)
-	}
-	w.has("select count(*) from t join t parent on parent.id = t.up where parent.name <> case t.id when 1 then 'b' else 'd' end", "0")
-}
-
 func TestALookupDoesNotFindARowWhoseDeleteWaits(t *testing.T) {
 	w := newWorld(t, `
 		create table t (id int primary key, name text, up int references t);

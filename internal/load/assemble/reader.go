@@ -31,6 +31,10 @@ func (b cellReader) draft(records []row.Record) (all []*row.Row, drafts []*draft
 		d, record := &b.drafts[i], &records[i]
 		*d = draft{record: record, states: b.states[i*slots:][:slots]}
 		d.Origin, d.Op, d.Values, all[i] = record.Origin, b.Plan.Op, b.values[i*slots:][:slots], &d.Row
+		d.Flags = record.Flags
+		if b.pass == Provisional {
+			d.Flags |= row.Opening
+		}
 		if record.Fault != nil {
 			d.Object(*record.Fault)
 		} else if len(record.Cells) > 0 {

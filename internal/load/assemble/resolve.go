@@ -79,7 +79,19 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 			b.unreferenced(d, found)
 		}
 	}
+	if b.pass == Provisional && found.KeepsOnCycle {
+		b.keep(found.Into[0], drafts)
+	}
 	return nil
+}
+
+// keep has an update leave a slot's stored value, so that the closing of a cycle still finds the old one.
+func (b resolver) keep(slot *mapping.Slot, drafts []*draft) {
+	for _, d := range drafts {
+		if d.states[slot.Index] == given {
+			d.states[slot.Index] = kept
+		}
+	}
 }
 
 func (b resolver) find(ctx context.Context, search *mapping.Search, probes []*lookup.Probe) error {
@@ -117,7 +129,8 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 	probe, refers := &b.seeker.probes[i], b.seeker.references[i]
 	foreign := found.Kind == mapping.ForeignKey
 	// The parent's own row in the source, if there is one, must be written before it is inherited from or read by SQL.
-	waits := (found.Kind == mapping.Inheritance || found.Follows && !d.Op.Removes()) && search.Provider != nil && b.pass == First
+	isRead := found.Kind == mapping.Inheritance || found.Follows && b.Plan.MayUpdate() && !d.Op.Removes()
+	waits := isRead && search.Provider != nil && b.pass == First
 	switch {
 	case refers == undetermined:
 		b.postpone(d, found, probe.Key)
@@ -301,8 +314,6 @@ func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 			d.Flags |= row.AwaitsParent
 		}
 		b.postpone(d, found, missed.probe.Key)
-	case waits && b.pass == Provisional && found.Kind == mapping.ColumnLookup && found.Into[0].Column.NotNull && found.Into[0].Keeps:
-		d.states[found.Into[0].Index] = kept
 	case lets, waits && b.pass == Provisional:
 		if found.Kind == mapping.ColumnLookup && found.Into[0].Identifies {
 			d.reference = append(d.reference, missed.probe.Key...)

@@ -51,7 +51,7 @@ func (p *pass) skipped(r *row.Row) (skipped row.Bits) {
 	for i, e := range p.expressions {
 		leftToServer := e.Kind == mapping.Constraint && (r.Op.Removes() || p.draws(e, r))
 		notItsTurn := e.Volatile && !p.writing || e.Kind != mapping.Fragment && e.LateFor(r) != p.late
-		moot := leftToServer || notItsTurn || r.Op == row.Missing
+		moot := leftToServer || notItsTurn || p.isForOtherWrite(e, r) || r.Op == row.Missing
 		if !moot && !unknown.Meets(e.Reads) && (e.Slot == nil || !unknown.Has(e.Slot.Index)) {
 			continue
 		}
@@ -70,6 +70,17 @@ func (p *pass) skipped(r *row.Row) (skipped row.Bits) {
 		}
 	}
 	return skipped
+}
+
+// isForOtherWrite reports whether a rule judges the other of the two writes of a row on a cycle.
+func (p *pass) isForOtherWrite(e *mapping.Expression, r *row.Row) bool {
+	if e.Kind != mapping.Rule || !r.Is(row.Opening|row.Closing) {
+		return false
+	}
+	if e.Reads.Meets(p.plan.FromTarget) {
+		return r.Is(row.Opening) && !e.Late
+	}
+	return r.Is(row.Closing)
 }
 
 // draws reports whether an expression reads a default that the server has yet to work out for the row.
@@ -93,7 +104,7 @@ func (p *pass) build(group []*row.Row, skipped []row.Bits) (*query, string) {
 	}
 	results := make([]string, len(p.expressions))
 	for i, e := range p.expressions {
-		if e.Slot != nil && p.stored && e.Slot.InsertOnly {
+		if e.Slot != nil && p.stored && q.Spares(e.Slot) {
 			results[i] = "NULL"
 		} else if e.Slot != nil {
 			results[i] = q.compute(e, guard(i))

@@ -68,7 +68,7 @@ func (q *query) written(column *catalog.Column) string {
 	case column.Generated != "":
 		inputs := q.relation(mapping.NamedIn(q.Plan.Table, column.GeneratedFrom), q.written)
 		return fmt.Sprintf("(SELECT %s::%s FROM %s AS new)", postgres.Expression(column.Generated), column.Declared, inputs)
-	case q.Supplies(slot) && q.stored && slot.InsertOnly:
+	case q.Supplies(slot) && q.stored && q.Spares(slot):
 		return q.old(column)
 	case q.Supplies(slot):
 		given, computed := q.computed[slot]
@@ -147,7 +147,7 @@ func (q *query) same() string {
 	for _, column := range q.Plan.Table.Columns {
 		slot := q.Plan.Slot(column)
 		switch {
-		case q.Supplies(slot) && slot.Compared():
+		case q.Sets(slot):
 			conditions = append(conditions, mapping.Same(column, slot.Codec.Native(), q.old(column), q.written(column)))
 		case !q.Supplies(slot) && q.resets(column) && (column.Default == "" || column.ConstantDefault):
 			conditions = append(conditions, mapping.Same(column, false, q.old(column), q.written(column)))

@@ -23,6 +23,8 @@ type Lookup struct {
 	Insists bool
 	// Follows says that a column's SQL may read the row that it finds, as for a path. That row's own update must then come first.
 	Follows bool
+	// KeepsOnCycle says that a stored row on a cycle keeps its value until the cycle is closed.
+	KeepsOnCycle bool
 	// Waits says that it reads what its row's object writes, and so cannot be answered in the check.
 	Waits bool
 }

@@ -50,6 +50,8 @@ type Plan struct {
 
 	// Missing is missingRows, if the manifest has it.
 	Missing *Missing
+	// FromTarget is the columns, other than the key's, in which a search of the target has a say.
+	FromTarget row.Bits
 	// Dependants says what a delete does to the rows that refer to the deleted one.
 	Dependants dependants.Rules
 	// MaybeNull lists the required columns that only some operations or rows leave empty.

@@ -47,12 +47,17 @@ func (b providerBinder) bindProviders() (err error) {
 				search.Provider = b.provider(found, search)
 			}
 		}
-		// A stored row on a cycle keeps a required reference until it is given the new one.
-		if found.Kind == ColumnLookup && (Lookups{found}).SeekSource() && found.Into[0].Column.NotNull && !found.IsForKey() && b.MayUpdate() {
+		found.KeepsOnCycle = found.Kind == ColumnLookup && (Lookups{found}).SeekSource() && !found.IsForKey() && b.MayUpdate()
+		if found.KeepsOnCycle {
 			found.Into[0].Keeps = true
 		}
 		if found.Follows, err = b.isFollowed(found); err != nil {
 			return err
+		}
+	}
+	for _, slot := range b.Columns {
+		if comeFromTarget(b.Plan, slot.Column) {
+			b.FromTarget = b.FromTarget.With(slot.Index)
 		}
 	}
 	return nil
@@ -143,9 +148,9 @@ func comeFromTarget(p *Plan, columns ...*catalog.Column) bool {
 	})
 }
 
-// isFollowed reports whether SQL may go from a lookup's value to a stored row that the import updates.
+// isFollowed reports whether SQL may go from a lookup's value to another row of the source.
 func (b providerBinder) isFollowed(found *Lookup) (bool, error) {
-	if found.Kind != ColumnLookup || !b.MayUpdate() || found.Into[0].InKey || !(Lookups{found}).SeekSource() {
+	if found.Kind != ColumnLookup || found.Into[0].InKey || !(Lookups{found}).SeekSource() {
 		return false, nil
 	}
 	var readers []string
@@ -184,14 +189,4 @@ func (p *Plan) HandsDown() bool {
 		takesMore := found.Kind == Inheritance && (Lookups{found}).SeekSource()
 		return takesMore || found.Follows || slices.ContainsFunc(found.Searches, spreads)
 	})
-}
-
-// WorkedOutOnce returns the slots that a second write of a row must leave alone. Their SQL would not give the same again.
-func WorkedOutOnce(p *Plan) (slots []*Slot) {
-	for _, slot := range p.Columns {
-		if slot.SQL != nil && (len(slot.SQL.Old) > 0 || slot.SQL.Volatile) && !slot.InKey && !comeFromTarget(p, slot.Column) {
-			slots = append(slots, slot)
-		}
-	}
-	return slots
 }

@@ -39,6 +39,8 @@ type Record struct {
 	// Released says that a person has let the record's object past what would hold it, and Choice is what they chose.
 	Released bool
 	Choice   *string
+	// Flags are given to the row that is made of it.
+	Flags Flags
 }
 
 // ErrorCell is the problem with a cell of kind source.Error.

@@ -68,6 +68,11 @@ const (
 	Doubtful
 	// Incomplete: it heads an object that was written without some optional rows.
 	Incomplete
+	// Opening: it is on a cycle, and is written without what it seeks. Closing: it has been, and is now given that.
+	Opening
+	Closing
+	// JustInserted: it is Closing, and its first write was an insert.
+	JustInserted
 )
 
 // Row is one row on its way to the table.

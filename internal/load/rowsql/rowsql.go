@@ -17,6 +17,7 @@ func Groups(plan *mapping.Plan, rows []*row.Row) [][]*row.Row {
 	return bulk.Groups(rows, func(dst []byte, r *row.Row) []byte {
 		dst = row.AppendField(append(dst, byte(r.Op)), r.Omit)
 		dst = strconv.AppendBool(dst, hasHint(r))
+		dst = strconv.AppendBool(dst, r.Is(row.JustInserted))
 		for i, slot := range plan.Key.Slots {
 			if r.Values[slot.Index] == nil {
 				dst = append(dst, byte(i))
@@ -48,6 +49,16 @@ func ForWriting(plan *mapping.Plan, group []*row.Row) *Rows {
 // Supplies reports whether the rows have a value for the slot, which may be nil.
 func (u *Rows) Supplies(slot *mapping.Slot) bool {
 	return slot != nil && !u.List[0].Omit.Has(slot.Index)
+}
+
+// Spares reports whether an update leaves a slot alone, since it is only for new rows.
+func (u *Rows) Spares(slot *mapping.Slot) bool {
+	return slot.InsertOnly && !u.List[0].Is(row.JustInserted)
+}
+
+// Sets reports whether an update writes a slot, which may be nil.
+func (u *Rows) Sets(slot *mapping.Slot) bool {
+	return u.Supplies(slot) && !slot.InKey && !u.Spares(slot)
 }
 
 // Value is SQL for a slot's value. The cast has no modifier, so it neither rounds nor truncates.

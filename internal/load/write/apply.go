@@ -21,8 +21,10 @@ import (
 // applier writes rows on one thread.
 type applier struct {
 	*Writer
-	phase  *phase
-	batch  *assemble.Batch
+	phase *phase
+	batch *assemble.Batch
+	// closer makes the rows that close a cycle, while those of batch are still in use.
+	closer *assemble.Batch
 	sender *sender
 	// parts is nil unless the rows head business objects.
 	parts Parts
@@ -32,6 +34,7 @@ type applier struct {
 
 func newApplier(w *Writer, p *phase) *applier {
 	a := &applier{Writer: w, phase: p, batch: w.keepingCreated(w.Assembler.Batch()), sender: &sender{Writer: w, phase: p}}
+	a.closer = w.keepingCreated(w.Assembler.Batch())
 	if w.Objects != nil {
 		a.parts = w.Objects.NewParts(w)
 		within := *w
@@ -121,17 +124,17 @@ func (a *applier) applyNow(ctx context.Context, tx pgx.Tx, rows []*row.Row) erro
 	if err := a.decideAndSend(ctx, tx, made); err != nil {
 		return err
 	}
+	if pass == assemble.Provisional {
+		if err := a.closeCycles(ctx, tx, rows, made); err != nil {
+			return err
+		}
+	}
 	if err := a.writeParts(ctx, tx, rows, made); err != nil {
 		return err
 	}
 	for i, r := range made {
 		rows[i].Action, rows[i].Reasons = r.Action, r.Reasons
 		rows[i].Stored.Returned = r.Stored.Returned
-	}
-	if pass == assemble.Provisional {
-		if err := a.closeCycles(ctx, tx, rows); err != nil {
-			return err
-		}
 	}
 	if a.phase.keysAside {
 		return nil

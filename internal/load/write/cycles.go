@@ -1,6 +1,7 @@
 package write
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -8,61 +9,121 @@ import (
 
 	"longshore.dev/longshore/internal/load/assemble"
 	"longshore.dev/longshore/internal/load/bulk"
-	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 )
 
-// Rows that seek each other are first written without what they seek, and then given it.
+// Rows that seek each other are first written without what they seek. A second write, of those columns alone, closes their cycle.
 
-// closeCycles does the second part. Where a row takes more than a reference from another, each round brings that one row further.
-func (a *applier) closeCycles(ctx context.Context, tx pgx.Tx, rows []*row.Row) error {
-	written := row.Where(rows, func(r *row.Row) bool { return r.Is(row.Pending) && r.Action != row.Stops })
-	rounds := 1
-	if a.Plan.HandsDown() {
-		for _, group := range row.Groups(written) {
-			rounds = max(rounds, len(group)-1)
-		}
-	}
-	for range rounds {
-		if changed, err := a.close(ctx, tx, written); !changed || err != nil {
-			return err
-		}
-	}
-	return nil
+// mostRounds is how often a cycle is closed, where a row takes more from another than a reference. Each round brings that one row further.
+const mostRounds = 100
+
+// cycles is the rows of one write that have yet to be closed.
+type cycles struct {
+	// rows can be made again. written has each as it was written, and takes what it is given.
+	rows, written []*row.Row
 }
 
-func (a *applier) close(ctx context.Context, tx pgx.Tx, written []*row.Row) (changed bool, _ error) {
-	closing, err := a.remake(ctx, tx, written, assemble.Final)
-	if err != nil {
-		return false, err
+// closeCycles closes those among rows, which were made and written.
+func (a *applier) closeCycles(ctx context.Context, tx pgx.Tx, rows, made []*row.Row) error {
+	var open cycles
+	for i, r := range rows {
+		if r.Is(row.Pending) && made[i].Action != row.Stops {
+			open.rows = append(open.rows, r)
+			open.written = append(open.written, made[i])
+		}
 	}
-	once := mapping.WorkedOutOnce(a.Plan)
-	for i, r := range closing {
-		if written[i].Action != row.Leaves {
-			r.Op = row.Update
-			for _, slot := range once {
-				r.Omit = r.Omit.With(slot.Index)
-			}
+	for round := 1; ; round++ {
+		changed, err := a.close(ctx, tx, open)
+		if err != nil || len(changed) == 0 || !a.Plan.HandsDown() {
+			return err
 		}
-		if a.Plan.Key.IsNew(r) && written[i].Action == row.Inserts {
-			r.Object(row.Because("the row is on a cycle of references, and has no key to close it by"))
+		if round > min(len(open.rows), mostRounds) {
+			unsettled := row.Because("the row is on a cycle of references, and what it takes from the others does not settle: " +
+				"let no sql read the row itself, as a path would")
+			return a.leaveOpen(changed, []row.Reason{unsettled})
 		}
+	}
+}
+
+// close writes what the rows find now. It returns those for which that differs from before.
+func (a *applier) close(ctx context.Context, tx pgx.Tx, open cycles) (changed []*row.Row, _ error) {
+	closing, err := a.closing(ctx, tx, open)
+	if err != nil {
+		return nil, err
 	}
 	if err := a.decideAndSend(ctx, tx, closing); err != nil {
-		return false, err
+		return nil, err
 	}
 	var refusal error
 	for i, r := range closing {
 		if r.Stopped() {
-			refusal = &bulk.RefusalError{Reasons: r.Reasons}
-			a.unclosed[written[i]] = refusal
+			refusal = a.leaveOpen(open.rows[i:i+1], r.Reasons)
+		} else if a.takeOver(open.written[i], r) {
+			changed = append(changed, open.rows[i])
 		}
-		if written[i].Action == row.Leaves {
-			written[i].Action = r.Action
-		}
-		changed = changed || r.Action == row.Updates
 	}
 	return changed, refusal
+}
+
+// closing makes the rows of the second write.
+func (a *applier) closing(ctx context.Context, tx pgx.Tx, open cycles) ([]*row.Row, error) {
+	records := row.Records(open.rows)
+	for i, r := range open.written {
+		switch r.Action {
+		case row.Inserts:
+			records[i].Flags = row.Closing | row.JustInserted
+		case row.Updates:
+			records[i].Flags = row.Closing
+		default:
+		}
+	}
+	closing, err := a.closer.Assemble(ctx, a.Committer.DB().Within(tx), records, assemble.Final)
+	for i, r := range closing {
+		r.Depth = open.rows[i].Depth
+		if !r.Is(row.Closing) {
+			continue
+		}
+		if r.Is(row.JustInserted) {
+			r.Keep = nil
+			if a.Plan.Key.IsNew(r) {
+				r.Object(row.Because("the row is on a cycle of references, and has no key to close it by"))
+			}
+		}
+		r.Op = row.Update
+		for _, slot := range a.Plan.Columns {
+			if !slot.InKey && !a.Plan.FromTarget.Has(slot.Index) {
+				r.Omit = r.Omit.With(slot.Index)
+			}
+		}
+	}
+	return closing, err
+}
+
+// takeOver gives a written row the values of its closing one, and reports whether they are others.
+func (a *applier) takeOver(written, closing *row.Row) (differs bool) {
+	if written.Action == row.Leaves {
+		written.Action = closing.Action
+	}
+	if closing.Stored.Returned != nil {
+		written.Stored.Returned = closing.Stored.Returned
+	}
+	for _, slot := range a.Plan.Columns {
+		if was, is := written.Final()[slot.Index], closing.Final()[slot.Index]; a.Plan.FromTarget.Has(slot.Index) {
+			differs = differs || !bytes.Equal(was, is) || closing.Action == row.Updates && written.Keep.Has(slot.Index)
+			written.Final()[slot.Index] = bytes.Clone(is)
+		}
+	}
+	written.Keep = closing.Keep
+	return differs
+}
+
+// leaveOpen notes rows that cannot be closed, and returns their refusal.
+func (a *applier) leaveOpen(rows []*row.Row, reasons []row.Reason) error {
+	refusal := &bulk.RefusalError{Reasons: reasons}
+	for _, r := range rows {
+		a.unclosed[r] = refusal
+	}
+	return refusal
 }
 
 // divide writes what it can of a cycle that was just refused. It first leaves out only the rows that could not be closed:

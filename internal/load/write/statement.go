@@ -99,7 +99,7 @@ func (s statement) set() string {
 	var set []string
 	for _, column := range s.Plan.Table.Columns {
 		name, slot := postgres.Ident(column.Name), s.Plan.Slot(column)
-		if s.Supplies(slot) && slot.Compared() && !column.Always {
+		if s.Sets(slot) && !column.Always {
 			set = append(set, name+" = "+s.Updated(slot, "_t."+name, s.Value(slot)))
 		} else if !s.Supplies(slot) && s.List[0].Op == row.Replace && s.Plan.Resets(column) {
 			set = append(set, name+" = DEFAULT")
