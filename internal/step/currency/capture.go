@@ -50,13 +50,18 @@ func (s *scan) from() string {
 		strings.Join(fields, ", "), s.entry.table.Name, cmp.Or(s.where, s.entry.selection()), strings.Join(s.joins, " "))
 }
 
-// run keeps query from reading a joined record or the rates, which have no
+// readingOnce keeps query from reading a joined record or the rates, which have no
 // index, once for every row: the planner would, if it took `where` to select few.
+func readingOnce(ctx context.Context, tx pgx.Tx, query func() error) error {
+	return postgres.WithSetting(ctx, tx, "enable_nestloop", "off", query)
+}
+
+// run runs a query over the scan.
 func (s *scan) run(ctx context.Context, tx pgx.Tx, query func() error) (err error) {
 	if len(s.joins) == 0 {
 		err = query()
 	} else {
-		err = postgres.WithSetting(ctx, tx, "enable_nestloop", "off", query)
+		err = readingOnce(ctx, tx, query)
 	}
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", s.entry.Table, err)

@@ -220,10 +220,30 @@ func TestLinesInOneCurrencySayNothingOfThoseInAnother(t *testing.T) {
 	b.refuse(call{spec: "{from: HRK, to: EUR, tables: [" + lines + "]}"}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
 }
 
-func TestAnUndoLeavesTheLinesOfAHeaderThatItLeaves(t *testing.T) {
-	b := newBooks(t, threeCurrencies)
-	b.convert(bothTables)
-	b.Exec("UPDATE invoice SET total = 90 WHERE id = 1")
+func TestAnUndoLeavesJustTheRowsOfAHeaderThatItLeaves(t *testing.T) {
+	b := newBooks(t, threeCurrencies+`
+		INSERT INTO invoice VALUES (5, 'HRK', 75.35); INSERT INTO line (invoice, amount) VALUES (5, 75.35);
+		CREATE TABLE product (id int PRIMARY KEY, currency text, price numeric(8,2)); INSERT INTO product VALUES (1, 'HRK', 75.35);
+		ALTER TABLE line ADD product int DEFAULT 1 REFERENCES product;
+		CREATE TABLE tax (line int PRIMARY KEY REFERENCES line, amount numeric(8,2)); INSERT INTO tax SELECT id, amount FROM line`)
+	b.convert("{from: HRK, to: EUR, tables: [" + headers + ", " + lines + `,
+		{table: product, currencyColumn: currency, amounts: [{column: price}]},
+		{table: tax, currencyFrom: "(select currency from invoice join line on invoice = invoice.id where line.id = old.line)", amounts: [{column: amount}]}]}`)
+	b.Exec("UPDATE invoice SET total = 90 WHERE id = 1; UPDATE product SET price = 11")
 	b.undo("")
-	b.expect(bothAmounts+" LIMIT 1", "EUR|90.00|100.00")
+	b.expect("SELECT currency, line.amount, tax.amount FROM invoice JOIN line ON invoice = invoice.id JOIN tax ON tax.line = line.id "+
+		"WHERE invoice IN (1, 5) ORDER BY invoice", "EUR|100.00|100.00 HRK|75.35|75.35")
+}
+
+func TestWithNoForeignKeyOnlyMoreRowsRaiseADoubt(t *testing.T) {
+	b := newBooks(t, threeCurrencies+"ALTER TABLE line DROP CONSTRAINT line_invoice_fkey")
+	b.convert(bothTables)
+	b.feed("line")
+	b.convert(bothTables)
+	b.Exec("INSERT INTO line (invoice, amount) VALUES (1, 1)")
+	b.feed("line")
+	b.refuse(call{spec: bothTables}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+	b.succeed(call{spec: bothTables, rerun: true})
+	b.feed("line")
+	b.convert(bothTables)
 }

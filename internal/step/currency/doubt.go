@@ -130,6 +130,7 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 		return nil, err
 	}
 	if stranded > 0 {
+		past.superfluous = false // Its record keeps the count that a rerun has answered.
 		found.doubt("%s: currencyFrom gives %s for %s that no conversion has covered, and that may be in the old currency; "+
 			"`longshore undo` what changed their currency, and convert them in the same step as their headers or, if all are in %[2]s, leave them with `longshore rerun`",
 			e.Table, e.to, humanize.Of(stranded, "row"))

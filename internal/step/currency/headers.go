@@ -5,12 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/postgres"
+	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
@@ -65,20 +66,13 @@ func (j *judge) recordsTo(currency string) (records []*ledger.Record) {
 
 // countStranded counts the rows that name the new currency, though no conversion has covered them, and that may be in the old.
 // The application writes the new one. So such a row was either there when its header was converted alone, or was fed.
-func (j *judge) countStranded(ctx context.Context, tx pgx.Tx, e *entry, fed bool) (int64, error) {
-	if e.spec.CurrencyFrom == "" {
+func (j *judge) countStranded(ctx context.Context, tx pgx.Tx, e *entry, fed bool) (stranded int64, _ error) {
+	if e.CurrencyFrom == "" {
 		return 0, nil
 	}
 	k, err := j.kinOf(ctx, tx, e)
 	if err != nil {
 		return 0, err
-	}
-	var suspects []string
-	for _, header := range k.headers {
-		cameAlong := func(own record) bool { return own.Where == e.whereIn(header.From) }
-		if fed || !slices.ContainsFunc(k.own, cameAlong) {
-			suspects = append(suspects, cmp.Or(hasHeaderIn(&e.record, &header, header.Values()), "true"))
-		}
 	}
 	uncovered := fmt.Sprintf("(SELECT * FROM %s AS old WHERE %s AND %s)", e.Table, e.whereIn(e.to), e.holdsMoney())
 	var known int64
@@ -86,64 +80,78 @@ func (j *judge) countStranded(ctx context.Context, tx pgx.Tx, e *entry, fed bool
 		uncovered = fmt.Sprintf("(SELECT * FROM %s t WHERE NOT EXISTS (SELECT FROM %s r WHERE %s))", uncovered, own.Values(), own.sameKey())
 		known = max(known, own.Uncovered)
 	}
-	if err := tx.QueryRow(ctx, "SELECT count(*) FROM "+uncovered+" line").Scan(&e.Uncovered); err != nil {
+	if e.Uncovered, err = countRows(ctx, tx, uncovered+" line"); err != nil {
 		return 0, err
 	}
-	if len(k.headers) == 0 && fed { // Something else changed the label, so only their number tells.
-		return max(0, e.Uncovered-known), nil
+	// Where no foreign key leads to a converted header, only the number of such rows tells.
+	var added int64
+	if fed && len(k.headers) == 0 {
+		added = e.Uncovered - known
 	}
-	var rows int64
-	err = tx.QueryRow(ctx, "SELECT count(*) FROM "+uncovered+" line WHERE "+anyOf(suspects)).Scan(&rows)
+	for _, header := range k.headers {
+		cameAlong := slices.ContainsFunc(k.own, func(own record) bool { return own.Where == e.whereIn(header.From) })
+		switch keys := keysTo(e.table, header.table); {
+		case cameAlong && !fed:
+		case len(keys) == 0 && cameAlong:
+			added = max(added, e.Uncovered-known)
+		case len(keys) == 0:
+			added = e.Uncovered
+		default:
+			for _, key := range keys {
+				rows, err := countRows(ctx, tx, fmt.Sprintf("%s line WHERE EXISTS (SELECT FROM %s t JOIN %s r ON %s WHERE %s)",
+					uncovered, header.table.Name, header.Values(), header.sameKey(), key.Refers("line", "t")))
+				if err != nil {
+					return 0, err
+				}
+				stranded += rows
+			}
+		}
+	}
+	return min(max(stranded, added), e.Uncovered), nil
+}
+
+func keysTo(lines, headers *catalog.Table) []catalog.ForeignKey {
+	return slices.DeleteFunc(slices.Clone(lines.ForeignKeys), func(key catalog.ForeignKey) bool { return key.Parent != headers.Name || key.Temporal })
+}
+
+func countRows(ctx context.Context, tx pgx.Tx, from string) (rows int64, _ error) {
+	err := readingOnce(ctx, tx, func() error { return tx.QueryRow(ctx, "SELECT count(*) FROM "+from).Scan(&rows) })
 	return rows, err
 }
 
-// hasHeaderIn is SQL for whether the row called line refers to a header in values, a table like the header's record.
-// It is empty if there is no foreign key to tell.
-func hasHeaderIn(lines, header *record, values string) string {
-	var refers []string
-	for _, key := range lines.table.ForeignKeys {
-		if key.Parent == header.table.Name && !key.Temporal {
-			refers = append(refers, fmt.Sprintf("EXISTS (SELECT FROM %s t JOIN %s r ON %s WHERE %s)",
-				header.table.Name, values, header.sameKey(), key.Refers("line", "t")))
-		}
+// leaveWithHeaders has an undo leave the lines that would still name the new currency, since it leaves their header.
+// leaving lists the records of which it leaves any row.
+func leaveWithHeaders(ctx context.Context, tx pgx.Tx, lines *record, all, leaving []*record, to string) (left int64, _ error) {
+	if lines.CurrencyFrom == "" {
+		return 0, nil
 	}
-	return strings.Join(refers, " OR ")
-}
-
-// headersOf returns those of a conversion's records from which the lines may take their currency.
-func headersOf(lines *record, all []*record) []*record {
-	return slices.DeleteFunc(slices.Clone(all), func(header *record) bool {
-		return lines.CurrencyFrom == "" || !header.Labelled || header.From != lines.From || header == lines
-	})
-}
-
-// relabelledByUndo is SQL for whether row `old` names the new currency only until an undo has restored its header.
-func relabelledByUndo(lines *record, all []*record, to string) string {
-	var headers []string
-	for _, header := range headersOf(lines, all) {
-		headers = append(headers, cmp.Or(hasHeaderIn(lines, header, header.Values()), "true"))
+	reading, err := effects.ReadingOf(ctx, tx, lines.CurrencyFrom)
+	isHeader := func(r *record) bool { return r.Labelled && slices.Contains(reading.Tables, r.table.BareName) }
+	if err != nil || !slices.ContainsFunc(leaving, isHeader) {
+		return 0, err
 	}
-	if headers == nil {
-		return "false"
+	// To see which they are, the other headers get their old labels for a moment.
+	rehearsal, err := tx.Begin(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return fmt.Sprintf("%s::text = %s AND EXISTS (SELECT FROM (SELECT old.*) line WHERE %s)",
-		postgres.Expression(lines.CurrencyFrom), postgres.Literal(to), anyOf(headers))
-}
-
-// leaveWithHeaders has an undo leave the lines of the headers that it leaves. They would pass for the new currency.
-func leaveWithHeaders(ctx context.Context, tx pgx.Tx, lines *record, all []*record) (left int64, _ error) {
-	for _, header := range headersOf(lines, all) {
-		isLeft := hasHeaderIn(lines, header, header.changed())
-		if isLeft == "" {
-			continue
-		}
-		moved, err := execute(ctx, tx, fmt.Sprintf(`
-			WITH moved AS (DELETE FROM %s r USING (SELECT * FROM %s line WHERE %s) t WHERE %s RETURNING r.*)
-			INSERT INTO %s TABLE moved`, lines.Values(), lines.table.Name, isLeft, lines.sameKey(), lines.changed()))
+	for _, header := range slices.DeleteFunc(slices.Clone(all), func(r *record) bool { return !isHeader(r) }) {
+		label := asColumn(header.label(), "r."+oldSide.of(len(header.columns)-1))
+		_, err := tx.Exec(ctx, fmt.Sprintf("UPDATE %s t SET %s = %s FROM %s r WHERE %s AND %s",
+			header.table.Name, quoted(header.label()), label, header.Values(), header.match(newSide), header.original()))
 		if err != nil {
 			return 0, err
 		}
-		left += moved
 	}
-	return left, nil
+	var places []pgtype.TID
+	err = readingOnce(ctx, tx, func() error {
+		return tx.QueryRow(ctx, fmt.Sprintf("SELECT array_agg(r.ctid) FROM %s r JOIN (SELECT * FROM %s AS old WHERE %s::text = $1) t ON %s",
+			lines.Values(), lines.table.Name, postgres.Expression(lines.CurrencyFrom), lines.sameKey()), to).Scan(&places)
+	})
+	if err = cmp.Or(err, rehearsal.Rollback(ctx)); err != nil {
+		return 0, err
+	}
+	moved, err := tx.Exec(ctx, fmt.Sprintf("WITH moved AS (DELETE FROM %s WHERE ctid = ANY ($1) RETURNING *) INSERT INTO %s TABLE moved",
+		lines.Values(), lines.changed()), places)
+	return moved.RowsAffected(), err
 }

@@ -13,7 +13,7 @@ import (
 
 // noteNewcomers records the rows that came after the conversion. With no currencyColumn they
 // may be in either currency, and once the record is gone, nothing else would set them apart.
-func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record, all []*record) error {
+func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, r *record) error {
 	if r.Labelled {
 		return nil
 	}
@@ -33,14 +33,9 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 			}
 		}
 	}
-	where := r.Where
-	if r.CurrencyFrom != "" {
-		where = relabelledByUndo(r, all, conversion.To)
-	}
 	query := fmt.Sprintf("SELECT %s FROM (SELECT * FROM %s AS old WHERE %s) t WHERE %s",
-		&key, r.table.Name, stillValid(ctx, tx, r.table, where), strings.Join(unrecorded, " AND "))
-	var found bool
-	if err := tx.QueryRow(ctx, "SELECT EXISTS ("+query+")").Scan(&found); err != nil || !found {
+		&key, r.table.Name, stillValid(ctx, tx, r.table, r.Where), strings.Join(unrecorded, " AND "))
+	if found, err := countRows(ctx, tx, "("+query+") found"); err != nil || found == 0 {
 		return err
 	}
 	newcomers := &ledger.Record{Table: r.table.Name, Relation: r.table.OID}
@@ -48,7 +43,11 @@ func noteNewcomers(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion
 	if err := conversion.Add(ctx, tx, newcomers); err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, "CREATE TABLE "+newcomers.Values()+" AS "+query); err != nil {
+	err = readingOnce(ctx, tx, func() error {
+		_, err := tx.Exec(ctx, "CREATE TABLE "+newcomers.Values()+" AS "+query)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	_, err = tx.Exec(ctx, "ALTER TABLE "+newcomers.Values()+" REPLICA IDENTITY FULL")

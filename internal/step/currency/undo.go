@@ -93,12 +93,20 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if err := lockOutWriters(ctx, tx, records, facts); err != nil {
 		return nil, err
 	}
-	if state != ledger.Undone {
+	// With currencyFrom, the rows added since show only once their headers are back.
+	noteAll := func(byHeader bool) error {
 		for _, r := range records {
-			if err := noteNewcomers(ctx, tx, conversion, r, records); err != nil {
-				return nil, err
+			if state == ledger.Undone || byHeader != (r.CurrencyFrom != "") {
+				continue
+			}
+			if err := noteNewcomers(ctx, tx, conversion, r); err != nil {
+				return err
 			}
 		}
+		return nil
+	}
+	if err := noteAll(false); err != nil {
+		return nil, err
 	}
 	// Every table is judged before any is written, since a trigger on one may change another.
 	reversals := make([]Reversal, len(records))
@@ -113,8 +121,9 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 			return nil, err
 		}
 	}
+	leaving := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return reversals[slices.Index(records, r)].Changed == 0 })
 	for i, r := range records {
-		left, err := leaveWithHeaders(ctx, tx, r, records)
+		left, err := leaveWithHeaders(ctx, tx, r, records, leaving, conversion.To)
 		if err != nil {
 			return nil, err
 		}
@@ -135,6 +144,9 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	u.rebuilt = u.rebuilt || len(setAside) > 0
 	if _, err := verify(ctx, tx, records, oldSide); err != nil {
+		return nil, err
+	}
+	if err := noteAll(true); err != nil {
 		return nil, err
 	}
 	if _, _, err := gather(ctx, u.db, records); err != nil {

@@ -84,3 +84,18 @@ func TestTheTotalsLeaveOutAColumnThatWasConvertedBefore(t *testing.T) {
 	b.convert("{from: HRK, to: EUR, tables: [{table: film, amounts: [{column: fee}, {column: cost}]}]}")
 	equal(t, "totals", fmt.Sprint(b.report.Totals), "[{public.film  cost 1 753.45 100.00}]")
 }
+
+func TestAHeaderToWhichATriggerAddsDifferencesIsWrittenLast(t *testing.T) {
+	b := newBooks(t, `
+		CREATE TABLE invoice (id int PRIMARY KEY, net numeric(10,2) CHECK (net >= 0), gross numeric(10,2));
+		CREATE TABLE line (id int PRIMARY KEY, invoice int REFERENCES invoice, amount numeric(10,2));
+		INSERT INTO invoice VALUES (1, 753.45, 1506.90); INSERT INTO line VALUES (1, 1, 753.45);
+		CREATE FUNCTION add_up() RETURNS trigger LANGUAGE plpgsql AS $$ DECLARE more numeric := new.amount - old.amount; BEGIN
+			UPDATE invoice SET net = net + more, gross = (net + more) * 2 WHERE id = new.invoice;
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER add_up AFTER UPDATE ON line FOR EACH ROW EXECUTE FUNCTION add_up()`)
+	b.convert(`{from: HRK, to: EUR, tables: [{table: invoice, amounts: [{column: net}], ignoreColumns: [gross]},
+		{table: line, amounts: [{column: amount}]}]}`)
+	b.expect("TABLE invoice", "1|100.00|200.00")
+}
