@@ -33,7 +33,9 @@ func (w *writing) write(ctx context.Context, compared *compare.Result) error {
 	if err := w.startWriting(ctx, compared); err != nil {
 		return err
 	}
-	if w.strategy.CommitsEachChunk(compared.Len(), compared.Missing.Len()) {
+	// A cascade that goes last knows the import's own rows by their transaction.
+	cascadesLast := w.plan.Cascades() && write.HoldsBack(w.plan, compared.Work)
+	if !cascadesLast && w.strategy.CommitsEachChunk(compared.Len(), compared.Missing.Len()) {
 		return w.writeChunks(ctx, compared)
 	}
 	return w.inOneTransaction(ctx, func(tx pgx.Tx) error { return w.writeWhole(ctx, tx, compared) })

@@ -90,3 +90,17 @@ func TestAChildSeesItsParentOnceTheCycleIsClosed(t *testing.T) {
 		children: [{name: badges, target: {table: badge}, columns: [{name: signer, sql: parent.up}]}]}`).gives("1 inserted")
 	w.has("select signer from badge", "1")
 }
+
+func TestRowsOnACycleMayPassOnAUniqueReference(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, name text, up int unique references t); insert into t values (1, 'A', 2), (2, 'B', 1)")
+	w.csv("id,name,parent", "1,A,C", "3,C,A", "2,B,D", "4,D,B")
+	w.load("{operation: Upsert, columns: [" + fmt.Sprintf(byParent, "") + "]}").gives("2 inserted, 2 updated")
+	w.has("select up from t order by id", "3", "4", "1", "2")
+}
+
+func TestSQLThatNeedsBothWritesOfACycleIsRejected(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, name text, up int, note text); insert into t values (1, 'A', 1)")
+	w.csv("id,name,parent", "1,Z,Z")
+	w.load(`{operation: Upsert, columns: [` + fmt.Sprintf(byParent, "") + `, {name: note, sql: "concat(old.name, new.up)"}]}`).
+		fails("column note cannot read both")
+}

@@ -133,3 +133,25 @@ func TestASnapshotsCascadeTakesNoRowOfTheSnapshot(t *testing.T) {
 	w.load(manifest).gives("1 updated, 1 unchanged, 2 removed")
 	w.has("select * from t order by 1", "1|1", "3|1")
 }
+
+func TestADeleteThatGoesLastTakesNoRowThatWasJustWritten(t *testing.T) {
+	const rows = "insert into t values (1, null), (2, 1), (3, null)"
+	for name, schema := range map[string]string{
+		"directly": "create table t (id int primary key, up int references t);" + rows,
+		"by way of another table": `
+			create table dept (id int primary key, head int);
+			create table t (id int primary key, up int references dept);
+			alter table dept add foreign key (head) references t;
+			insert into dept values (1);` + rows + "; update dept set head = 1",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, schema)
+			const manifest = "{operationField: op, cascade: true, chunkSize: 1, maxRejects: 1}"
+			w.csv("op,id,up", "Delete,1,", "Upsert,3,1", "Upsert,5,1")
+			w.load(manifest).gives("1 inserted, 1 updated, 1 rejected")
+			w.csv("op,id,up", "Delete,1,", "Upsert,3,")
+			w.load(manifest).gives("1 updated, 1 deleted")
+			w.has("select id from t", "3")
+		})
+	}
+}

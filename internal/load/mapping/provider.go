@@ -47,7 +47,7 @@ func (b providerBinder) bindProviders() (err error) {
 				search.Provider = b.provider(found, search)
 			}
 		}
-		found.KeepsOnCycle = found.Kind == ColumnLookup && (Lookups{found}).SeekSource() && !found.IsForKey() && b.MayUpdate()
+		found.KeepsOnCycle = b.keepsOnCycle(found)
 		if found.KeepsOnCycle {
 			found.Into[0].Keeps = true
 		}
@@ -58,6 +58,32 @@ func (b providerBinder) bindProviders() (err error) {
 	for _, slot := range b.Columns {
 		if comeFromTarget(b.Plan, slot.Column) {
 			b.FromTarget = b.FromTarget.With(slot.Index)
+		}
+	}
+	return nil
+}
+
+// keepsOnCycle reports whether a lookup's stored value must outlast the first write of a row on a cycle.
+// Any other gives way to NULL, which no constraint is likely to mind.
+func (b providerBinder) keepsOnCycle(found *Lookup) bool {
+	if found.Kind != ColumnLookup || !(Lookups{found}).SeekSource() || found.IsForKey() || !b.MayUpdate() {
+		return false
+	}
+	column := found.Into[0].Column
+	isColumn := func(named Named) bool { return named.Column == column }
+	return column.NotNull || slices.ContainsFunc(b.Expressions, func(e *Expression) bool { return slices.ContainsFunc(e.Old, isColumn) })
+}
+
+// StraddlesCycle returns an expression, if there is one, that cannot be worked out for a row on a cycle.
+// It reads what the row's second write brings, and an old value that is gone after the first.
+func (p *Plan) StraddlesCycle() *Expression {
+	isGone := func(old Named) bool {
+		slot := p.Slot(old.Column)
+		return slot == nil || !p.FromTarget.Has(slot.Index)
+	}
+	for _, e := range p.Expressions {
+		if e.Kind != Constraint && e.Reads.Meets(p.FromTarget) && slices.ContainsFunc(e.Old, isGone) {
+			return e
 		}
 	}
 	return nil

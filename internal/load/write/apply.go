@@ -174,7 +174,7 @@ func (a *applier) decideAndSend(ctx context.Context, tx pgx.Tx, rows []*row.Row)
 	if err := evaluate.Lock(ctx, a.Committer.DB().Within(tx), a.Plan, going, trustsFresh); err != nil {
 		return err
 	}
-	if err := guardTree(ctx, tx, a.Plan, going, a.phase.holdsBack); err != nil {
+	if err := guardTree(ctx, tx, a.Plan, going, a.phase); err != nil {
 		return err
 	}
 	if a.phase.holdsBack {

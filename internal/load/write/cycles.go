@@ -83,6 +83,10 @@ func (a *applier) closing(ctx context.Context, tx pgx.Tx, open cycles) ([]*row.R
 		if !r.Is(row.Closing) {
 			continue
 		}
+		if e := a.Plan.StraddlesCycle(); e != nil {
+			r.Object(row.Because("the row is on a cycle of references, where %s cannot read both what the row looks up "+
+				"and old values of other columns: load that reference with a second import", e.Label))
+		}
 		if r.Is(row.JustInserted) {
 			r.Keep = nil
 			if a.Plan.Key.IsNew(r) {

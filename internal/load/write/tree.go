@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
@@ -15,8 +16,8 @@ import (
 )
 
 // guardTree keeps a cascade from taking rows that the source still has.
-// At first such a delete is held back, since a later row may move them. After that, a snapshot's delete is refused.
-func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.Row, holdsBack bool) error {
+// At first such a delete is held back, since a later row may move them. After that, it is refused.
+func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.Row, during *phase) error {
 	if !plan.Cascades() || !plan.DeletesMeet() {
 		return nil
 	}
@@ -24,8 +25,11 @@ func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.R
 	if len(deletes) == 0 {
 		return nil
 	}
-	if !holdsBack {
-		return refuseOrphans(ctx, tx, plan, deletes)
+	if !during.holdsBack {
+		if err := refuseOrphans(ctx, tx, plan, deletes); err != nil || !during.retrying || !plan.MayUpdate() {
+			return err
+		}
+		return spareWritten(ctx, tx, plan, deletes)
 	}
 	hold := func(r *row.Row) {
 		r.Object(row.Reason{Verdict: row.Reject, Retryable: true})
@@ -62,4 +66,18 @@ func refuseOrphans(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, deletes [
 	}
 	return fault.New(fault.Refused, "missingRows would delete rows of %s, and with them rows of %s that are not missing, "+
 		"since those refer to a deleted row: correct them in the source, or use action Update", plan.Table.Name, stranger)
+}
+
+// justWritten is true of a row that was written since this transaction began.
+// The lower bound is for rows so old that their transaction's number has come round again.
+const justWritten = "age(old.xmin) BETWEEN -10000000 AND 0"
+
+// spareWritten refuses deletes that were held back, if they would take a row that the import has written meanwhile.
+func spareWritten(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, deletes []*row.Row) error {
+	stranger, err := dependants.Stranger(ctx, tx, plan.Table, evaluate.Victims(deletes), plan.Dependants, justWritten)
+	if err != nil || stranger != plan.Table.Name {
+		return err
+	}
+	reason := row.Because("its cascade would take a row of %s that this import has written: move that row, or leave it out", stranger)
+	return &bulk.RefusalError{Reasons: []row.Reason{reason}}
 }

@@ -28,6 +28,9 @@ create unlogged table oracle.line (
     promised    jsonb           -- while its cycle is written: what the others in it can look up
 );
 
+-- The rows of t before the import.
+create unlogged table oracle.untouched (stored jsonb not null);
+
 create function oracle.manifest() returns jsonb language sql stable
 return (select manifest from oracle.job);
 

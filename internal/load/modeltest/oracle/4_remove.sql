@@ -21,6 +21,9 @@ begin
     for reference in select * from oracle.reference where parent = relation and not lets_go loop
         foreach child_row in array oracle.select_rows(reference.child::text, oracle.refers_to(reference, parent_row)) loop
             continue when child_row = any (above);
+            if reference.child = to_regclass('t') and not child_row = any (array(select stored from oracle.untouched)) then
+                perform oracle.reject('its cascade would take a row that the import has written');
+            end if;
             perform oracle.cascade(reference.child, child_row, above || child_row);
             execute format('delete from %s t where to_jsonb(t) = $1', reference.child) using child_row;
         end loop;

@@ -92,6 +92,8 @@ end $$;
 create function oracle.import(job jsonb, lines jsonb, is_snapshot boolean) returns void language plpgsql as $$
 begin
     delete from oracle.job;
+    delete from oracle.untouched;
+    insert into oracle.untouched select to_jsonb(t) from t;
     delete from oracle.line;
     insert into oracle.job select * from jsonb_populate_record(null::oracle.job, job);
     insert into oracle.line (no, cells) select no, cells from jsonb_populate_recordset(null::oracle.line, lines);
