@@ -108,26 +108,9 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if err := noteAll(false); err != nil {
 		return nil, err
 	}
-	// Every table is judged before any is written, since a trigger on one may change another.
-	reversals := make([]Reversal, len(records))
-	for i, r := range records {
-		fenced, err := isFenced(ctx, tx, r)
-		if err != nil {
-			return nil, err
-		}
-		restoreAll := state == ledger.HalfDone && fenced && movedByTriggers(r, records)
-		reversals[i] = Reversal{Table: r.table.Name, From: r.From, To: conversion.To}
-		if err := r.setAsideChanged(ctx, tx, restoreAll, &reversals[i]); err != nil {
-			return nil, err
-		}
-	}
-	leaving := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return reversals[slices.Index(records, r)].Changed == 0 })
-	for i, r := range records {
-		left, err := leaveWithHeaders(ctx, tx, r, records, leaving, conversion.To)
-		if err != nil {
-			return nil, err
-		}
-		reversals[i].Changed += left
+	reversals, err := setAsideLeft(ctx, tx, records, state == ledger.HalfDone, conversion.To)
+	if err != nil {
+		return nil, err
 	}
 	for i, r := range records {
 		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
@@ -161,6 +144,31 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 		}
 	}
 	return reversals, dropFence(ctx, tx, conversion)
+}
+
+// setAsideLeft sets aside the rows that an undo leaves. Every table is judged before any is written, since a trigger on one may change another.
+func setAsideLeft(ctx context.Context, tx pgx.Tx, records []*record, isHalfDone bool, to string) ([]Reversal, error) {
+	reversals := make([]Reversal, len(records))
+	for i, r := range records {
+		fenced, err := isFenced(ctx, tx, r)
+		if err != nil {
+			return nil, err
+		}
+		restoreAll := isHalfDone && fenced && movedByTriggers(r, records)
+		reversals[i] = Reversal{Table: r.table.Name, From: r.From, To: to}
+		if err := r.setAsideChanged(ctx, tx, restoreAll, &reversals[i]); err != nil {
+			return nil, err
+		}
+	}
+	leaving := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return reversals[slices.Index(records, r)].Changed == 0 })
+	for i, r := range records {
+		left, err := leaveWithHeaders(ctx, tx, r, records, leaving, to)
+		if err != nil {
+			return nil, err
+		}
+		reversals[i].Changed += left
+	}
+	return reversals, nil
 }
 
 // tablesOf lists the names under which a conversion's tables may be found.
