@@ -194,7 +194,7 @@ func (b resolver) mayLose(d *draft, found *mapping.Lookup, search *mapping.Searc
 		return false
 	}
 	removes := b.Plan.May(row.Delete, row.Merge) || b.Plan.Missing != nil
-	return removes && !found.Into[0].InKey && !d.Op.Removes()
+	return removes && !found.IsForKey() && !d.Op.Removes()
 }
 
 // postpone marks as unknown the slots that a lookup would have filled.

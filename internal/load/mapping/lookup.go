@@ -71,6 +71,11 @@ type Fill struct {
 // IsForKey reports whether the lookup gives a part of the key.
 func (l *Lookup) IsForKey() bool { return l.Kind == ColumnLookup && l.Into[0].InKey }
 
+// mayReferToSource reports whether the lookup fills a column outside the key, and may do so from another row of the source.
+func (l *Lookup) mayReferToSource() bool {
+	return l.Kind == ColumnLookup && !l.IsForKey() && (Lookups{l}).SeekSource()
+}
+
 // SeeksOwnRow reports whether a search is for the row's own stored row, not for another.
 func (l *Lookup) SeeksOwnRow(search *Search) bool {
 	return l.Kind == ColumnLookup && search.Select[0] == l.Into[0].Column && l.Into[0].Generates

@@ -66,7 +66,7 @@ func (b providerBinder) bindProviders() (err error) {
 // keepsOnCycle reports whether a lookup's stored value must outlast the first write of a row on a cycle.
 // Any other gives way to NULL, which no constraint is likely to mind.
 func (b providerBinder) keepsOnCycle(found *Lookup) bool {
-	if found.Kind != ColumnLookup || !(Lookups{found}).SeekSource() || found.IsForKey() || !b.MayUpdate() {
+	if !found.mayReferToSource() || !b.MayUpdate() {
 		return false
 	}
 	column := found.Into[0].Column
@@ -176,7 +176,7 @@ func comeFromTarget(p *Plan, columns ...*catalog.Column) bool {
 
 // isFollowed reports whether SQL may go from a lookup's value to another row of the source.
 func (b providerBinder) isFollowed(found *Lookup) (bool, error) {
-	if found.Kind != ColumnLookup || found.Into[0].InKey || !(Lookups{found}).SeekSource() {
+	if !found.mayReferToSource() {
 		return false, nil
 	}
 	var readers []string

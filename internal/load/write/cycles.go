@@ -78,14 +78,15 @@ func (a *applier) closing(ctx context.Context, tx pgx.Tx, open cycles) ([]*row.R
 		}
 	}
 	closing, err := a.closer.Assemble(ctx, a.Committer.DB().Within(tx), records, assemble.Final)
+	straddling := a.Plan.StraddlesCycle()
 	for i, r := range closing {
 		r.Depth = open.rows[i].Depth
 		if !r.Is(row.Closing) {
 			continue
 		}
-		if e := a.Plan.StraddlesCycle(); e != nil {
+		if straddling != nil {
 			r.Object(row.Because("the row is on a cycle of references, where %s cannot read both what the row looks up "+
-				"and old values of other columns: load that reference with a second import", e.Label))
+				"and old values of other columns: load that reference with a second import", straddling.Label))
 		}
 		if r.Is(row.JustInserted) {
 			r.Keep = nil

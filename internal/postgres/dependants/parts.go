@@ -19,6 +19,10 @@ type Part struct {
 	Where string
 }
 
+func (p Part) refersBy(key catalog.ForeignKey) bool {
+	return p.Key.Name == key.Name && p.Key.Table == key.Table
+}
+
 // doomParts locks the rows of the victims' objects, and adds them to a level.
 func (c *cascade) doomParts(ctx context.Context, level map[string]set) error {
 	rows := []set{c.victims}

@@ -62,7 +62,7 @@ func (r Rules) fateOfOthers(key catalog.ForeignKey) fate {
 
 // isLink reports whether a part refers to its parent by the key.
 func (r Rules) isLink(key catalog.ForeignKey) bool {
-	return slices.ContainsFunc(r.Parts, func(part Part) bool { return part.Key.Name == key.Name && part.Key.Table == key.Table })
+	return slices.ContainsFunc(r.Parts, func(part Part) bool { return part.refersBy(key) })
 }
 
 // hasPartsIn reports whether some rows of a table go with their object.
@@ -93,9 +93,7 @@ func (r Rules) surveyed(ctx context.Context, tx pgx.Tx, target *catalog.Table) (
 	}
 	family, err := withPartitions(ctx, tx, target)
 	mayStand := func(key catalog.ForeignKey) bool {
-		takesAll := func(part Part) bool {
-			return part.Key.Name == key.Name && part.Key.Table == key.Table && part.Where == ""
-		}
+		takesAll := func(part Part) bool { return part.refersBy(key) && part.Where == "" }
 		return r.fateOfOthers(key) == stands && (r.fate(key) == stands || !slices.ContainsFunc(r.Parts, takesAll))
 	}
 	r.MayRefuse = slices.ContainsFunc(target.ReferencedBy, func(key catalog.ForeignKey) bool { return mayStand(key) && r.hasPartsIn(key.Table) })
