@@ -33,12 +33,10 @@ func (w *writing) write(ctx context.Context, compared *compare.Result) error {
 	if err := w.startWriting(ctx, compared); err != nil {
 		return err
 	}
-	// A cascade that goes last knows the import's own rows by their transaction.
-	cascadesLast := w.plan.Cascades() && write.HoldsBack(w.plan, compared.Work)
-	if !cascadesLast && w.strategy.CommitsEachChunk(compared.Len(), compared.Missing.Len()) {
+	if w.strategy.CommitsEachChunk(compared.Size()) {
 		return w.writeChunks(ctx, compared)
 	}
-	return w.inOneTransaction(ctx, func(tx pgx.Tx) error { return w.writeWhole(ctx, tx, compared) })
+	return w.inPasses(ctx, compared.Confirmed, func(tx pgx.Tx) (bool, error) { return w.writeWhole(ctx, tx, compared) })
 }
 
 // startWriting admits the work, and moves sequences past the values that it loads.
@@ -128,24 +126,53 @@ func (w *writing) inOneTransaction(ctx context.Context, work func(pgx.Tx) error)
 	return err
 }
 
-func (w *writing) writeWhole(ctx context.Context, tx pgx.Tx, compared *compare.Result) (err error) {
+// inPasses writes in one transaction, and finishes the run. A pass that is not kept is undone, and another follows.
+func (w *writing) inPasses(ctx context.Context, confirmed *spool.Log, pass func(pgx.Tx) (kept bool, err error)) error {
+	return w.inOneTransaction(ctx, func(tx pgx.Tx) error {
+		rewind := w.tally.Mark()
+		for {
+			savepoint, err := tx.Begin(ctx)
+			if err != nil {
+				return err
+			}
+			kept, err := pass(tx)
+			if err != nil {
+				return err
+			}
+			if kept {
+				if err := savepoint.Commit(ctx); err != nil {
+					return err
+				}
+				return w.finishWhole(ctx, tx, confirmed)
+			}
+			if err := savepoint.Rollback(ctx); err != nil {
+				return err
+			}
+			rewind()
+		}
+	})
+}
+
+// writeWhole is a pass over all the work. It is not kept if a lookup has passed over a row whose delete was then refused.
+func (w *writing) writeWhole(ctx context.Context, tx pgx.Tx, compared *compare.Result) (kept bool, err error) {
 	atomic := write.NewAtomic(w.DB, tx, newUncommitted(w.recorder))
 	var committer write.Committer = atomic
 	rebuild := new(write.Rebuild)
 	if w.strategy.Takes(strategy.Rebuild, compared.Main.Len()) {
 		if rebuild, err = write.NewRebuild(ctx, atomic, tx, w.plan, compared.Work); err != nil {
-			return err
+			return false, err
 		}
 		committer = rebuild
 	}
 	if err := w.target.facts.Hold(ctx, tx); err != nil {
-		return err
+		return false, err
 	}
 	if err := w.watching(ctx, tx, w.writer(committer, w.recorder.admission().maxRejects()), compared.Work); err != nil {
-		return err
+		return false, err
 	}
 	w.recorder.setAside = rebuild.SetAside
-	return w.finishWhole(ctx, tx, compared.Confirmed)
+	again, err := w.assembler.Batch().Restore(ctx, w.DB.Within(tx))
+	return !again, err
 }
 
 func (w *writing) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.Log) error {

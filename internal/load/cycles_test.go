@@ -104,3 +104,12 @@ func TestSQLThatNeedsBothWritesOfACycleIsRejected(t *testing.T) {
 	w.load(`{operation: Upsert, columns: [` + fmt.Sprintf(byParent, "") + `, {name: note, sql: "concat(old.name, new.up)"}]}`).
 		fails("column note cannot read both")
 }
+
+func TestARowOnACycleSeesTheOthersThoughTheServerRefusesOne(t *testing.T) {
+	w := newWorld(t, `create table t (id int primary key, name text, up int); insert into t values (1, 'a'), (2, 'b'), (3, 'c'), (4, 'd');
+		create function refuse() returns trigger language plpgsql as $$ begin raise check_violation; end $$;
+		create trigger refuse before update on t for each row when (new.id = 2) execute function refuse()`)
+	w.csv("id,name,parent", "1,x,c", "2,b,x", "3,d,b", "4,c,d")
+	w.load("{operation: Upsert, maxRejects: 1, columns: [" + fmt.Sprintf(byParent, "") + "]}").gives("3 updated, 1 rejected")
+	w.has("select up from t where id <> 2 order by id", "4", "2", "3")
+}

@@ -155,3 +155,25 @@ func TestADeleteThatGoesLastTakesNoRowThatWasJustWritten(t *testing.T) {
 		})
 	}
 }
+
+func TestADeleteThatGoesLastTakesNoRowThatTheSourceLists(t *testing.T) {
+	const tree = "create table t (id int primary key, up int references t, n int); insert into t values (1, null), (2, 1), (3, 2)"
+	const manifest = "{operationField: op, cascade: true, chunkSize: 1, maxRejects: 2}"
+	t.Run("unchanged", func(t *testing.T) {
+		w := newWorld(t, tree)
+		w.csv("op,id,up,n", "Delete,1,,", "Upsert,3,2,")
+		w.load(manifest).gives("1 unchanged, 1 rejected")
+		w.has("select count(*) from t", "3")
+	})
+	t.Run("rejected as it moves away", func(t *testing.T) {
+		w := newWorld(t, tree)
+		w.csv("op,id,up,n", "Delete,1,,", "Upsert,2,,x")
+		w.load(manifest).gives("2 rejected")
+		w.has("select count(*) from t", "3")
+	})
+	t.Run("outside a snapshot", func(t *testing.T) {
+		w := newWorld(t, tree)
+		w.csv("id,up,n", "3,2,")
+		w.load("{operation: Upsert, cascade: true, missingRows: {action: Delete, where: old.id = 2, maxRemoved: 1}}").fails("that the source lists")
+	})
+}

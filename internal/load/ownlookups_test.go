@@ -120,3 +120,19 @@ func TestALookupDoesNotFindARowWhoseDeleteWaits(t *testing.T) {
 		gives("2 inserted, 2 updated, 2 deleted")
 	w.has("select id, up from t order by 1", "1|NULL", "3|NULL", "4|NULL", "7|8", "8|1")
 }
+
+func TestALookupFindsARowWhoseDeleteIsRefused(t *testing.T) {
+	w := newWorld(t, `create table t (id int primary key, name text, up int references t);
+		insert into t values (1, 'A', null), (2, 'B', 1), (3, 'C', 1), (4, 'D', null), (5, 'E', 4)`)
+	w.csv("op,id,name,parent", "Delete,1,,", "Upsert,2,B2,A", "Delete,4,,", "Upsert,5,E,D")
+	w.load("{operationField: op, maxRejects: 1, chunkSize: 1, columns: [" + fmt.Sprintf(byParent, ", onMissing: SetNull") + "]}").
+		gives("2 updated, 1 deleted, 1 rejected")
+	w.has("select name, up from t order by id", "A|NULL", "B2|1", "C|1", "E|NULL")
+}
+
+func TestARowThatMatchesItsOwnSearchInheritsFromOthersThatDo(t *testing.T) {
+	w := newWorld(t, "create table t (id int primary key, family text, unit text); insert into t values (1, 'a', 'kg'), (2, 'b', 'm')")
+	w.csv("id,family,unit", "2,b,", "3,a,", "4,c,l", "5,c,", "6,d,", "7,a,")
+	w.load("{operation: Upsert, inherit: [{table: t, match: {family: family}, columns: [unit]}]}").gives("5 inserted, 1 updated")
+	w.has("select string_agg(concat(id, unit), ' ' order by id) from t", "1kg 2 3kg 4l 5l 6 7kg")
+}

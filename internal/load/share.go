@@ -53,7 +53,7 @@ func runShared(ctx context.Context, request Request, part part) (v1alpha1.Outcom
 // worthSharing reports whether other pods can write beside this one, and have a chunk each to write.
 func worthSharing(w *writing, compared *compare.Result) bool {
 	how, pods := w.strategy, int64(w.Spec.Workers)
-	return pods > 1 && how.Allows(strategy.Parallel) && how.CommitsEachChunk(compared.Len(), compared.Missing.Len()) &&
+	return pods > 1 && how.Allows(strategy.Parallel) && how.CommitsEachChunk(compared.Size()) &&
 		!write.HoldsBack(w.plan, compared.Work) && compared.Main.Len() >= pods*int64(how.ChunkSize)
 }
 

@@ -15,28 +15,12 @@ import (
 
 // stream checks and writes at once, in one transaction, so that nothing commits before all is checked.
 func (w *writing) stream(ctx context.Context, source *check.Source) error {
-	return w.inOneTransaction(ctx, func(tx pgx.Tx) error {
-		if err := w.target.facts.Hold(ctx, tx); err != nil {
-			return err
-		}
-		rewind := w.tally.Mark()
-		for {
-			kept, err := w.streamPass(ctx, tx, source)
-			if err != nil {
-				return err
-			}
-			if kept {
-				return w.finishWhole(ctx, tx, spool.NewLog(w.Scratch))
-			}
-			rewind()
-		}
-	})
+	return w.inPasses(ctx, spool.NewLog(w.Scratch), func(tx pgx.Tx) (bool, error) { return w.streamPass(ctx, tx, source) })
 }
 
-// streamPass reads the source once. It undoes its writes if the numbers or dates turn out to be spelled in another way.
+// streamPass reads the source once. It is not kept if the numbers or dates turn out to be spelled in another way.
 func (w *writing) streamPass(ctx context.Context, tx pgx.Tx, source *check.Source) (kept bool, err error) {
-	savepoint, err := tx.Begin(ctx)
-	if err != nil {
+	if err := w.target.facts.Hold(ctx, tx); err != nil {
 		return false, err
 	}
 	// A percentage is of a total that is not known yet, so the true limit is applied at the end.
@@ -50,7 +34,7 @@ func (w *writing) streamPass(ctx context.Context, tx pgx.Tx, source *check.Sourc
 	case err != nil:
 		return false, err
 	case checked.Respelled:
-		return false, savepoint.Rollback(ctx)
+		return false, nil
 	}
 	if err := w.recorder.begin(ctx, checked); err != nil {
 		return false, err
@@ -63,5 +47,5 @@ func (w *writing) streamPass(ctx context.Context, tx pgx.Tx, source *check.Sourc
 			return false, err
 		}
 	}
-	return true, savepoint.Commit(ctx)
+	return true, nil
 }

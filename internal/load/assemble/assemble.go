@@ -38,13 +38,13 @@ type Assembler struct {
 	decided   sync.Map
 	finders   map[*mapping.Search]*lookup.Finder
 	unsettled unsettled
-	// leaving has the hashes of the links to the stored rows that are withdrawn.
-	leaving map[[16]byte]bool
+	withdrawn withdrawals
 }
 
 // New returns an assembler for so many files, which reads them all as the plan first assumes.
 func New(plan *mapping.Plan, files int) *Assembler {
-	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}, leaving: map[[16]byte]bool{}}
+	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}}
+	c.withdrawn.standings = map[[16]byte]standing{}
 	codecs := make([]*value.Codec, len(plan.Inputs))
 	for i, input := range plan.Inputs {
 		codecs[i] = input.Codec
@@ -134,6 +134,8 @@ type draft struct {
 	chose  bool
 	// awaits says that the search under way has found a stored row that the source unsettles.
 	awaits bool
+	// isRoot says that it matches its own search for a row to inherit from, and so needs no other.
+	isRoot bool
 	// reference stands in, in the key, for values that are not known yet.
 	reference []byte
 }

@@ -28,6 +28,9 @@ func (b resolver) resolveAll(ctx context.Context, lookups []*mapping.Lookup, dra
 		if err := b.resolve(ctx, found, drafts); err != nil {
 			return err
 		}
+		for i := 0; found.Kind == mapping.Inheritance && i < len(drafts); i++ {
+			drafts[i].isRoot = false
+		}
 	}
 	return nil
 }
@@ -53,7 +56,7 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 			if err := w.await(ctx, seeking); err != nil {
 				return err
 			}
-		} else if err := b.overlookLeaving(ctx, search); err != nil {
+		} else if err := b.overlook(ctx, search, seeking); err != nil {
 			return err
 		}
 		var unanswered []*draft
@@ -73,6 +76,9 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 		}
 	}
 	for _, d := range seeking {
+		if d.isRoot {
+			continue
+		}
 		if missed := misses[d]; missed != nil {
 			b.missing(d, found, missed)
 		} else {
@@ -117,11 +123,33 @@ func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*
 		// A row neither inherits from itself nor waits for itself.
 		b.probe(search, drafts)
 		itself, err := linker(b).findingThemselves(ctx, search, drafts)
-		return except(func(d *draft) bool { return d.Op.Removes() || itself[d] }), err
+		return except(func(d *draft) bool { return d.Op.Removes() || itself[d] && !b.seeksAsRoot(d, found) }), err
 	case found.Kind == mapping.ForeignKey && b.Plan.May(row.Delete, row.Merge):
 		return except(func(d *draft) bool { return d.Op.Removes() }), nil
 	}
 	return drafts, nil
+}
+
+// seeksAsRoot reports whether a draft that matches its own search now seeks the other rows that do.
+// It waits for those before it in the source, and fills only its empty columns.
+func (b resolver) seeksAsRoot(d *draft, found *mapping.Lookup) bool {
+	search := found.Searches[0]
+	if found.Kind != mapping.Inheritance || found.Override || !search.Provider.MayMatchSeveral {
+		return false
+	}
+	wants := len(filled(d, found)) > 0
+	if b.pass != First {
+		d.isRoot = wants
+		return wants
+	}
+	link := linker(b).offer(d, search)
+	link.Kind = row.Queues
+	d.Links = append(d.Links, link)
+	if wants {
+		d.Flags |= row.Pending
+		b.postpone(d, found, nil)
+	}
+	return false
 }
 
 // answer applies the result of a draft's probe, and reports whether that ends its lookup.

@@ -274,12 +274,12 @@ func (t *thread) admit(records []row.Record, rows []*row.Row) ([]*row.Row, error
 	return passed, nil
 }
 
-// keyStillCounts reports whether a stopped row goes on for its key alone. That keeps missingRows
+// keyStillCounts reports whether a stopped row goes on for its key alone. That keeps missingRows or a cascade
 // from removing its stored row, and a row that it supersedes from being loaded in its place.
 func (t *thread) keyStillCounts(r *row.Row) bool {
 	plan := t.Assembler.Plan
 	competes := plan.TakesOne() && r.Verdict() != row.Skip
-	if plan.Missing == nil && !competes {
+	if plan.Missing == nil && !competes && !plan.SparesListed() {
 		return false
 	}
 	if r.Key != nil && plan.Key.Known(r) {

@@ -133,6 +133,11 @@ func (c *comparison) run(ctx context.Context, sorted *spool.Sorter, rows int64) 
 	if err := c.findMissingWithin(ctx, sorted); err != nil {
 		return err
 	}
+	if c.Plan.SparesListed() {
+		if err := each(sorted, c.filer.List); err != nil {
+			return err
+		}
+	}
 	if !c.Plan.Key.Judged() {
 		if sorted, stored, err = (respeller{c}).respell(ctx, sorted, stored); err != nil {
 			return err

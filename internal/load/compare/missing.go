@@ -34,18 +34,13 @@ func ScreenMissing(ctx context.Context, db *postgres.DB, plan *mapping.Plan, mis
 	if plan.Missing.Set != "" || len(plan.Dependants.Obstacles(plan.Table).ReferencedBy) == 0 {
 		return nil
 	}
-	var chunk row.Chunk
-	for cursor := missing.Read(); ; {
-		fillChunk(&chunk, cursor, len(plan.Slots))
-		if chunk.Len() == 0 {
-			return cursor.Err()
-		}
-		rows := chunk.Rows(len(plan.Slots))
+	return missing.EachChunk(len(plan.Slots), func(rows []*row.Row) error {
 		if err := evaluate.Screen(ctx, db, plan, rows, false); err != nil {
 			return err
 		}
 		if stopped := slices.IndexFunc(rows, (*row.Row).Stopped); stopped >= 0 {
 			return evaluate.MissingRefused(rows[stopped])
 		}
-	}
+		return nil
+	})
 }

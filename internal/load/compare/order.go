@@ -134,13 +134,15 @@ func (c orderer) addProviders(ctx context.Context, g *graph, aliases map[string]
 	})
 }
 
-// addClaims sorts each of a row's claims by its value's hash, and then by the row's position. Each holds its loser's verdict.
+// addClaims sorts the links by which a row follows earlier ones: by their hash, and then by the row's position.
+// Each holds its kind, and its loser's verdict.
 func addClaims(claims *spool.Writer, r *row.Row) error {
 	for _, link := range r.Links {
-		if link.Kind != row.Claims {
+		if link.Kind != row.Claims && link.Kind != row.Queues {
 			continue
 		}
-		if err := claims.Add(binary.BigEndian.AppendUint32(link.Hash[:], r.Position), []byte{byte(link.Unmet.Verdict)}); err != nil {
+		key := binary.BigEndian.AppendUint32(link.Hash[:], r.Position)
+		if err := claims.Add(key, []byte{byte(link.Kind), byte(link.Unmet.Verdict)}); err != nil {
 			return err
 		}
 	}
@@ -150,10 +152,14 @@ func addClaims(claims *spool.Writer, r *row.Row) error {
 func addContests(g *graph, claims *spool.Sorter) error {
 	var lastHash [16]byte
 	var lastPosition uint32
-	return each(claims, func(key, verdict []byte) error {
+	return each(claims, func(key, link []byte) error {
 		hash, position := [16]byte(key), binary.BigEndian.Uint32(key[16:])
-		if hash == lastHash {
-			g.addContest(hash, lastPosition, position, row.Verdict(verdict[0]) != row.Pass)
+		switch {
+		case hash != lastHash:
+		case row.LinkKind(link[0]) == row.Queues:
+			g.row(lastPosition).precedes(g.row(position), true)
+		default:
+			g.addContest(hash, lastPosition, position, row.Verdict(link[1]) != row.Pass)
 		}
 		lastHash, lastPosition = hash, position
 		return nil

@@ -9,10 +9,6 @@ import (
 	"longshore.dev/longshore/internal/load/work"
 )
 
-// screenAtOnce is how many rows the server judges in one query. It is not
-// chunkSize, so that the outcome cannot depend on that.
-const screenAtOnce = 5000
-
 // screen has the server judge the rows that the merge could not, on several threads.
 func (c *comparison) screen(ctx context.Context) error {
 	rows := work.Of(c.unscreened).Read()
@@ -32,15 +28,8 @@ type screener struct {
 
 // Take copies out the next rows.
 func (s *screener) Take() (bool, error) {
-	fillChunk(&s.chunk, s.rows, len(s.Plan.Slots))
-	return s.chunk.Len() > 0, s.rows.Err()
-}
-
-func fillChunk(chunk *row.Chunk, rows *work.Cursor, slots int) {
-	chunk.Reset()
-	for !chunk.Full(screenAtOnce, slots) && rows.Next() {
-		chunk.Add(0, rows.Key, rows.Encoded)
-	}
+	more := s.rows.Fill(&s.chunk, len(s.Plan.Slots))
+	return more, s.rows.Err()
 }
 
 // Work judges the rows, and sends them on in order.

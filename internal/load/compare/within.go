@@ -14,6 +14,7 @@ import (
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/load/rowsql"
+	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/spool"
 )
@@ -82,7 +83,7 @@ func (w *within) inBatches(sorted *spool.Sorter, do func([]*row.Row) error) erro
 	var chunk row.Chunk
 	var previous []byte
 	for rows := walk(sorted); rows.more; {
-		for chunk.Reset(); rows.more && !chunk.Full(screenAtOnce, len(w.Plan.Slots)); rows.advance() {
+		for chunk.Reset(); rows.more && !chunk.Full(work.ReadAtOnce, len(w.Plan.Slots)); rows.advance() {
 			if !bytes.Equal(previous, rows.Key) {
 				chunk.Add(0, rows.Key, rows.Value)
 				previous = append(previous[:0], rows.Key...)

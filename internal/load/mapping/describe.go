@@ -22,6 +22,8 @@ func (p *Plan) Describe() strategy.Mapping {
 		RemovesWithin:     p.Missing != nil && p.Missing.Within != nil,
 		Resets:            p.Missing != nil && p.Missing.Set != "",
 		RemovalMayFail:    p.Dependants.LeadsBack || p.Dependants.MayRefuse,
+		SparesListed:      p.SparesListed(),
+		HidesLeaving:      p.DeletesWait() && p.Lookups.SeekSource(),
 		Linked:            len(p.Ways) > 0,
 		SeeksUnforeseen:   p.Lookups.seekUnforeseen(),
 		UnjudgedUnique:    p.UnjudgedUnique,
@@ -130,3 +132,13 @@ func (p *Plan) RefersToItself() bool {
 
 // DeletesMeet reports whether deleting one row may reach another row of the table, or another's object.
 func (p *Plan) DeletesMeet() bool { return p.RefersToItself() || p.Dependants.LeadsBack }
+
+// DeletesWait reports whether a row's delete may have to follow the other rows of its source.
+func (p *Plan) DeletesWait() bool { return p.DeletesMeet() && p.May(row.Delete) && p.MayUpdate() }
+
+// SparesListed reports whether a cascade could take a row that the source lists, with nothing else to keep it from that.
+// A snapshot's takes no row that it covers.
+func (p *Plan) SparesListed() bool {
+	coversPart := p.Missing != nil && p.Missing.Set == "" && (p.Spec.MissingRows.Where != "" || p.Key.Where != "")
+	return p.Cascades() && (p.DeletesWait() || p.DeletesMeet() && coversPart)
+}

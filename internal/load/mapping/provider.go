@@ -17,6 +17,8 @@ type Provider struct {
 	// Slots hold the row's values for Query.Match. One is nil if only the write will tell. Where, if set, is Query.Where over the row.
 	Slots []*Slot
 	Where *Expression
+	// MayMatchSeveral says that a row which the search finds need not be the only one. There is then a Watch.
+	MayMatchSeveral bool
 	// Watch is set where the source may change what the search finds among the stored rows.
 	Watch *Watch
 }
@@ -118,6 +120,7 @@ func (b providerBinder) provider(found *Lookup, search *Search) *Provider {
 	// A row that inherits waits in any case for the one that has the values it seeks.
 	isSteady := byKey && (len(changing) == 0 || found.Kind == Inheritance && search.Where == "")
 	deletes := b.May(row.Delete) || b.Spec.MissingRows != nil
+	provider.MayMatchSeveral = watches && !byKey
 	if watches && (deletes || !isSteady) {
 		provider.Watch = b.watch(search, changing)
 	}

@@ -210,6 +210,8 @@ const (
 	OrSeeks
 	// Claims: this row takes a unique value.
 	Claims
+	// Queues: this row cannot be made until the earlier rows with the same link are written.
+	Queues
 )
 
 // Remembered is what changesOnly keeps of the row. It keeps nothing of one that should be tried again.

@@ -35,6 +35,10 @@ type Mapping struct {
 	RemovesWithin bool
 	// RemovalMayFail says that only its cascade can show whether a row may be deleted.
 	RemovalMayFail bool
+	// SparesListed says that a cascade must be kept from the rows that the source lists.
+	SparesListed bool
+	// HidesLeaving says that lookups pass over a row whose delete goes last, and may yet be refused.
+	HidesLeaving bool
 	// Linked says that a row may need, or stand in the way of, another row of the source.
 	Linked bool
 	// SeeksUnforeseen says that a row may look up another by a value that is known only once that one is written.
@@ -145,6 +149,7 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 	writesOtherTables := len(observers) > 0 || m.Creates || facts.IsReferredTo && m.Writes != effects.Insert
 	s.Defers = s.DefersTriggers || writesOtherTables || len(running.OfKind(effects.DeferrableKey)) > 0
 	s.removesInOneGo = s.VerifiesKeys || (facts.RefersToItself || m.RemovalMayFail) && !m.Resets
+	s.deletesInOneGo = m.SparesListed || m.HidesLeaving
 	s.WriteMode, s.Forced = m.writeMode()
 	s.barred = bars(m, running, facts, s.WriteMode)
 	s.CouldRebuild = m.WriteMode == "" && bars(m, running, facts, v1alpha1.WriteModeExclusive)[Rebuild] == ""
@@ -250,6 +255,7 @@ func bars(m Mapping, running effects.Effects, facts Facts, mode v1alpha1.WriteMo
 		barred[Scan],
 		when(m.KeyIsUnjudged, "only the server can compare the keys"),
 		when(m.RemovesWithin, "missingRows.within"),
+		when(m.SparesListed, "a cascade could take an unchanged row"),
 		// A duplicate has the source read again.
 		when(m.ExpectsDuplicates, "the source may have duplicates"),
 		when(m.EarlySQL > effects.RowOnly, "the manifest's SQL"),

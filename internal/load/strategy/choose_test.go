@@ -93,6 +93,7 @@ func TestWhatEachConditionBars(t *testing.T) {
 		"early SQL that reads the table":           {func(g *given) { g.EarlySQL = effects.Anything }, list{strategy.Parallel, strategy.Sieve}},
 		"a key that only the server compares":      {func(g *given) { g.KeyIsUnjudged = true }, list{strategy.Sieve}},
 		"duplicates":                               {func(g *given) { g.ExpectsDuplicates = true }, list{strategy.Sieve}},
+		"a cascade that leads back":                {func(g *given) { g.SparesListed = true }, list{strategy.Sieve}},
 		"a snapshot within groups":                 {func(g *given) { g.RemovesWithin = true }, list{strategy.Sieve}},
 		"a unique expression":                      {func(g *given) { g.UnhashedUnique = "u" }, list{strategy.HashUniques}},
 		"a resume":                                 {func(g *given) { g.Resuming = true }, list{strategy.Sieve}},
@@ -186,22 +187,28 @@ func TestAShortcutIsTakenOnlyWhereItPays(t *testing.T) {
 
 func TestAnImportWithNoKeyStreamsInOneTransaction(t *testing.T) {
 	s := choose(func(g *given) { g.Keyed = false })
-	if s.WriteMode != v1alpha1.WriteModeAtomic || !s.Allows(strategy.Stream) || s.CommitsEachChunk(1000, 0) {
+	if s.WriteMode != v1alpha1.WriteModeAtomic || !s.Allows(strategy.Stream) || s.CommitsEachChunk(strategy.Size{Rows: 1000}) {
 		t.Errorf("got %s, with streaming barred by %q", s.WriteMode, s.BarredBy(strategy.Stream))
 	}
 }
 
 func TestWhatCommitsChunkByChunk(t *testing.T) {
+	missing, deletes := strategy.Size{Rows: 11, Missing: 1}, strategy.Size{Rows: 11, Deletes: 1}
 	plain := choose(func(*given) {})
-	if !plain.CommitsEachChunk(11, 5) || plain.CommitsEachChunk(10, 0) {
+	if !plain.CommitsEachChunk(missing) || plain.CommitsEachChunk(strategy.Size{Rows: 10}) {
 		t.Error("only work of more than one chunk does")
 	}
 	tree := choose(func(g *given) { g.RefersToItself = true })
-	if !tree.CommitsEachChunk(11, 0) || tree.CommitsEachChunk(11, 1) {
+	if !tree.CommitsEachChunk(deletes) || tree.CommitsEachChunk(missing) {
 		t.Error("a tree does unless it has rows to remove")
 	}
-	if choose(func(g *given) { g.RemovalMayFail = true }).CommitsEachChunk(11, 1) {
+	if choose(func(g *given) { g.RemovalMayFail = true }).CommitsEachChunk(missing) {
 		t.Error("so does a table whose cascade may fail")
+	}
+	for _, change := range []func(*given){func(g *given) { g.SparesListed = true }, func(g *given) { g.HidesLeaving = true }} {
+		if s := choose(change); s.CommitsEachChunk(deletes) || !s.CommitsEachChunk(strategy.Size{Rows: 11}) {
+			t.Error("deletes that go last are one transaction with the rest")
+		}
 	}
 }
 

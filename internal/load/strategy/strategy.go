@@ -88,6 +88,8 @@ type Strategy struct {
 	taken  sync.Map
 	// removesInOneGo says that missingRows may fail after other rows are written.
 	removesInOneGo bool
+	// deletesInOneGo says that the other rows and a delete that follows them depend on each other.
+	deletesInOneGo bool
 	trial          bool
 }
 
@@ -112,11 +114,18 @@ func (s *Strategy) Took(shortcut Shortcut) bool {
 	return took
 }
 
-// CommitsEachChunk reports whether work of so many rows, with so many missing from a snapshot, commits chunk by chunk.
+// Size counts the rows of some work, and those among them that are deleted, or missing from a snapshot.
+type Size struct{ Rows, Deletes, Missing int64 }
+
+// CommitsEachChunk reports whether work of that size commits chunk by chunk.
 // Otherwise it is one transaction. Work that fits one chunk is, so that it is kept whole or not at all.
-func (s *Strategy) CommitsEachChunk(rows, missing int64) bool {
-	if s.WriteMode != v1alpha1.WriteModeChunked || s.trial {
-		return false
+func (s *Strategy) CommitsEachChunk(size Size) bool {
+	switch {
+	case s.WriteMode != v1alpha1.WriteModeChunked, s.trial:
+	case size.Missing > 0 && s.removesInOneGo:
+	case size.Deletes > 0 && s.deletesInOneGo:
+	default:
+		return size.Rows > int64(s.ChunkSize)
 	}
-	return rows > int64(s.ChunkSize) && (missing == 0 || !s.removesInOneGo)
+	return false
 }

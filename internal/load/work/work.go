@@ -6,6 +6,7 @@ import (
 
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/spool"
 )
 
@@ -18,6 +19,8 @@ type Work struct {
 	// Main holds the rows that can be written first, and Late those that wait for another.
 	Main Rows
 	Late Rows
+	// Listed holds the source's rows that no cascade may take, changed or not, if there is such a risk.
+	Listed Rows
 
 	// AllFresh says that no row of Main has a stored row to look for, whether or not it is flagged so.
 	AllFresh bool
@@ -35,8 +38,14 @@ func (w *Work) Len() (rows int64) {
 	return rows
 }
 
+// Size is what a strategy needs to know of the work.
+func (w *Work) Size() strategy.Size {
+	return strategy.Size{Rows: w.Len(), Deletes: w.Deletes.Len(), Missing: w.Missing.Len()}
+}
+
 // Close frees the scratch space.
 func (w *Work) Close() {
+	w.Listed.Close()
 	for _, part := range w.parts() {
 		part.Close()
 	}
@@ -47,7 +56,7 @@ type Filer struct {
 	// inOrder keeps the source's order. Otherwise rows stay in the order filed, which is that of their keys.
 	inOrder bool
 
-	missing                     *spool.Log
+	missing, listed             *spool.Log
 	deletes, merges, main, late *Queue
 	allFresh                    bool
 	highest                     map[*mapping.Slot]int64
@@ -60,6 +69,7 @@ func NewFiler(plan *mapping.Plan, scratch string, inOrder bool) *Filer {
 	f := &Filer{
 		inOrder:  inOrder,
 		missing:  spool.NewLog(scratch),
+		listed:   spool.NewLog(scratch),
 		deletes:  NewQueue(scratch, inOrder),
 		merges:   NewQueue(scratch, true),
 		main:     NewQueue(scratch, inOrder),
@@ -97,6 +107,15 @@ func (f *Filer) Add(key, encoded []byte, depth uint32, waits bool) error {
 	return f.main.Add(0, r.Position, key, encoded)
 }
 
+// List adds an encoded row to Work.Listed, unless it is a removal.
+func (f *Filer) List(key, encoded []byte) error {
+	f.decoded.DecodeHead(encoded)
+	if f.decoded.Op.Removes() {
+		return nil
+	}
+	return f.listed.Add(key, encoded)
+}
+
 // NoteHighest counts a row's values towards Work.Highest.
 func (f *Filer) NoteHighest(r *row.Row) {
 	for _, slot := range f.sequenced {
@@ -121,6 +140,7 @@ func (f *Filer) Finish() (*Work, error) {
 		Merges:   f.merges.Rows,
 		Main:     f.main.Rows,
 		Late:     f.late.Rows,
+		Listed:   Of(f.listed),
 		AllFresh: f.allFresh,
 		Highest:  f.highest,
 	}

@@ -26,15 +26,19 @@ type applier struct {
 	// closer makes the rows that close a cycle, while those of batch are still in use.
 	closer *assemble.Batch
 	sender *sender
+	tree   treeGuard
 	// parts is nil unless the rows head business objects.
 	parts Parts
 	// unclosed has the refusals of the rows that the last write could not give what they seek on their cycle.
 	unclosed map[*row.Row]error
+	// blames says that a cycle has been refused, and that its next write is to show for which rows.
+	blames bool
 }
 
 func newApplier(w *Writer, p *phase) *applier {
 	a := &applier{Writer: w, phase: p, batch: w.keepingCreated(w.Assembler.Batch()), sender: &sender{Writer: w, phase: p}}
 	a.closer = w.keepingCreated(w.Assembler.Batch())
+	a.tree.Writer = w
 	if w.Objects != nil {
 		a.parts = w.Objects.NewParts(w)
 		within := *w
@@ -121,7 +125,7 @@ func (a *applier) applyNow(ctx context.Context, tx pgx.Tx, rows []*row.Row) erro
 	if err != nil {
 		return err
 	}
-	if err := a.decideAndSend(ctx, tx, made); err != nil {
+	if err := a.sendOrBlame(ctx, tx, rows, made); err != nil {
 		return err
 	}
 	if pass == assemble.Provisional {
@@ -174,7 +178,7 @@ func (a *applier) decideAndSend(ctx context.Context, tx pgx.Tx, rows []*row.Row)
 	if err := evaluate.Lock(ctx, a.Committer.DB().Within(tx), a.Plan, going, trustsFresh); err != nil {
 		return err
 	}
-	if err := guardTree(ctx, tx, a.Plan, going, a.phase); err != nil {
+	if err := a.tree.guard(ctx, tx, going, a.phase); err != nil {
 		return err
 	}
 	if a.phase.holdsBack {

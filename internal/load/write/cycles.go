@@ -2,6 +2,7 @@ package write
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"longshore.dev/longshore/internal/load/assemble"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/postgres"
 )
 
 // Rows that seek each other are first written without what they seek. A second write, of those columns alone, closes their cycle.
@@ -51,7 +53,7 @@ func (a *applier) close(ctx context.Context, tx pgx.Tx, open cycles) (changed []
 	if err != nil {
 		return nil, err
 	}
-	if err := a.decideAndSend(ctx, tx, closing); err != nil {
+	if err := a.sendOrBlame(ctx, tx, open.rows, closing); err != nil {
 		return nil, err
 	}
 	var refusal error
@@ -131,10 +133,34 @@ func (a *applier) leaveOpen(rows []*row.Row, reasons []row.Reason) error {
 	return refusal
 }
 
-// divide writes what it can of a cycle that was just refused. It first leaves out only the rows that could not be closed:
+// sendOrBlame is decideAndSend for what was made of rows. If it is to blame, it notes each row that is refused by itself.
+func (a *applier) sendOrBlame(ctx context.Context, tx pgx.Tx, rows, made []*row.Row) error {
+	if !a.blames {
+		return a.decideAndSend(ctx, tx, made)
+	}
+	undecided := map[*row.Row]row.Row{}
+	for _, r := range made {
+		undecided[r] = *r
+	}
+	try := func(some []*row.Row) error {
+		for _, r := range some {
+			*r = undecided[r]
+		}
+		return postgres.Savepoint(ctx, tx, func() error { return a.decideAndSend(ctx, tx, some) })
+	}
+	var refusal error
+	err := bulk.Bisect(made, try, func(r *row.Row, failure error) error {
+		refusal = failure
+		a.unclosed[rows[slices.Index(made, r)]] = failure
+		return nil
+	})
+	return cmp.Or(err, refusal)
+}
+
+// divide writes what it can of a cycle that was just refused. It first leaves out only the rows that are at fault:
 // one at a time, a row would not see what the others are about to become.
 func (a *applier) divide(group row.Group, try func([]*row.Row) error) error {
-	for len(a.unclosed) > 0 {
+	for first := true; first || len(a.unclosed) > 0; first = false {
 		for r, refusal := range a.unclosed {
 			if err := a.refuse(r, refusal); err != nil {
 				return err
@@ -144,7 +170,10 @@ func (a *applier) divide(group row.Group, try func([]*row.Row) error) error {
 		if len(group) == 0 {
 			return nil
 		}
-		if err := try(group); bulk.Refused(err) == nil {
+		a.blames = a.Plan.Lookups.SeekSource()
+		err := try(group)
+		a.blames = false
+		if bulk.Refused(err) == nil {
 			return err
 		}
 	}

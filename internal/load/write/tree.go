@@ -15,9 +15,16 @@ import (
 	"longshore.dev/longshore/internal/postgres/dependants"
 )
 
-// guardTree keeps a cascade from taking rows that the source still has.
-// At first such a delete is held back, since a later row may move them. After that, it is refused.
-func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.Row, during *phase) error {
+// treeGuard keeps a cascade from taking rows that the source still has.
+type treeGuard struct {
+	*Writer
+	// places has where those rows are stored, once that is needed.
+	places map[string]bool
+}
+
+// guard at first holds such a delete back, since a later row may move them. After that, it refuses it.
+func (g *treeGuard) guard(ctx context.Context, tx pgx.Tx, rows []*row.Row, during *phase) error {
+	plan := g.Plan
 	if !plan.Cascades() || !plan.DeletesMeet() {
 		return nil
 	}
@@ -26,10 +33,10 @@ func guardTree(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, rows []*row.R
 		return nil
 	}
 	if !during.holdsBack {
-		if err := refuseOrphans(ctx, tx, plan, deletes); err != nil || !during.retrying || !plan.MayUpdate() {
+		if err := refuseOrphans(ctx, tx, plan, deletes); err != nil || !during.retrying || !plan.SparesListed() {
 			return err
 		}
-		return spareWritten(ctx, tx, plan, deletes)
+		return g.spareListed(ctx, tx, deletes)
 	}
 	hold := func(r *row.Row) {
 		r.Object(row.Reason{Verdict: row.Reject, Retryable: true})
@@ -72,12 +79,34 @@ func refuseOrphans(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, deletes [
 // The lower bound is for rows so old that their transaction's number has come round again.
 const justWritten = "age(old.xmin) BETWEEN -10000000 AND 0"
 
-// spareWritten refuses deletes that were held back, if they would take a row that the import has written meanwhile.
-func spareWritten(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, deletes []*row.Row) error {
-	stranger, err := dependants.Stranger(ctx, tx, plan.Table, evaluate.Victims(deletes), plan.Dependants, justWritten)
-	if err != nil || stranger != plan.Table.Name {
+// spareListed refuses deletes that were held back, if they would take a row that the source lists.
+// One that has just been written has a new place, and may have had no key.
+func (g *treeGuard) spareListed(ctx context.Context, tx pgx.Tx, deletes []*row.Row) error {
+	const unwrittenPlace = "CASE WHEN " + justWritten + " THEN '' ELSE concat_ws(' ', old.tableoid, old.ctid, old.xmin) END"
+	taken, err := dependants.Taken(ctx, tx, g.Plan.Table, evaluate.Victims(deletes), g.Plan.Dependants, unwrittenPlace)
+	if err != nil || len(taken) == 0 {
 		return err
 	}
-	reason := row.Because("its cascade would take a row of %s that this import has written: move that row, or leave it out", stranger)
+	if g.places == nil {
+		if g.places, err = g.locateListed(ctx, tx); err != nil {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(taken, func(place string) bool { return place == "" || g.places[place] }) {
+		return nil
+	}
+	reason := row.Because("its cascade would take a row of %s that the source lists: move that row, or leave it out", g.Plan.Table.Name)
 	return &bulk.RefusalError{Reasons: []row.Reason{reason}}
+}
+
+func (g *treeGuard) locateListed(ctx context.Context, tx pgx.Tx) (map[string]bool, error) {
+	places := map[string]bool{}
+	return places, g.listed.EachChunk(len(g.Plan.Slots), func(rows []*row.Row) error {
+		keyed := row.Where(rows, func(r *row.Row) bool { return g.Plan.Key.Known(r) && !g.Plan.Key.IsNew(r) })
+		found, err := evaluate.Places(ctx, g.Committer.DB().Within(tx), g.Plan, keyed)
+		for _, place := range slices.Concat(found...) {
+			places[place] = true
+		}
+		return err
+	})
 }

@@ -51,6 +51,8 @@ type Writer struct {
 	Objects Objects
 
 	limiter *rate.Limiter
+	// listed is Work.Listed.
+	listed work.Rows
 	// flush is the statements that raise what a commit would of the rows just written.
 	flush []postgres.Statement
 }
@@ -89,6 +91,7 @@ func (w *Writer) Run(ctx context.Context, todo *work.Work) error {
 	if err := w.start(ctx); err != nil {
 		return err
 	}
+	w.listed = todo.Listed
 	removals, others := newWaiting(w.Scratch), newWaiting(w.Scratch)
 	defer removals.close()
 	defer others.close()
@@ -121,7 +124,7 @@ func (w *Writer) writeAll(ctx context.Context, todo *work.Work, removals, others
 // HoldsBack reports whether some removals may have to follow the other rows. Where a table refers to itself,
 // one source may remove a manager and move the staff to another, so a row that others still refer to goes last.
 func HoldsBack(plan *mapping.Plan, todo *work.Work) bool {
-	return plan.DeletesMeet() && (todo.Missing.Len() > 0 || plan.MayUpdate() && todo.Deletes.Len() > 0)
+	return plan.DeletesMeet() && todo.Missing.Len() > 0 || plan.DeletesWait() && todo.Deletes.Len() > 0
 }
 
 func (w *Writer) writeRemovals(ctx context.Context, todo *work.Work, waiting *waiting) error {

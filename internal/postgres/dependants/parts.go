@@ -53,33 +53,56 @@ func (c *cascade) doomParts(ctx context.Context, level map[string]set) error {
 // Stranger returns a table in which deleting the rows would take a row that is of no object of theirs, or "".
 // It looks in the tables of the Parts, and among the target's rows that meet a condition over the row called old.
 func Stranger(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules, counts string) (string, error) {
-	victims, err := rows.read(ctx, tx)
+	taken, err := strangers(ctx, tx, table, rows, rules)
 	if err != nil {
 		return "", err
 	}
-	// Rows of another kind have the same parent, and so are no strangers.
-	rules.Parts = slices.Clone(rules.Parts)
 	type sought struct{ table, condition string }
 	all := []sought{{table.Name, counts}}
-	for i, part := range rules.Parts {
-		rules.Parts[i].Where = ""
+	for _, part := range rules.Parts {
 		all = append(all, sought{part.Key.Table, "true"})
-	}
-	c := newCascade(tx, Schema{table.Name: table}, table, addresses(victims), rules)
-	c.onlyLooks = true
-	if err := c.doomAll(ctx); err != nil {
-		return "", err
-	}
-	for at := range c.kin {
-		delete(c.seen, at)
 	}
 	for _, in := range all {
 		var s statement
 		found := false
-		sql := "SELECT old.tableoid, old.ctid FROM " + in.table + " AS old WHERE " + in.condition + " AND " + among("old", s.list(c.seen))
+		sql := "SELECT old.tableoid, old.ctid FROM " + in.table + " AS old WHERE " + in.condition + " AND " + among("old", s.list(taken))
 		if err := s.each(ctx, tx, sql+" LIMIT 1", func(address) { found = true }); found || err != nil {
 			return in.table, err
 		}
 	}
 	return "", nil
+}
+
+// Taken returns a text for each other row of the target that deleting the rows would take. text is SQL over the row called old.
+func Taken(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules, text string) ([]string, error) {
+	taken, err := strangers(ctx, tx, table, rows, rules)
+	if err != nil {
+		return nil, err
+	}
+	var s statement
+	sql := "SELECT " + text + " FROM " + table.Name + " AS old WHERE " + among("old", s.list(taken))
+	texts, _ := tx.Query(ctx, sql, s.args...)
+	return pgx.CollectRows(texts, pgx.RowTo[string])
+}
+
+// strangers returns the rows that a delete would take, apart from its own objects' and those in tables that nothing refers to.
+func strangers(ctx context.Context, tx pgx.Tx, table *catalog.Table, rows Rows, rules Rules) (set, error) {
+	victims, err := rows.read(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	// Rows of another kind have the same parent, and so are no strangers.
+	rules.Parts = slices.Clone(rules.Parts)
+	for i := range rules.Parts {
+		rules.Parts[i].Where = ""
+	}
+	c := newCascade(tx, Schema{table.Name: table}, table, addresses(victims), rules)
+	c.onlyLooks = true
+	if err := c.doomAll(ctx); err != nil {
+		return nil, err
+	}
+	for at := range c.kin {
+		delete(c.seen, at)
+	}
+	return c.seen, nil
 }

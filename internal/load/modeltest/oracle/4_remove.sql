@@ -12,6 +12,16 @@ begin
         where verdict is null and op = 'Delete' and oracle.select_rows('t', oracle.has_key(key)) = array[stored_row]);
 end $$;
 
+-- Whether a row of t has been written by the import, or has a line that does not remove it.
+create function oracle.is_listed(stored_row jsonb) returns boolean language plpgsql as $$
+begin
+    return not stored_row = any (array(select stored from oracle.untouched)) or exists (
+        select from oracle.line
+        where no > 0 and key is not null and op not in ('Delete', 'Merge')
+          and stored_row = any (oracle.select_rows('t', oracle.has_key(key)))
+          and oracle.evaluate(coalesce(oracle.manifest() ->> 'where', 'true'), cells, null, null) = 'true');
+end $$;
+
 -- Deletes all that refers to a row, deepest first. above holds the rows on the way here, to end a cycle.
 create function oracle.cascade(relation regclass, parent_row jsonb, above jsonb[]) returns void language plpgsql as $$
 declare
@@ -21,8 +31,8 @@ begin
     for reference in select * from oracle.reference where parent = relation and not lets_go loop
         foreach child_row in array oracle.select_rows(reference.child::text, oracle.refers_to(reference, parent_row)) loop
             continue when child_row = any (above);
-            if reference.child = to_regclass('t') and not child_row = any (array(select stored from oracle.untouched)) then
-                perform oracle.reject('its cascade would take a row that the import has written');
+            if reference.child = to_regclass('t') and oracle.is_listed(child_row) then
+                perform oracle.reject('its cascade would take a row that the source lists');
             end if;
             perform oracle.cascade(reference.child, child_row, above || child_row);
             execute format('delete from %s t where to_jsonb(t) = $1', reference.child) using child_row;
