@@ -1,7 +1,9 @@
 package oldrows
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -10,8 +12,8 @@ import (
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
-// A trigger may update or delete any row, and only some of those have their old values kept.
-// So a run first takes a checksum of each table that its triggers may change, which shows whether an undo has given it back.
+// A trigger, or a function that a check or a default calls, may write any row, and only some of those have their old values kept.
+// So a run first takes a checksum of each table that they may change, which shows whether an undo has given it back.
 
 // A run reads this many rows for its checksums, or so many for each row that it writes if that is more.
 const (
@@ -27,9 +29,9 @@ type Writes struct {
 	Removes, Updates bool
 }
 
-// KeepChecksums records those of the tables that triggers may change. It does nothing once the run has recorded anything.
+// KeepChecksums records those of the tables that the writes' effects may change. It does nothing once the run has recorded anything.
 func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) error {
-	changed, err := changedByTriggers(ctx, tx, writes)
+	changed, err := changedByEffects(ctx, tx, writes)
 	if err != nil || len(changed) == 0 {
 		return err
 	}
@@ -39,7 +41,7 @@ func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) er
 		return err
 	}
 	room := max(checksumRows, checksumsPerRow*writes.Rows)
-	for _, name := range changed {
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
 		table, err := describeReadable(ctx, tx, name)
 		if err != nil {
 			return err
@@ -48,7 +50,7 @@ func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) er
 			continue
 		}
 		room -= table.EstimatedRows
-		layout := Layout{Table: name, Settings: k.settings}
+		layout := Layout{Table: name, Culprit: changed[name], Settings: k.settings}
 		if layout.Checksum, err = checksum(ctx, tx, table); err != nil {
 			return err
 		}
@@ -98,8 +100,8 @@ func describeReadable(ctx context.Context, tx pgx.Tx, name string) (*catalog.Tab
 	return catalog.Describe(ctx, tx, name)
 }
 
-// changedByTriggers lists the tables whose rows the triggers that these writes reach are seen to update or delete.
-func changedByTriggers(ctx context.Context, tx pgx.Tx, writes Writes) ([]string, error) {
+// changedByEffects returns the tables that the effects of these writes may change, each with its Layout.Culprit.
+func changedByEffects(ctx context.Context, tx pgx.Tx, writes Writes) (map[string]string, error) {
 	var written []uint32
 	for _, table := range writes.Tables {
 		written = append(written, table.OID)
@@ -117,21 +119,36 @@ func changedByTriggers(ctx context.Context, tx pgx.Tx, writes Writes) ([]string,
 	if err != nil {
 		return nil, err
 	}
-	var bareNames []string
+	changed := map[string]string{}
 	for i := range reached {
 		all, err := effects.Read(ctx, tx, &reached[i], nil)
 		if err != nil {
 			return nil, err
 		}
 		for _, effect := range all {
-			bareNames = append(bareNames, effect.Changes...)
+			names, err := ChangedBy(ctx, tx, effect)
+			if err != nil {
+				return nil, err
+			}
+			var culprit string
+			if !effect.IsTrigger() {
+				culprit = effect.Culprit(reached[i].Name)
+			}
+			for _, name := range names {
+				changed[name] = cmp.Or(changed[name], culprit)
+			}
 		}
 	}
-	return TablesNamed(ctx, tx, bareNames)
+	return changed, nil
 }
 
-// TablesNamed returns the full names of the tables and views that have these bare names. A partition counts with its table.
-func TablesNamed(ctx context.Context, tx pgx.Tx, bareNames []string) ([]string, error) {
+// ChangedBy returns the full names of the tables and views that an effect may leave changed. A partition counts with its table.
+// The rows that a trigger adds do not count: an undo fires its counterpart, and an audit table is meant to grow.
+func ChangedBy(ctx context.Context, tx pgx.Tx, effect effects.Effect) ([]string, error) {
+	bareNames := effect.Changes
+	if !effect.IsTrigger() {
+		bareNames = slices.Concat(bareNames, effect.Inserts)
+	}
 	if len(bareNames) == 0 {
 		return nil, nil
 	}

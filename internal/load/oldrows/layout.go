@@ -31,6 +31,8 @@ type Layout struct {
 	Conversion int64 `json:"conversion,omitempty"`
 	// Checksum is set for a page of no rows. It is of all that the table held before the run.
 	Checksum string `json:"checksum,omitempty"`
+	// Culprit goes with Checksum. It names an expression, such as a check, that may write the table.
+	Culprit string `json:"culprit,omitempty"`
 	// Settings are those under which the values were written as text.
 	Settings postgres.Settings `json:"settings"`
 }

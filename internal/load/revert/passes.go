@@ -11,7 +11,7 @@ import (
 // Result is what became of a run's writes.
 type Result struct {
 	Tables []Counts
-	// Doubts has a sentence for each trigger that may have written what was not there before the run.
+	// Doubts has a sentence for each effect that may have written what was not there before the run.
 	Doubts []string
 }
 
@@ -30,7 +30,7 @@ func Reverse(ctx context.Context, opened *Run, strangers *Strangers, left func(L
 		pass := *opened
 		pass.strangers = strangers
 		pass.objects = objects
-		pass.suspects = suspects{}
+		pass.suspects = opened.suspectsOfRun()
 		pass.counts = map[string]*Counts{}
 		pass.left = func(row Left) error {
 			leavesRows = true

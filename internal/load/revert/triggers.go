@@ -42,7 +42,7 @@ func (c *change) event() effects.Events {
 
 // withTriggers calls write, which takes the rows back, with the right triggers off. It returns how each table was treated.
 func withTriggers(ctx context.Context, tx pgx.Tx, rows []*change, write func() error) (fired []*firing, err error) {
-	for _, alike := range byTable(rows, func(c *change) bool { return len(c.table.Stored.Triggers) > 0 }) {
+	for _, alike := range byTable(rows, func(*change) bool { return true }) {
 		t := alike[0].table
 		var events effects.Events
 		for _, c := range alike {
@@ -106,6 +106,7 @@ func planFiring(ctx context.Context, tx pgx.Tx, t *table, events effects.Events)
 	fired := writers.Where(func(e effects.Effect) bool {
 		return e.On&mirrored(events) != 0 || e.On&events != 0 && !slices.Contains(unmatched, e.Name)
 	})
+	fired = append(fired, asInRun.Effects.WritingExpressions().On(events|mirrored(events))...)
 	if err := f.suspect(ctx, tx, t, fired); err != nil || len(unmatched) == 0 {
 		return f, err
 	}

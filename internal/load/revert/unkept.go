@@ -14,21 +14,21 @@ import (
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
-// This file names what triggers may have left otherwise than it was.
+// This file names what triggers and other effects may have left otherwise than it was.
 
-// suspects has, for each table whose rows a trigger may have updated or deleted, words for one such trigger.
+// suspects has, for each table that an effect may have changed, words for one such effect.
 type suspects map[string]string
 
-// suspect notes what these triggers of a table may change.
+// suspect notes what these effects of a table may change.
 func (f *firing) suspect(ctx context.Context, tx pgx.Tx, t *table, fired effects.Effects) error {
 	f.suspects = suspects{}
-	for _, trigger := range fired {
-		culprit := fmt.Sprintf("Trigger %s of %s", trigger.Name, t.Table)
-		if trigger.Opaque {
+	for _, effect := range fired {
+		culprit := effect.Culprit(t.Table)
+		if effect.Opaque {
 			f.doubts = append(f.doubts, culprit+" runs code that cannot be read, and may have written any table.")
 			continue
 		}
-		changed, err := oldrows.TablesNamed(ctx, tx, trigger.Changes)
+		changed, err := oldrows.ChangedBy(ctx, tx, effect)
 		if err != nil {
 			return err
 		}
@@ -37,6 +37,17 @@ func (f *firing) suspect(ctx context.Context, tx pgx.Tx, t *table, fired effects
 		}
 	}
 	return nil
+}
+
+// suspectsOfRun returns what the run's expressions may have changed. Those of the undo may be others, as the policies of another role are.
+func (r *Run) suspectsOfRun() suspects {
+	all := suspects{}
+	for name, before := range r.checksums {
+		if before.Culprit != "" {
+			all[name] = before.Culprit
+		}
+	}
+	return all
 }
 
 // noteFired takes note of triggers that have been treated in this way.

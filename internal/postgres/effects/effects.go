@@ -3,7 +3,10 @@
 // What cannot be shown to be harmless counts as able to do anything.
 package effects
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Effects is all that a write to one table may set off.
 type Effects []Effect
@@ -55,6 +58,29 @@ const (
 
 // String names the effect in a message.
 func (e Effect) String() string { return string(e.Kind) + " " + e.Name }
+
+// Culprit names the effect and its table at the start of a sentence.
+func (e Effect) Culprit(table string) string {
+	name := e.String()
+	switch {
+	case e.IsTrigger():
+		name = "trigger " + e.Name
+	case e.Kind == Policy:
+		name = "a policy"
+	}
+	return strings.ToUpper(name[:1]) + name[1:] + " of " + table
+}
+
+// IsTrigger reports whether it is a trigger of any kind.
+func (e Effect) IsTrigger() bool {
+	return e.Kind == Trigger || e.Kind == DeferredTrigger || e.Kind == StatementTrigger
+}
+
+// WritingExpressions returns the defaults, generated columns, checks, indexes and policies whose functions may write a table.
+func (all Effects) WritingExpressions() Effects {
+	expressions := all.OfKind(Default, Generated, Check, Index, Policy)
+	return expressions.Where(func(e Effect) bool { return e.Opaque || e.writes() > 0 })
+}
 
 // Where returns the effects for which keep is true.
 func (all Effects) Where(keep func(Effect) bool) Effects {

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -9,7 +10,8 @@ import (
 )
 
 // followSQL is given a Code's Inserts, Changes and Deletes. It returns the same lists with the tables' partitions,
-// heirs and parents, then their triggers' functions, and whether a write may go further unseen.
+// heirs and parents, then their triggers' functions, the topmost of the tables, those that gain rows,
+// and whether a write may go further unseen.
 const followSQL = `
 	WITH RECURSIVE written(member, list) AS (
 		SELECT oid, list FROM pg_class, LATERAL (VALUES (1, $1::text[]), (2, $2::text[]), (3, $3::text[])) lists(list, names)
@@ -22,6 +24,8 @@ const followSQL = `
 	       array_agg(relname::text) FILTER (WHERE list = 3),
 	       ARRAY(SELECT DISTINCT tgfoid FROM pg_trigger
 	             WHERE tgrelid IN (SELECT member FROM written) AND NOT tgisinternal AND tgenabled <> 'D' AND NOT ` + catalog.IsFence + `),
+	       ARRAY(SELECT DISTINCT member FROM written WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = member)),
+	       ARRAY(SELECT member FROM written WHERE list = 1),
 	       coalesce(bool_or(relhasrules OR relkind = 'f'), false)
 	FROM written JOIN pg_class ON pg_class.oid = member`
 
@@ -43,10 +47,10 @@ func follow(ctx context.Context, tx pgx.Tx, code Code) (Code, error) {
 	for followed := 0; !code.Opaque && followed < code.writes(); {
 		followed = code.writes()
 		var family, actions Code
-		var triggers []uint32
+		var triggers, topmost, growing []uint32
 		var unseen bool
 		err := tx.QueryRow(ctx, followSQL, code.Inserts, code.Changes, code.Deletes).
-			Scan(&family.Inserts, &family.Changes, &family.Deletes, &triggers, &unseen)
+			Scan(&family.Inserts, &family.Changes, &family.Deletes, &triggers, &topmost, &growing, &unseen)
 		if err != nil || unseen {
 			return code.with(opaque), err
 		}
@@ -59,8 +63,24 @@ func follow(ctx context.Context, tx pgx.Tx, code Code) (Code, error) {
 			return code, err
 		}
 		code = code.with(family).with(actions).with(functions.judge(triggers, nil))
+		for _, table := range topmost {
+			if code, err = withExpressions(ctx, tx, code, table, slices.Contains(growing, table)); err != nil {
+				return code, err
+			}
+		}
 	}
 	return code, nil
+}
+
+// withExpressions adds to some code the writing expressions of a table that it writes. Defaults count only if it adds rows.
+func withExpressions(ctx context.Context, tx pgx.Tx, code Code, table uint32, addsRows bool) (Code, error) {
+	all, err := list(ctx, tx, table, nil)
+	for _, effect := range all.WritingExpressions() {
+		if addsRows || effect.Kind != Default {
+			code = code.with(effect.Code)
+		}
+	}
+	return code, err
 }
 
 // writes counts what the code is seen to write.

@@ -50,7 +50,8 @@ var listSQL = `
 		       substring(pg_get_ruledef(oid) FROM '\sDO\s.*'), is_instead
 		FROM pg_rewrite WHERE ev_class = $1 AND ev_type <> '1' AND ev_enabled <> 'D'
 		UNION ALL
-		SELECT CASE relkind WHEN 'f' THEN 'foreign partition' ELSE 'row security on' END, relname, 28, '', 0, '', false
+		SELECT CASE relkind WHEN 'f' THEN 'foreign partition' ELSE 'row security on' END, relname, 28,
+		       (SELECT string_agg(concat(polqual, polwithcheck), '') FROM pg_policy WHERE polrelid = pg_class.oid), 0, '', false
 		FROM pg_class WHERE oid = $1 AND row_security_active(oid) OR oid IN (TABLE family) AND relkind = 'f'
 		UNION ALL
 		SELECT CASE attgenerated WHEN '' THEN 'the default of' ELSE 'generated column' END, attname, 20,
@@ -146,7 +147,7 @@ func (item listed) judge(functions functions, dropped Events) Effect {
 		effect.Code = effect.with(statements(words(item.SQL))).with(Code{Reach: Anything})
 		effect.Diverts = item.Replaces
 	case Policy:
-		effect.Code = Code{Reach: Anything, Reads: true}
+		effect.Code = effect.with(Code{Reach: Anything, Reads: true})
 	case ForeignPartition:
 		effect.Code = opaque
 	default:
