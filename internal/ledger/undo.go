@@ -36,13 +36,16 @@ func (w WayBack) Open(ctx context.Context, tx pgx.Tx, run *Run, opening Opening)
 	_, err := tx.Exec(ctx, `
 		WITH noted AS (
 			UPDATE longshore.run SET tick = $2, keeps = $3, ended_by = CASE WHEN $7 THEN NULL ELSE ended_by END WHERE id = $1)
-		INSERT INTO longshore.old_memory (run_id, of_run, page, from_rejects, checkpoint)
+		INSERT INTO longshore.old_memory (run_id, of_run, page, from_rejects, checkpoint, outcome)
 		SELECT $1, * FROM (
-			(SELECT NULL::bigint, page, NULL::bool, NULL::jsonb FROM longshore.applied WHERE step_id = $4 ORDER BY id)
+			(SELECT NULL::bigint, page, NULL::bool, NULL::jsonb, NULL::bytea FROM longshore.applied WHERE step_id = $4 ORDER BY id)
 			UNION ALL
-			SELECT run_id, page, from_rejects, NULL FROM longshore.voucher WHERE run_id = $5
+			SELECT run_id, page, from_rejects, NULL, NULL FROM longshore.voucher WHERE run_id = $5
 			UNION ALL
-			SELECT run_id, NULL, NULL, to_jsonb(c) FROM longshore.checkpoint c
+			(SELECT run_id, NULL, NULL, NULL, page FROM longshore.outcome o JOIN longshore.run r ON r.id = run_id
+			 WHERE (step_id, part) = ($4, $6) ORDER BY o.id)
+			UNION ALL
+			SELECT run_id, NULL, NULL, to_jsonb(c), NULL FROM longshore.checkpoint c
 			WHERE run_id = (SELECT max(id) FROM longshore.run WHERE (step_id, part) = ($4, $6) AND id < $1 AND NOT trial AND undone IS NULL)
 		) memory WHERE $3`,
 		run.ID, opening.Tick, opening.Keeps, w.claim.stepID, opening.Earlier, run.Part, opening.SpansRuns)
@@ -240,7 +243,8 @@ func (l *LastWrite) MarkUndone(ctx context.Context, tx pgx.Tx, partly bool) erro
 			                             WHERE s.id = $1), '')
 			WHERE step_id = $1 AND id >= $2 AND NOT trial AND undone IS NULL
 			  AND (part = ANY ($4) OR (`+triedInVain+`) IS NOT TRUE) RETURNING id
-		), vouchers AS (DELETE FROM longshore.voucher WHERE run_id IN (TABLE undone))
+		), vouchers AS (DELETE FROM longshore.voucher WHERE run_id IN (TABLE undone)
+		), outcomes AS (DELETE FROM longshore.outcome WHERE run_id IN (TABLE undone))
 		DELETE FROM longshore.checkpoint WHERE run_id IN (TABLE undone)`, l.stepID, first.ID, TakenBack, parts, partly)
 	batch.Queue(`UPDATE longshore.step SET done_in = '{}' WHERE id = $1`, l.stepID)
 	if first.Target != "" {
@@ -252,7 +256,10 @@ func (l *LastWrite) MarkUndone(ctx context.Context, tx pgx.Tx, partly bool) erro
 			WITH memory AS (
 				SELECT m.* FROM longshore.old_memory m JOIN longshore.run r ON r.id = m.of_run WHERE m.run_id = ANY ($1) AND r.undone IS NULL
 			), vouchers AS (
-				INSERT INTO longshore.voucher (run_id, from_rejects, page) SELECT of_run, from_rejects, page FROM memory WHERE page IS NOT NULL)
+				INSERT INTO longshore.voucher (run_id, from_rejects, page) SELECT of_run, from_rejects, page FROM memory WHERE page IS NOT NULL
+			), outcomes AS (
+				INSERT INTO longshore.outcome (run_id, page) SELECT of_run, outcome FROM memory
+				WHERE outcome IS NOT NULL AND NOT EXISTS (SELECT FROM longshore.outcome WHERE run_id = of_run) ORDER BY id)
 			INSERT INTO longshore.checkpoint
 			SELECT c.* FROM memory, jsonb_populate_record(NULL::longshore.checkpoint, checkpoint) c
 			WHERE checkpoint IS NOT NULL AND NOT EXISTS (SELECT FROM longshore.checkpoint WHERE run_id = of_run)`, wrote)
