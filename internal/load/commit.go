@@ -180,6 +180,10 @@ func (w *writing) finishWhole(ctx context.Context, tx pgx.Tx, confirmed *spool.L
 		if _, err := tx.Exec(ctx, bypass.SettleDeferred); err != nil {
 			return err
 		}
+	} else if keeper := w.recorder.keeperForRun(); keeper != nil {
+		if err := keeper.RunDeferred(ctx, tx); err != nil {
+			return err
+		}
 	}
 	if err := w.gather(ctx, w.DB.Within(tx)); err != nil {
 		return err
