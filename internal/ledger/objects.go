@@ -74,7 +74,7 @@ func (r *Review) EachRecord(ctx context.Context, verdict Verdict, visit func(o O
 			       run_id, coalesce(part.file, o.file), coalesce(part.record, -1), CASE WHEN part.record IS NULL THEN position END,
 			       coalesce(part.line, o.line), coalesce(part.cells, o.cells), coalesce(part.kinds, o.kinds), messages, o.file, o.line
 			FROM longshore.reject o LEFT JOIN longshore.reject_record part USING (run_id, position)
-			WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY 1, 2, 3, 4`, r.runs, verdict)
+			WHERE `+underReview+` ORDER BY 1, 2, 3, 4`, r.runs, verdict, r.earlier)
 		var o Objection
 		var run, record, faultLine int64
 		var faultFile int32
@@ -128,8 +128,8 @@ func (r *Review) FilesOfObjects(ctx context.Context, verdict Verdict) (sets [][]
 		var numbers []int32
 		rows, _ := tx.Query(ctx, `
 			SELECT DISTINCT run_id, array_agg(DISTINCT part.file)
-			FROM longshore.reject JOIN longshore.reject_record part USING (run_id, position)
-			WHERE run_id = ANY ($1) AND verdict = $2 GROUP BY run_id, position`, r.runs, verdict)
+			FROM longshore.reject o JOIN longshore.reject_record part USING (run_id, position)
+			WHERE `+underReview+` GROUP BY run_id, position`, r.runs, verdict, r.earlier)
 		_, err := pgx.ForEachRow(rows, []any{&run, &numbers}, func() error {
 			var set []File
 			for _, number := range numbers {

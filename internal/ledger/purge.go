@@ -30,8 +30,8 @@ type Purged struct {
 
 // Purge removes old runs with their rejects. It spares all that decides what
 // runs next: of each step and file the latest run, the latest whose rows a table
-// still holds and the latest that wrote. It spares rounding journals, too, and the runs
-// whose figures a later retry adds to. The counts of what the others wrote are kept.
+// still holds and the latest that wrote. It spares rounding journals, too, the runs with rows that wait
+// in an interface table, and those whose figures a later retry adds to. The counts of what the others wrote are kept.
 func (l *Ledger) Purge(ctx context.Context, purge Purge) (Purged, error) {
 	return l.purge(ctx, purge, 0)
 }
@@ -67,6 +67,7 @@ func (l *Ledger) purge(ctx context.Context, purge Purge, stepID int64) (purged P
 				UNION SELECT max(id) FROM history WHERE NOT trial AND stands GROUP BY step_id, part, target
 				UNION SELECT max(id) FROM history WHERE wrote GROUP BY step_id
 				UNION `+beforeKept+`
+				UNION SELECT run_id FROM longshore.waiting
 				UNION SELECT id FROM history WHERE trial AND state = 'Running' AND age = 1
 				UNION SELECT id FROM history h WHERE NOT trial AND EXISTS (SELECT FROM longshore.rounding_journal WHERE run_id = h.id)
 			), old AS (

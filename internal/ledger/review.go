@@ -11,6 +11,7 @@ import (
 
 // Review is the rows that one step's latest runs objected to: those of the last run of each part, be it a trial.
 // A reject file has none of its source's held rows, so its run leaves those as they were.
+// The rows of earlier runs count too while they wait in an interface table.
 type Review struct {
 	Step string
 	// Trial says that some of the rows are a trial's.
@@ -21,37 +22,49 @@ type Review struct {
 	ledger *Ledger
 	stepID int64
 	runs   []int64
-	files  map[int64][]File
+	// earlier lists those of the runs of which only the waiting rows count.
+	earlier []int64
+	files   map[int64][]File
 	// targets says how each run finds a stored row.
 	targets map[int64]Selection
 }
+
+// underReview is the condition that row o of longshore.reject belongs to a Review. It takes the runs, a verdict and the earlier runs.
+const underReview = `o.run_id = ANY ($1) AND o.verdict = $2 AND ((o.run_id = ANY ($3)) IS NOT TRUE
+	OR EXISTS (SELECT FROM longshore.waiting w WHERE (w.run_id, w.position) = (o.run_id, o.position)))`
 
 // Reviews returns a Review for each of the resource's steps, or for the one that the name gives, that has such rows.
 func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (reviews []*Review, err error) {
 	err = l.db.Tx(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
-			SELECT step, step_id, id, trial, coalesce(report -> 'files', '[]'), coalesce(report #> '{strategy,key}', '[]'),
+			WITH steps AS (
+				SELECT id, step FROM longshore.step WHERE (namespace, kind, name) = ($1, $2, $3) AND $4 IN ('', step)
+			), latest AS (
+				SELECT DISTINCT ON (r.step_id, r.part, is_correction) r.id, is_correction,
+				       r.id = first_value(r.id) OVER (PARTITION BY r.step_id, r.part ORDER BY coalesce(r.finished, r.started) DESC) AS is_last
+				FROM steps s JOIN longshore.run r ON r.step_id = s.id,
+				LATERAL coalesce(r.report @> '{"files": [{"corrected": true}]}', false) is_correction
+				WHERE r.undone IS NULL OR NOT (is_correction OR r.report ? 'retry') -- What it had settled is open again.
+				ORDER BY r.step_id, r.part, is_correction, coalesce(r.finished, r.started) DESC
+			), whole AS (
+				SELECT id FROM latest WHERE (is_last OR $5 = $6 AND NOT is_correction)
+				  AND EXISTS (SELECT FROM longshore.reject WHERE run_id = latest.id AND verdict = $5))
+			SELECT step, step_id, r.id, r.id NOT IN (TABLE whole), trial,
+			       coalesce(report -> 'files', '[]'), coalesce(report #> '{strategy,key}', '[]'),
 			       target, coalesce(report #>> '{strategy,where}', ''),
 			       CASE WHEN report #> '{strategy,children}' IS NULL THEN 'row' ELSE 'object' END
-			FROM (
-				SELECT DISTINCT ON (r.step_id, r.part, is_correction) s.step, r.*, is_correction,
-				       r.id = first_value(r.id) OVER (PARTITION BY r.step_id, r.part ORDER BY coalesce(r.finished, r.started) DESC) AS is_last
-				FROM longshore.step s JOIN longshore.run r ON r.step_id = s.id,
-				LATERAL coalesce(r.report @> '{"files": [{"corrected": true}]}', false) is_correction
-				WHERE (s.namespace, s.kind, s.name) = ($1, $2, $3) AND $4 IN ('', s.step)
-				  AND (r.undone IS NULL OR NOT (is_correction OR r.report ? 'retry')) -- What it had settled is open again.
-				ORDER BY r.step_id, r.part, is_correction, coalesce(r.finished, r.started) DESC) latest
-			WHERE (is_last OR $5 = $6 AND NOT is_correction)
-			  AND EXISTS (SELECT FROM longshore.reject WHERE run_id = latest.id AND verdict = $5)
-			ORDER BY step_id, id`, name.Namespace, name.Kind, name.Name, name.Step, verdict, Held)
+			FROM steps s JOIN longshore.run r ON r.step_id = s.id
+			WHERE r.id IN (TABLE whole) OR EXISTS (
+				SELECT FROM longshore.waiting JOIN longshore.reject USING (run_id, position) WHERE run_id = r.id AND verdict = $5)
+			ORDER BY step_id, r.id`, name.Namespace, name.Kind, name.Name, name.Step, verdict, Held)
 		defer rows.Close()
 		for rows.Next() {
 			review := &Review{ledger: l, files: map[int64][]File{}, targets: map[int64]Selection{}}
 			var run int64
-			var trial bool
+			var isEarlier, trial bool
 			var files []File
 			var target Selection
-			err := rows.Scan(&review.Step, &review.stepID, &run, &trial, &files,
+			err := rows.Scan(&review.Step, &review.stepID, &run, &isEarlier, &trial, &files,
 				&target.Columns, &target.Table, &target.Where, &review.Unit)
 			if err != nil {
 				return err
@@ -64,6 +77,9 @@ func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (revie
 			}
 			review = reviews[len(reviews)-1]
 			review.runs = append(review.runs, run)
+			if isEarlier {
+				review.earlier = append(review.earlier, run)
+			}
 			review.files[run] = files
 			review.targets[run] = target
 			review.Trial = review.Trial || trial
@@ -114,7 +130,7 @@ func (r *Review) Causes(ctx context.Context, verdict Verdict, messages int) (tot
 	err = r.ledger.db.Tx(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
 			WITH objected AS (
-				SELECT run_id, position, file, line, causes, messages FROM longshore.reject WHERE run_id = ANY ($1) AND verdict = $2
+				SELECT run_id, position, file, line, causes, messages FROM longshore.reject o WHERE `+underReview+`
 			), said AS (
 				SELECT cause COLLATE "C", message, count(*) AS rows, min(ARRAY[run_id, position, file, line]) AS first,
 				       count(*) FILTER (WHERE nth = array_position(causes, cause)) AS counted
@@ -126,7 +142,7 @@ func (r *Review) Causes(ctx context.Context, verdict Verdict, messages int) (tot
 			)
 			SELECT (SELECT count(*) FROM objected), cause, cause_rows, kinds, message, rows, first[1], first[3], first[4],
 			       (SELECT cells FROM longshore.reject WHERE run_id = first[1] AND position = first[2])
-			FROM ranked WHERE rank <= $3 ORDER BY cause_rows DESC, cause, rank`, r.runs, verdict, messages)
+			FROM ranked WHERE rank <= $4 ORDER BY cause_rows DESC, cause, rank`, r.runs, verdict, r.earlier, messages)
 		var cause Cause
 		var message Message
 		var text []byte
@@ -158,7 +174,7 @@ func (r *Review) Files(ctx context.Context, verdict Verdict) (files []File, err 
 		rows, _ := tx.Query(ctx, `
 			SELECT DISTINCT run_id, coalesce(part.file, o.file)
 			FROM longshore.reject o LEFT JOIN longshore.reject_record part USING (run_id, position)
-			WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY 1, 2`, r.runs, verdict)
+			WHERE `+underReview+` ORDER BY 1, 2`, r.runs, verdict, r.earlier)
 		_, err := pgx.ForEachRow(rows, []any{&run, &file}, func() error {
 			files = append(files, r.file(run, file))
 			return nil
@@ -193,8 +209,8 @@ func (r *Review) Each(ctx context.Context, verdict Verdict, visit func(Objection
 			SELECT run_id, position, file, line, cells, kinds, causes, messages, o.digest, candidates, proposal,
 			       coalesce(release, false), choice, coalesce(decided_by, ''), decided
 			FROM longshore.reject o JOIN longshore.run r ON r.id = run_id
-			LEFT JOIN longshore.decision d ON d.step_id = $3 AND d.digest = o.digest AND used IS NULL AND decided > r.started
-			WHERE run_id = ANY ($1) AND verdict = $2 ORDER BY run_id, position`, r.runs, verdict, r.stepID)
+			LEFT JOIN longshore.decision d ON d.step_id = $4 AND d.digest = o.digest AND used IS NULL AND decided > r.started
+			WHERE `+underReview+` ORDER BY run_id, position`, r.runs, verdict, r.earlier, r.stepID)
 		defer rows.Close()
 		for rows.Next() {
 			o := Objection{Reject: Reject{Verdict: verdict}}

@@ -64,7 +64,7 @@ func (k *Keeper) Finish(ctx context.Context, tx pgx.Tx, end End) (err error) {
 		return err
 	}
 	if k.table != nil {
-		e.to = tableIn{k.table, tx}
+		e.to = tableIn{k.table, tx, end.Run}
 	} else if e.to, err = createFile(ctx, k); err != nil {
 		return err
 	}

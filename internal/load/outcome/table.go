@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/fault"
+	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
@@ -86,23 +87,31 @@ func (k *Keeper) Try(ctx context.Context) error {
 	})
 }
 
-// matching returns the entries as a relation, and the conditions under which the row _t is an entry's.
-func (t *table) matching(entries []*entry) (u *bulk.Arrays, match []string) {
+// tags returns the entries as a relation, and SQL for the texts that find an entry's row.
+func (t *table) tags(entries []*entry) (u *bulk.Arrays, texts []string) {
 	u = bulk.New(len(entries))
 	tags := make([][][]byte, len(entries))
 	for i, e := range entries {
 		tags[i] = cutAll(e.source.Tag)
 	}
-	for k, column := range t.match {
-		text := u.Column(fmt.Sprint("k", k), bulk.Text, func(i int) []byte { return tags[i][k] })
-		match = append(match, column.Equal("_t."+postgres.Ident(column.Name), text+"::"+column.Type.Name))
+	for k := range t.match {
+		texts = append(texts, u.Column(fmt.Sprint("k", k), bulk.Text, func(i int) []byte { return tags[i][k] }))
 	}
-	return u, match
+	return u, texts
+}
+
+// matches is the condition that these texts find the row _t.
+func (t *table) matches(texts []string) string {
+	var match []string
+	for k, column := range t.match {
+		match = append(match, column.Equal("_t."+postgres.Ident(column.Name), texts[k]+"::"+column.Type.Name))
+	}
+	return strings.Join(match, " AND ")
 }
 
 // statement gives the entries to their rows, and returns the first entry that has no row, or more than it may.
 func (t *table) statement(entries []*entry) postgres.Statement {
-	u, match := t.matching(entries)
+	u, texts := t.tags(entries)
 	result := u.Column("result", bulk.Text, func(i int) []byte { return []byte(entries[i].result) })
 	// A query may be read anew after a kill. A row that it finds unchanged then is one that this import wrote.
 	stands := fmt.Sprintf("%s = '%s' AND _t.%s::text IN ('%s', '%s', '%s')",
@@ -133,7 +142,7 @@ func (t *table) statement(entries []*entry) postgres.Statement {
 		WITH _found AS (UPDATE %s AS _t SET %s FROM %s WHERE %s RETURNING _u._i)
 		SELECT _i FROM generate_series(0, %d) AS _i LEFT JOIN _found USING (_i)
 		GROUP BY _i HAVING %s ORDER BY _i LIMIT 1`,
-		t.name, strings.Join(set, ", "), u.From(), strings.Join(match, " AND "), len(entries)-1, wrong))
+		t.name, strings.Join(set, ", "), u.From(), t.matches(texts), len(entries)-1, wrong))
 }
 
 func (t *table) update(ctx context.Context, tx pgx.Tx, entries []*entry) error {
@@ -170,7 +179,8 @@ func (in Input) place(origin row.Origin) string {
 // tableIn is an interface table as a destination.
 type tableIn struct {
 	*table
-	tx pgx.Tx
+	tx  pgx.Tx
+	run *ledger.Run
 }
 
 // take leaves alone the rows that were not reached, and malformed records, which have no fields to find a row by.
@@ -182,8 +192,11 @@ func (t tableIn) take(ctx context.Context, entries []*entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	return t.update(ctx, t.tx, entries)
+	if err := t.update(ctx, t.tx, entries); err != nil {
+		return err
+	}
+	return t.noteWaiting(ctx, entries)
 }
 
-func (tableIn) commit(context.Context) error { return nil }
-func (tableIn) close()                       {}
+func (t tableIn) commit(ctx context.Context) error { return t.endWaiting(ctx) }
+func (tableIn) close()                             {}

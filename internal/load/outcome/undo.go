@@ -3,7 +3,6 @@ package outcome
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,9 +24,9 @@ func (t *table) keepingOldRows(ctx context.Context, tx pgx.Tx, entries []*entry,
 	if t.oldRows == nil {
 		return update()
 	}
-	u, match := t.matching(entries)
+	u, texts := t.tags(entries)
 	query := u.Statement(fmt.Sprintf("SELECT _t.tableoid, _t.ctid FROM %s AS _t WHERE EXISTS (SELECT FROM %s WHERE %s) FOR UPDATE OF _t",
-		t.name, u.From(), strings.Join(match, " AND ")))
+		t.name, u.From(), t.matches(texts)))
 	query.KeepsAll = true
 	found, err := postgres.ExecAll(ctx, tx, query)
 	if err != nil {

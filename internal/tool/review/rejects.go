@@ -87,7 +87,7 @@ func (f RejectFile) write(ctx context.Context, review *ledger.Review, files []le
 	defer file.Close()
 	records := rejectedRecords{file: file, child: f.Child, origins: map[string]int{}}
 	for i, origin := range origins {
-		records.origins[origin.Name] = i
+		records.origins[originKey(origin.Name, origin.Fields)] = i
 	}
 	if err := review.EachRecord(ctx, f.Verdict, records.add); err != nil {
 		return 0, err
@@ -96,6 +96,11 @@ func (f RejectFile) write(ctx context.Context, review *ledger.Review, files []le
 		return 0, err
 	}
 	return records.written, file.Commit(ctx)
+}
+
+// originKey tells origins apart. All polls of a query have one name, though the order of its fields may change.
+func originKey(name string, fields []string) string {
+	return name + "\x00" + strings.Join(fields, "\x00")
 }
 
 // originsOf refuses files with different fields. Under one header, a field that a
@@ -147,7 +152,7 @@ type rejectedRecords struct {
 }
 
 func (r *rejectedRecords) add(row ledger.Objection, number int64) error {
-	if _, chosen := r.origins[row.From.Name]; !chosen || row.From.Child != r.child {
+	if _, chosen := r.origins[originKey(row.From.Name, row.From.Fields)]; !chosen || row.From.Child != r.child {
 		return nil
 	}
 	if !r.isOfRecord(row) || number != r.number {
@@ -178,5 +183,6 @@ func (r *rejectedRecords) flush() error {
 		return nil
 	}
 	r.written++
-	return r.file.Add(r.origins[r.record.From.Name], r.record.Line, r.reasons, r.record.Cells, r.record.Kinds)
+	from := r.record.From
+	return r.file.Add(r.origins[originKey(from.Name, from.Fields)], r.record.Line, r.reasons, r.record.Cells, r.record.Kinds)
 }
