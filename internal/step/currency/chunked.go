@@ -43,25 +43,7 @@ func (w rangeWriter) writeInThreads(ctx context.Context) error {
 	span.From = span.To - int32(70*span.Total/max(1, w.entries.rows()))
 	w.Progress.Begin(span)
 	largestFirst(tasks)
-	for _, wave := range w.waves(tasks) {
-		if err := w.commitAll(ctx, wave); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// waves parts the tasks into those of the entries that lead, and the others.
-func (w rangeWriter) waves(tasks []ledger.Task) [][]ledger.Task {
-	var leading, others []ledger.Task
-	for _, task := range tasks {
-		if slices.ContainsFunc(w.entries, func(e *entry) bool { return e.ID == task.RecordID && e.leads }) {
-			leading = append(leading, task)
-		} else {
-			others = append(others, task)
-		}
-	}
-	return [][]ledger.Task{leading, others}
+	return w.commitAll(ctx, tasks)
 }
 
 func (w rangeWriter) commitAll(ctx context.Context, tasks []ledger.Task) error {
@@ -153,7 +135,7 @@ func (w rangeWriter) writeRest(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	for _, task := range slices.Concat(w.waves(tasks)...) {
+	for _, task := range tasks {
 		if err := w.writeTask(ctx, tx, task); err != nil {
 			return err
 		}

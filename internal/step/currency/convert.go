@@ -28,6 +28,9 @@ func (s *step) convert(ctx context.Context) error {
 		if err != nil || resumed {
 			return err
 		}
+		if err := (rehearsal{records: s.entries.records(), from: oldSide, isStrict: true}).run(ctx, tx); err != nil {
+			return err
+		}
 		if s.chunked() && s.entries.rows() > 0 {
 			return s.beginRanges(ctx, tx)
 		}
@@ -209,6 +212,9 @@ func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
 func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 	readings, err := verify(ctx, tx, s.entries.records(), newSide)
 	if err != nil {
+		return err
+	}
+	if err := rederive(ctx, tx, s.entries.records(), newSide); err != nil {
 		return err
 	}
 	report := s.run.Report.Conversion

@@ -152,7 +152,6 @@ func (e *entry) selection() string {
 
 // refuseOverlaps fails if two entries would change the same column of the same row.
 func refuseOverlaps(ctx context.Context, tx pgx.Tx, entries []*entry) error {
-	type place struct{ table, column string }
 	claims := map[place][]string{}
 	var places []place
 	for _, e := range entries {
@@ -166,18 +165,18 @@ func refuseOverlaps(ctx context.Context, tx pgx.Tx, entries []*entry) error {
 	}
 	asked := map[string]bool{}
 	for _, at := range places {
-		query := fmt.Sprintf("SELECT count(*) FROM %s AS old WHERE %s > 1", at.table, strings.Join(claims[at], " + "))
+		query := fmt.Sprintf("SELECT count(*) FROM %s AS old WHERE %s > 1", at.Table, strings.Join(claims[at], " + "))
 		if asked[query] {
 			continue
 		}
 		asked[query] = true
 		var rows int64
 		if err := tx.QueryRow(ctx, query).Scan(&rows); err != nil {
-			return fmt.Errorf("%s: where: %w", at.table, err)
+			return fmt.Errorf("%s: where: %w", at.Table, err)
 		}
 		if rows > 0 {
 			return fault.New(fault.InvalidSpec, "%s: several entries of tables change column %s in the same %s; narrow their where",
-				at.table, at.column, humanize.Of(rows, "row"))
+				at.Table, at.Column, humanize.Of(rows, "row"))
 		}
 	}
 	return nil

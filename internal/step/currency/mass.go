@@ -34,12 +34,12 @@ func lockOutWriters(ctx context.Context, tx pgx.Tx, records []*record, facts cat
 			return err
 		}
 	}
-	return findLeading(ctx, tx, records)
+	return nil
 }
 
 // massUpdate calls write for each record, and names the indexes that it rebuilt
 // because that was faster. Tables with side effects go first, so that a total
-// which a trigger keeps is written after the lines that move it. Only those that lead go before them.
+// which a trigger keeps is written after the lines that move it.
 func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*record) error) (setAside []string, err error) {
 	var first, last []*catalog.Table
 	byTable := map[uint32][]*record{}
@@ -51,8 +51,6 @@ func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*r
 	for _, r := range records {
 		switch group := byTable[r.table.OID]; {
 		case len(group) == 0 || group[0] != r:
-		case slices.ContainsFunc(group, func(r *record) bool { return r.leads }):
-			first = slices.Insert(first, 0, r.table)
 		case slices.ContainsFunc(group, (*record).hasSideEffects):
 			first = append(first, r.table)
 		default:

@@ -42,8 +42,6 @@ type record struct {
 	placed bool
 	// unique says that a unique or exclusion index covers an amount, so a row may have to wait for another to free its value.
 	unique bool
-	// leads says that it is written before the other tables.
-	leads bool
 	// formula, if set, is an UPDATE that writes the new values, run once on the rows as they were captured.
 	formula string
 	// wholeSums, if set, are what the columns must add up to over the whole table, all of which is in the record.

@@ -117,6 +117,13 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 			return nil, err
 		}
 	}
+	// A half-done conversion has had its rehearsal. One that leaves rows says so, and may leave two currencies.
+	if state != ledger.HalfDone {
+		leavesRows := slices.ContainsFunc(reversals, func(r Reversal) bool { return r.Changed > 0 })
+		if err := (rehearsal{records: records, from: newSide, isStrict: !leavesRows}).run(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
 	setAside, err := massUpdate(ctx, tx, records, func(r *record) (err error) {
 		converted := r.match(newSide) + " AND NOT " + r.holdsExactly(oldSide)
 		reversals[slices.Index(records, r)].Restored, err = r.write(ctx, tx, oldSide, converted)
@@ -127,6 +134,9 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	u.rebuilt = u.rebuilt || len(setAside) > 0
 	if _, err := verify(ctx, tx, records, oldSide); err != nil {
+		return nil, err
+	}
+	if err := rederive(ctx, tx, records, oldSide); err != nil {
 		return nil, err
 	}
 	if err := noteAll(true); err != nil {

@@ -15,16 +15,12 @@ const exclusionViolation = "23P01"
 
 // findUnique sets r.unique. A generated column counts as an amount, since it may follow one.
 func findUnique(ctx context.Context, tx pgx.Tx, r *record) error {
-	amounts := r.Columns
-	if r.Labelled {
-		amounts = amounts[:len(amounts)-1]
-	}
 	return tx.QueryRow(ctx, `
 		SELECT EXISTS (
 			SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND (attname = ANY ($2) OR attgenerated <> '')
 			WHERE indrelid IN `+catalog.Tree("$1::oid")+` AND (indisunique OR indisexclusion) AND indimmediate
 			  AND (attnum = ANY (indkey[0:indnkeyatts - 1]) OR concat(indexprs, indpred) LIKE '%:varattno ' || attnum || ' %'))`,
-		r.table.OID, amounts).Scan(&r.unique)
+		r.table.OID, names(r.amountColumns())).Scan(&r.unique)
 }
 
 // writeInOrder runs an update of a unique amount. The server checks an index after each row, so it may
