@@ -15,6 +15,8 @@ type ConversionReport struct {
 	Rate     string    `json:"rate"`
 	Totals   []Total   `json:"totals,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Further names the tables whose totals add to those of earlier conversions. Those of any other start anew.
+	Further []string `json:"further,omitempty"`
 }
 
 // Total is the sum of a column over the converted rows. After is empty if they were not written.

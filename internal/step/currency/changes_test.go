@@ -100,7 +100,7 @@ func TestARowThatCameBeforeAnUndoIsInDoubt(t *testing.T) {
 	b.Exec("INSERT INTO sale VALUES (2022, 2, 100.00)")
 	b.undo("")
 	b.Exec("INSERT INTO sale VALUES (2022, 3, 753.45)")
-	if _, err := Undo(t.Context(), b.DB, stepName("")); err == nil {
+	if len(b.undo("")) > 0 {
 		t.Error("a second undo found something to reverse")
 	}
 	b.refuse(call{spec: strings.Replace(kuna("sale"), "EUR", "DEM", 1)}, reasonInDoubt, "1 row came after")

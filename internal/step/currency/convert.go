@@ -226,6 +226,9 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
 				totals = totals[1:]
 			}
 		}
+		if e.Further {
+			report.Further = ledger.Union(report.Further, []string{e.Table})
+		}
 		if count := readings[i].corrected; count > 0 {
 			report.Findings = append(report.Findings, ledger.Finding{
 				Table: e.Table, Kind: changedByTrigger, Count: count,

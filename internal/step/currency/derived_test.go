@@ -92,7 +92,7 @@ func TestAnUndoRefusesToMixADerivedNumber(t *testing.T) {
 	b := newBooks(t, invoicesKeptBy(fromTheSum))
 	b.convert(halving(totalIgnored))
 	b.Exec(strings.Replace(b.Text("SELECT pg_get_functiondef('add_up'::regproc)"), fromTheSum, onlyDifferences, 1))
-	if _, err := Undo(t.Context(), b.DB, stepName("")); err == nil || !strings.Contains(err.Error(), "column total") {
+	if _, err := b.tryUndo(""); err == nil || !strings.Contains(err.Error(), "column total") {
 		t.Fatalf("got %v", err)
 	}
 	b.expect("TABLE invoice", "1|150.00|5.00|155.00")

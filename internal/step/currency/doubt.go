@@ -98,6 +98,7 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 	if err != nil {
 		return nil, err
 	}
+	e.Further = len(past.earlier) > 0 && counted.reverted == 0
 	if counted.reverted > 0 {
 		found.reverts = append(found.reverts, fmt.Sprintf("%s: the old values are back in %s "+
 			"that had been converted from %s to %s; "+

@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
 	"sigs.k8s.io/yaml"
 
 	"longshore.dev/longshore/api/v1alpha1"
@@ -103,9 +105,29 @@ func (b *books) refuse(c call, reason, words string) (detail string) {
 	return failure.Detail
 }
 
+func (b *books) tryUndo(resource string) (all []Reversal, err error) {
+	ctx := context.Background()
+	err = b.DB.Tx(ctx, func(tx pgx.Tx) error {
+		conversions, err := Reversible(ctx, tx, stepName(resource))
+		if err != nil {
+			return err
+		}
+		u := Undoing{DB: b.DB.Within(tx)}
+		for _, conversion := range slices.Backward(conversions) {
+			reversals, err := u.Reverse(ctx, conversion)
+			if err != nil {
+				return err
+			}
+			all = append(all, reversals...)
+		}
+		return u.Finish(ctx, tx)
+	})
+	return all, err
+}
+
 func (b *books) undo(resource string) []Reversal {
 	b.t.Helper()
-	reversals, err := Undo(context.Background(), b.DB, stepName(resource))
+	reversals, err := b.tryUndo(resource)
 	if err != nil {
 		b.t.Fatalf("undo: %v", err)
 	}

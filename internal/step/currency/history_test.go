@@ -136,8 +136,7 @@ func TestUndoLeavesWhatHasChanged(t *testing.T) {
 	equal(t, "converted again", *b.convert(spec).Rows, v1alpha1.Rows{Read: 3, Updated: 2, Unchanged: 1})
 	b.expect(allPrices, "40|4 80|9 0|NULL")
 
-	_, err := Undo(context.Background(), b.DB, stepName("unknown"))
-	equal(t, "undo of another name", fault.Of(err).Reason, ledger.NotFound)
+	equal(t, "reversals under another name", len(b.undo("unknown")), 0)
 }
 
 func TestAPartitionIsForgottenUnderAPublicationOfAllTables(t *testing.T) {
@@ -151,9 +150,22 @@ func TestAPartitionIsForgottenUnderAPublicationOfAllTables(t *testing.T) {
 	b.Commit(func(tx pgx.Tx) error { return Forget(t.Context(), tx, []string{"public.one"}) })
 
 	// The forgotten row now counts as added since, which an undo notes in a new table of the ledger.
-	_, err := Undo(t.Context(), b.DB, stepName(""))
+	_, err := b.tryUndo("")
 	equal(t, "undo under the publication", fault.Of(err).Reason, ledger.Published)
 	b.Admin("DROP PUBLICATION everything")
 	b.undo("")
 	b.expect("SELECT trim_scale(amount) FROM line ORDER BY id", "1 4")
+}
+
+func TestRowsThatAnUndoRestoresAreNoNewcomersToAnEarlierConversion(t *testing.T) {
+	b := newBooks(t, "CREATE TABLE fee (id int PRIMARY KEY, amount numeric(8,2)); INSERT INTO fee VALUES (1, 10)")
+	spec := halving("{table: fee, amounts: [{column: amount}]}")
+	b.convert(spec)
+	b.Exec("INSERT INTO fee VALUES (2, 20)")
+	b.feed("fee")
+	b.refuse(call{spec: spec}, reasonInDoubt, "1 row came after")
+	b.succeed(call{spec: spec, rerun: true})
+	b.undo("")
+	b.convert(spec)
+	b.expect("SELECT amount FROM fee ORDER BY id", "5.00 10.00")
 }

@@ -26,55 +26,47 @@ type Reversal struct {
 	Gone int64
 }
 
-// Undo reverses a resource's conversions, newest first, in one transaction. A name with no step stands for all its steps.
-func Undo(ctx context.Context, db *postgres.DB, name ledger.Name) (reversals []Reversal, err error) {
-	err = transact(ctx, db, func(tx pgx.Tx) error {
-		reversals = nil
-		conversions, err := reversible(ctx, tx, name)
-		if err != nil {
-			return err
-		}
-		if len(conversions) == 0 {
-			return fault.New(ledger.NotFound, "the ledger holds no conversion by %s: "+
-				"it has converted nothing, was undone, or a truncate step has emptied its tables", name)
-		}
-		u := undoing{db: db.Within(tx)}
-		for _, conversion := range slices.Backward(conversions) {
-			reversed, err := u.reverse(ctx, tx, conversion)
-			if err != nil {
-				return err
-			}
-			reversals = append(reversals, reversed...)
-		}
-		if u.rebuilt {
-			return bypass.SpareDumps(ctx, tx)
-		}
-		return nil
-	})
-	return reversals, err
-}
-
-// CanUndo reports whether Undo would find a conversion.
-func CanUndo(ctx context.Context, tx pgx.Tx, name ledger.Name) (bool, error) {
-	conversions, err := reversible(ctx, tx, name)
-	return len(conversions) > 0, err
-}
-
-func reversible(ctx context.Context, tx pgx.Tx, name ledger.Name) ([]*ledger.Conversion, error) {
+// Reversible lists the conversions of a step that an undo would reverse, oldest first.
+func Reversible(ctx context.Context, tx pgx.Tx, name ledger.Name) ([]*ledger.Conversion, error) {
 	conversions, err := ledger.ConversionsOf(ctx, tx, name)
 	return slices.DeleteFunc(conversions, func(c *ledger.Conversion) bool {
 		return !slices.ContainsFunc(c.Records, func(r *ledger.Record) bool { return !r.Newcomers })
 	}), err
 }
 
-// An undoing is the transaction that reverses conversions.
-type undoing struct {
-	db *postgres.DB
+// Undoing reverses conversions, newest first. Other work may be undone between them. Call Finish after the last.
+type Undoing struct {
+	// DB is within the one transaction of the undo.
+	DB *postgres.DB
+	// reversed keep their rows until Finish, so that an earlier conversion does not take those for newcomers.
+	reversed []*record
 	// rebuilt says that some table's indexes were set aside.
 	rebuilt bool
 }
 
-func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) ([]Reversal, error) {
+// Reverse reverses one conversion.
+func (u *Undoing) Reverse(ctx context.Context, conversion *ledger.Conversion) (reversals []Reversal, err error) {
+	err = transact(ctx, u.DB, func(tx pgx.Tx) (err error) {
+		reversals, err = u.reverse(ctx, tx, conversion)
+		return err
+	})
+	return reversals, err
+}
+
+// Finish drops the records of the rows that were restored.
+func (u *Undoing) Finish(ctx context.Context, tx pgx.Tx) error {
+	for _, r := range u.reversed {
+		if err := keepSetAside(ctx, tx, r); err != nil {
+			return err
+		}
+	}
+	if u.rebuilt {
+		return bypass.SpareDumps(ctx, tx)
+	}
+	return nil
+}
+
+func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion) ([]Reversal, error) {
 	state, err := conversion.Hold(ctx, tx, true)
 	if err != nil {
 		return nil, err
@@ -142,18 +134,17 @@ func (u *undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if err := noteAll(true); err != nil {
 		return nil, err
 	}
-	if _, _, err := gather(ctx, u.db, records); err != nil {
+	if _, _, err := gather(ctx, u.DB.Within(tx), records); err != nil {
 		return nil, err
 	}
 	if err := conversion.SetState(ctx, tx, ledger.Undone); err != nil {
 		return nil, err
 	}
-	for _, r := range records {
-		if err := keepSetAside(ctx, tx, r); err != nil {
-			return nil, err
-		}
+	if err := dropFence(ctx, tx, conversion); err != nil {
+		return nil, err
 	}
-	return reversals, dropFence(ctx, tx, conversion)
+	u.reversed = append(u.reversed, records...)
+	return reversals, nil
 }
 
 // setAsideLeft sets aside the rows that an undo leaves. Every table is judged before any is written, since a trigger on one may change another.

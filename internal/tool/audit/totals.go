@@ -31,18 +31,6 @@ type Check struct {
 	Undone string `json:"undone,omitempty"`
 }
 
-// Conversion is a convert step's work, if that has written and was not undone.
-type Conversion struct {
-	Step   string         `json:"step"`
-	From   string         `json:"from"`
-	To     string         `json:"to"`
-	Rate   string         `json:"rate"`
-	Totals []ledger.Total `json:"totals"`
-	// Findings have no examples, since those are rows.
-	Findings []ledger.Finding `json:"findings,omitempty"`
-	Bypassed []string         `json:"bypassed,omitempty"`
-}
-
 func totalsOf(story ledger.Story) (totals Totals) {
 	for _, piece := range story.Pieces {
 		totals.Checks = slices.DeleteFunc(totals.Checks, func(earlier Check) bool { return earlier.Step == piece.Step })
@@ -58,7 +46,7 @@ func totalsOf(story ledger.Story) (totals Totals) {
 				Reconciliation{Step: piece.Step, Agrees: found.Agrees(), Undone: undoneBelow(story, piece), Reconciliation: found})
 		}
 		if piece.Report.Conversion != nil && piece.State == ledger.Succeeded && wrote(piece.Run) && !undoneSince(story, piece) {
-			totals.Conversions = append(totals.Conversions, conversionOf(piece))
+			totals.Conversions = withConversion(totals.Conversions, piece)
 		}
 	}
 	return totals
@@ -74,23 +62,4 @@ func undoneBelow(story ledger.Story, piece *ledger.Piece) string {
 		steps = append(steps, visit.Follows...)
 	}
 	return undoneAfter(story, steps, lastActive(piece))
-}
-
-// undoneSince goes by the decisions, since an undo reverses all of a step's conversions.
-func undoneSince(story ledger.Story, piece *ledger.Piece) bool {
-	return slices.ContainsFunc(story.Acts, func(act ledger.RecordedAct) bool {
-		return act.Kind == ledger.ActUndo && act.Step == piece.Step && act.Time.After(lastActive(piece))
-	})
-}
-
-func conversionOf(piece *ledger.Piece) Conversion {
-	report := piece.Report.Conversion
-	conversion := Conversion{
-		Step: piece.Step, From: report.From, To: report.To, Rate: report.Rate, Totals: report.Totals, Bypassed: piece.Bypassed,
-	}
-	for _, finding := range report.Findings {
-		finding.Examples = nil
-		conversion.Findings = append(conversion.Findings, finding)
-	}
-	return conversion
 }

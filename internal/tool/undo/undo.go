@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -79,7 +78,8 @@ func (s Step) left() int64 {
 func Undo(ctx context.Context, db *postgres.DB, request Request) (result Result, err error) {
 	work := func(db *postgres.DB) error {
 		return db.Tx(ctx, func(tx pgx.Tx) (err error) {
-			result, err = undoing{request, db.Within(tx), tx, new(revert.Strangers)}.all(ctx)
+			db := db.Within(tx)
+			result, err = undoing{request, db, tx, new(revert.Strangers), &currency.Undoing{DB: db}}.all(ctx)
 			return err
 		})
 	}
@@ -97,23 +97,35 @@ type undoing struct {
 	db *postgres.DB
 	tx pgx.Tx
 
-	strangers *revert.Strangers
+	strangers   *revert.Strangers
+	conversions *currency.Undoing
 }
 
-// candidate is a step that has something to reverse.
+// candidate is something to reverse: a step's last write, or one of its conversions.
 type candidate struct {
 	name ledger.Name
-	// last may be nil if it converts: a conversion has a record of its own.
-	last     *ledger.LastWrite
-	converts bool
+	// last may be nil beside a conversion, which has a record of its own.
+	last       *ledger.LastWrite
+	conversion *ledger.Conversion
 }
 
-// order is higher for a later write. A conversion with no run that wrote was stopped half way, and nothing has followed it.
-func (c candidate) order() int64 {
-	if c.last == nil {
-		return math.MaxInt64
+func (c candidate) converts() bool { return c.conversion != nil }
+
+// revision is the one whose audit report tells of it. last must be set.
+func (c candidate) revision() string {
+	if c.converts() && c.conversion.By == c.name {
+		return c.conversion.Revision
 	}
-	return c.last.Runs[0].ID
+	return c.last.Runs[0].Revision
+}
+
+// written is when it wrote.
+func (c candidate) written() time.Time {
+	if c.converts() {
+		return c.conversion.Started
+	}
+	run := c.last.Runs[0]
+	return *cmp.Or(run.Finished, &run.Started)
 }
 
 func (u undoing) all(ctx context.Context) (result Result, err error) {
@@ -133,7 +145,13 @@ func (u undoing) all(ctx context.Context) (result Result, err error) {
 		if done.Obstacle != "" {
 			obstacles = append(obstacles, strings.TrimPrefix("step "+done.Name+": ", "step : ")+done.Obstacle)
 		}
-		result = append(result, done)
+		result = result.with(done)
+	}
+	if err := u.conversions.Finish(ctx, u.tx); err != nil {
+		return nil, err
+	}
+	if err := u.recordConversions(ctx, candidates, result); err != nil {
+		return nil, err
 	}
 	switch {
 	case len(result) > len(obstacles):
@@ -147,7 +165,7 @@ func (u undoing) all(ctx context.Context) (result Result, err error) {
 		"it has written nothing, its conversions were undone, or a truncate step has emptied their tables", u.Name)
 }
 
-// candidates halts the resource, and returns the steps to reverse, the latest first.
+// candidates halts the resource, and returns what to reverse, the latest first.
 func (u undoing) candidates(ctx context.Context) (all []candidate, err error) {
 	steps, err := ledger.Halt(ctx, u.tx, u.Name)
 	if err != nil {
@@ -165,36 +183,42 @@ func (u undoing) candidates(ctx context.Context) (all []candidate, err error) {
 		if c.last, err = ledger.LastWriteOf(ctx, u.tx, c.name, u.Run); err != nil {
 			return nil, err
 		}
+		var conversions []*ledger.Conversion
 		if name != "" && u.Run == 0 {
-			if c.converts, err = currency.CanUndo(ctx, u.tx, c.name); err != nil {
+			if conversions, err = currency.Reversible(ctx, u.tx, c.name); err != nil {
 				return nil, err
 			}
 		}
-		if c.converts || c.last != nil && c.last.Runs[0].Report.Conversion == nil {
+		if len(conversions) == 0 && c.last != nil && c.last.Runs[0].Report.Conversion == nil {
 			all = append(all, c)
 		}
+		for _, conversion := range conversions {
+			// Two steps may have asked for the same one.
+			isListed := slices.ContainsFunc(all, func(other candidate) bool { return other.converts() && other.conversion.ID == conversion.ID })
+			if !isListed {
+				all = append(all, candidate{c.name, c.last, conversion})
+			}
+		}
 	}
-	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(b.order(), a.order()) })
+	slices.SortStableFunc(all, func(a, b candidate) int { return b.written().Compare(a.written()) })
 	return ofLastTick(all), nil
 }
 
 // ofLastTick leaves out what a scheduled resource wrote before the last tick in which it wrote.
 func ofLastTick(all []candidate) []candidate {
-	at := slices.IndexFunc(all, func(c candidate) bool { return !c.converts })
+	at := slices.IndexFunc(all, func(c candidate) bool { return !c.converts() })
 	if at < 0 || all[at].last.Runs[0].Tick == "" {
 		return all
 	}
 	tick := all[at].last.Runs[0].Tick
-	return slices.DeleteFunc(all, func(c candidate) bool { return !c.converts && c.last.Runs[0].Tick != tick })
+	return slices.DeleteFunc(all, func(c candidate) bool { return !c.converts() && c.last.Runs[0].Tick != tick })
 }
 
 func (u undoing) one(ctx context.Context, c candidate) (done Step, err error) {
 	done.Name = c.name.Step
-	if c.converts {
-		if done.Conversions, err = currency.Undo(ctx, u.db, c.name); err != nil {
-			return done, err
-		}
-		return done, u.record(ctx, c, done)
+	if c.converts() {
+		done.Conversions, err = u.conversions.Reverse(ctx, c.conversion)
+		return done, err
 	}
 	latest := c.last.Runs[0]
 	done.Before = c.last.Before
@@ -312,7 +336,7 @@ func (u undoing) record(ctx context.Context, c candidate, done Step) error {
 	parts = append(parts, done.Doubts...)
 	act := ledger.Act{Kind: ledger.ActUndo, What: strings.Join(parts, "; "), By: u.By}
 	if c.last != nil {
-		act.Revision = c.last.Runs[0].Revision
+		act.Revision = c.revision()
 		act.Run = c.last.Runs[0].ID
 	}
 	return ledger.RecordAct(ctx, u.tx, c.name, act)
