@@ -69,6 +69,8 @@ type RecordLayout struct {
 	// CurrencyFrom is the entry's. Uncovered counts the rows for which that gave the new currency, and that no record had.
 	CurrencyFrom string `json:"currencyFrom,omitempty"`
 	Uncovered    int64  `json:"uncovered,omitempty"`
+	// Answered is a checksum of the uncovered lines of converted headers, which a rerun has said are in the new currency.
+	Answered string `json:"answered,omitempty"`
 	// Partial says that array `kept` marks the columns of each row that an earlier record holds.
 	Partial bool `json:"partial,omitempty"`
 	// AddsLines says that `added` marks the rounding lines.

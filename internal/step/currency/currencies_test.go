@@ -247,3 +247,24 @@ func TestWithNoForeignKeyOnlyMoreRowsRaiseADoubt(t *testing.T) {
 	b.feed("line")
 	b.convert(bothTables)
 }
+
+func TestAnAnswerForLinesOutlastsAFeedThatLeavesThemAlone(t *testing.T) {
+	b := newBooks(t, threeCurrencies)
+	b.convert(bothTables)
+	b.Exec("INSERT INTO line (invoice, amount) VALUES (1, 5)")
+	for _, change := range []string{
+		"SELECT",
+		"UPDATE line SET amount = 75.35 WHERE amount = 5",
+		"DELETE FROM line WHERE amount = 75.35; INSERT INTO line (invoice, amount) VALUES (1, 75.35)",
+	} {
+		b.Exec(change)
+		b.feed("line")
+		b.refuse(call{spec: bothTables}, reasonInDoubt, "currencyFrom gives EUR for 1 row")
+		b.succeed(call{spec: bothTables, rerun: true})
+		for range 2 {
+			b.Exec("INSERT INTO line (invoice, amount) VALUES (3, 1)") // Its header was always in euros.
+			b.feed("line")
+			b.convert(bothTables)
+		}
+	}
+}

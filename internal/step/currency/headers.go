@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -88,6 +89,7 @@ func (j *judge) countStranded(ctx context.Context, tx pgx.Tx, e *entry, fed bool
 	if fed && len(k.headers) == 0 {
 		added = e.Uncovered - known
 	}
+	var underConverted []string
 	for _, header := range k.headers {
 		cameAlong := slices.ContainsFunc(k.own, func(own record) bool { return own.Where == e.whereIn(header.From) })
 		switch keys := keysTo(e.table, header.table); {
@@ -98,16 +100,39 @@ func (j *judge) countStranded(ctx context.Context, tx pgx.Tx, e *entry, fed bool
 			added = e.Uncovered
 		default:
 			for _, key := range keys {
-				rows, err := countRows(ctx, tx, fmt.Sprintf("%s line WHERE EXISTS (SELECT FROM %s t JOIN %s r ON %s WHERE %s)",
-					uncovered, header.table.Name, header.Values(), header.sameKey(), key.Refers("line", "t")))
-				if err != nil {
-					return 0, err
-				}
-				stranded += rows
+				underConverted = append(underConverted,
+					fmt.Sprintf("SELECT %s FROM %s line WHERE EXISTS (SELECT FROM %s t JOIN %s r ON %s WHERE %s)",
+						e.lineChecksum(key), uncovered, header.table.Name, header.Values(), header.sameKey(), key.Refers("line", "t")))
 			}
 		}
 	}
+	if stranded, err = e.countUnanswered(ctx, tx, underConverted, k.own); err != nil {
+		return 0, err
+	}
 	return min(max(stranded, added), e.Uncovered), nil
+}
+
+// lineChecksum is SQL for a hash of what an answer about row `line` rests on: its key, its header and its amounts.
+func (e *entry) lineChecksum(header catalog.ForeignKey) string {
+	var values []string
+	for _, name := range slices.Concat(e.Key, header.Columns, e.Columns) {
+		values = append(values, "line."+postgres.Ident(name))
+	}
+	return "hashtextextended(ROW(" + strings.Join(values, ", ") + ")::text, 0)"
+}
+
+// countUnanswered counts the lines whose checksums the queries give, unless a rerun has answered for just those.
+// It notes them in the entry's record, which is stored only if the step gets past its doubts.
+func (e *entry) countUnanswered(ctx context.Context, tx pgx.Tx, queries []string, own []record) (rows int64, _ error) {
+	if len(queries) == 0 {
+		return 0, nil
+	}
+	query := "SELECT count(*), concat(sum(checksum)) FROM (" + strings.Join(queries, " UNION ALL ") + ") lines (checksum)"
+	err := readingOnce(ctx, tx, func() error { return tx.QueryRow(ctx, query).Scan(&rows, &e.Answered) })
+	if err != nil || slices.ContainsFunc(own, func(r record) bool { return r.Answered == e.Answered }) {
+		return 0, err
+	}
+	return rows, nil
 }
 
 func keysTo(lines, headers *catalog.Table) []catalog.ForeignKey {
