@@ -153,7 +153,7 @@ func (w *writing) inPasses(ctx context.Context, confirmed *spool.Log, pass func(
 	})
 }
 
-// writeWhole is a pass over all the work. It is not kept if a lookup has passed over a row whose delete was then refused.
+// writeWhole is a pass over all the work. It is not kept if a lookup has guessed wrong about a row that may be deleted.
 func (w *writing) writeWhole(ctx context.Context, tx pgx.Tx, compared *compare.Result) (kept bool, err error) {
 	atomic := write.NewAtomic(w.DB, tx, newUncommitted(w.recorder))
 	var committer write.Committer = atomic
@@ -171,7 +171,7 @@ func (w *writing) writeWhole(ctx context.Context, tx pgx.Tx, compared *compare.R
 		return false, err
 	}
 	w.recorder.setAside = rebuild.SetAside
-	again, err := w.assembler.Batch().Restore(ctx, w.DB.Within(tx))
+	again, err := w.assembler.Review(ctx, w.DB.Within(tx))
 	return !again, err
 }
 

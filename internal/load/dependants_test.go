@@ -177,3 +177,16 @@ func TestADeleteThatGoesLastTakesNoRowThatTheSourceLists(t *testing.T) {
 		w.load("{operation: Upsert, cascade: true, missingRows: {action: Delete, where: old.id = 2, maxRemoved: 1}}").fails("that the source lists")
 	})
 }
+
+func TestACascadeTakesNoRowWhoseOwnDeleteIsStopped(t *testing.T) {
+	for _, operation := range []string{"operation: Delete, ignoreFields: [op]", "operationField: op"} {
+		for _, check := range []string{"src.id <> '2'", "old.up is null"} {
+			t.Run(operation+check, func(t *testing.T) {
+				w := newWorld(t, "create table t (id int primary key, up int references t); insert into t values (1, null), (2, 1), (3, null), (4, 3)")
+				w.csv("op,id", "Delete,1", "Delete,2", "Delete,3")
+				w.load(`{cascade: true, maxRejects: 2, rules: [{name: keep, check: "` + check + `"}], ` + operation + "}").gives("1 deleted, 2 rejected")
+				w.has("select id from t order by 1", "1", "2")
+			})
+		}
+	}
+}

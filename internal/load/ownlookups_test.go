@@ -136,3 +136,25 @@ func TestARowThatMatchesItsOwnSearchInheritsFromOthersThatDo(t *testing.T) {
 	w.load("{operation: Upsert, inherit: [{table: t, match: {family: family}, columns: [unit]}]}").gives("5 inserted, 1 updated")
 	w.has("select string_agg(concat(id, unit), ' ' order by id) from t", "1kg 2 3kg 4l 5l 6 7kg")
 }
+
+func TestALookupFindsNoRowThatACascadeTakes(t *testing.T) {
+	w := newWorld(t, `create table t (id int primary key, name text, boss int references t, up int);
+		insert into t values (1, 'A', null), (2, 'B', 1), (3, 'C', null)`)
+	w.csv("op,id,name,parent", "Delete,1,,", "Upsert,4,D,B", "Upsert,5,E,C")
+	w.load("{operationField: op, cascade: true, columns: [" + fmt.Sprintf(byParent, ", onMissing: SetNull") + "]}").gives("2 inserted, 1 deleted")
+	w.has("select name, up from t order by id", "C|NULL", "D|NULL", "E|3")
+}
+
+func TestASearchByALookupsResultWaitsBesideDeletes(t *testing.T) {
+	for name, second := range map[string]string{
+		"inherit": "], inherit: [{table: t, match: {id: new.up}, columns: [unit]}]",
+		"lookup":  ", {name: above, lookup: {table: t, match: {id: new.up}, select: unit}}]",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, "create table t (id int primary key, name text, up int, unit text, above text); insert into t values (1, 'A', null, 'g')")
+			w.csv("op,id,name,parent,unit", "Upsert,2,B,A,", "Upsert,1,A,,kg")
+			w.load("{operationField: op, columns: [" + fmt.Sprintf(byParent, "") + second + "}").gives("1 inserted, 1 updated")
+			w.has("select coalesce(unit, above) from t where id = 2", "kg")
+		})
+	}
+}

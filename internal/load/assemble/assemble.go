@@ -43,8 +43,7 @@ type Assembler struct {
 
 // New returns an assembler for so many files, which reads them all as the plan first assumes.
 func New(plan *mapping.Plan, files int) *Assembler {
-	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}}
-	c.withdrawn.standings = map[[16]byte]standing{}
+	c := &Assembler{Plan: plan, finders: map[*mapping.Search]*lookup.Finder{}, withdrawn: withdrawals{}}
 	codecs := make([]*value.Codec, len(plan.Inputs))
 	for i, input := range plan.Inputs {
 		codecs[i] = input.Codec
@@ -136,6 +135,8 @@ type draft struct {
 	awaits bool
 	// isRoot says that it matches its own search for a row to inherit from, and so needs no other.
 	isRoot bool
+	// guesses are what unknown slots will hold, unless the import removes the row that gave them.
+	guesses map[*mapping.Slot][]byte
 	// reference stands in, in the key, for values that are not known yet.
 	reference []byte
 }
@@ -156,6 +157,7 @@ func (b *Batch) Assemble(ctx context.Context, db *postgres.DB, records []row.Rec
 		return nil, err
 	}
 	for _, d := range drafts {
+		d.guesses = nil
 		b.applyDefaults(d)
 	}
 	if err := b.judge(ctx, drafts); err != nil {

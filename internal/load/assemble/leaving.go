@@ -1,7 +1,6 @@
 package assemble
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
@@ -13,59 +12,34 @@ import (
 
 // A delete may have to wait until the other rows are written. No search must find its row meanwhile:
 // a row that took it for its parent would go with it, or keep it from going.
+// Which rows go is sure only once all is written. If a search has guessed wrong, all is written again.
 
-// withdrawals is what has become of such rows.
-type withdrawals struct {
-	// deletes hold just their keys.
-	deletes []*draft
-	// standings are by the hashes of the links to the stored rows.
-	standings map[[16]byte]standing
+// withdrawals is what the searches take for granted about stored rows, by the hashes of the links to them.
+type withdrawals map[[16]byte]*withdrawal
+
+type withdrawal struct {
+	hidden bool
+	// stays says that it was hidden in vain, and so is never hidden again.
+	stays bool
+	// key and watch find the row. They are set once a search has come upon it.
+	key   [][]byte
+	watch *mapping.Watch
 }
 
-type standing uint8
-
-const (
-	hidden standing = iota + 1
-	// overlooked: it is hidden, and a search would have found it.
-	overlooked
-	// restored: its delete was refused, so it is hidden no more.
-	restored
-)
+func (all withdrawals) of(hash [16]byte) *withdrawal {
+	if all[hash] == nil {
+		all[hash] = new(withdrawal)
+	}
+	return all[hash]
+}
 
 // Withdraw hides the stored rows of such deletes from the searches that follow. Only one thread may assemble from then on.
 func (b *Batch) Withdraw(ctx context.Context, db *postgres.DB, deletes []*row.Row) error {
-	if !b.Plan.Lookups.SeekSource() {
-		return nil
-	}
+	b.db, b.pass = db, Final
 	drafts := make([]*draft, len(deletes))
 	for i, r := range deletes {
-		drafts[i] = &draft{Row: row.Row{Values: make([][]byte, len(r.Values))}}
-		for _, slot := range b.Plan.Key.Slots {
-			drafts[i].Values[slot.Index] = bytes.Clone(r.Values[slot.Index])
-		}
+		drafts[i] = &draft{Row: *r}
 	}
-	b.withdrawn.deletes = append(b.withdrawn.deletes, drafts...)
-	return b.eachStored(ctx, db, drafts, func(hash [16]byte) {
-		b.withdrawn.standings[hash] = max(hidden, b.withdrawn.standings[hash])
-	})
-}
-
-// Restore follows a write. It reports whether a search has overlooked a row that is still there. The write is then void.
-func (b *Batch) Restore(ctx context.Context, db *postgres.DB) (again bool, err error) {
-	deletes := b.withdrawn.deletes
-	b.withdrawn.deletes = nil
-	err = b.eachStored(ctx, db, deletes, func(hash [16]byte) {
-		if b.withdrawn.standings[hash] == overlooked {
-			b.withdrawn.standings[hash] = restored
-			again = true
-		}
-	})
-	return again, err
-}
-
-// eachStored visits the links to the drafts' stored rows.
-func (b *Batch) eachStored(ctx context.Context, db *postgres.DB, drafts []*draft, visit func(hash [16]byte)) error {
-	b.db, b.pass = db, Final
 	for _, found := range b.Plan.Lookups {
 		for _, search := range found.Searches {
 			if search.Provider == nil || search.Provider.Watch == nil {
@@ -78,7 +52,8 @@ func (b *Batch) eachStored(ctx context.Context, db *postgres.DB, drafts []*draft
 			}
 			for _, own := range owns {
 				for _, link := range w.links(row.Provides, w.Own, own.Result) {
-					visit(link.Hash)
+					stored := b.withdrawn.of(link.Hash)
+					stored.hidden = !stored.stays
 				}
 			}
 		}
@@ -86,10 +61,39 @@ func (b *Batch) eachStored(ctx context.Context, db *postgres.DB, drafts []*draft
 	return nil
 }
 
+// Review follows a write. It reports whether a search has passed over a row that is still there, or found one that is gone.
+// The write is then void, and the searches of the next know better.
+func (c *Assembler) Review(ctx context.Context, db *postgres.DB) (again bool, _ error) {
+	met := map[*mapping.Watch][]*withdrawal{}
+	for _, stored := range c.withdrawn {
+		if stored.watch != nil && !stored.stays {
+			met[stored.watch] = append(met[stored.watch], stored)
+		}
+	}
+	for watch, rows := range met {
+		anywhere := watch.Own.Query
+		anywhere.Where = ""
+		probes := make([]*lookup.Probe, len(rows))
+		for i, stored := range rows {
+			probes[i] = &lookup.Probe{Values: stored.key, Key: anywhere.AppendKey(nil, stored.key)}
+		}
+		if err := lookup.NewFinder(&anywhere, nil).FindNow(ctx, db, probes); err != nil {
+			return false, err
+		}
+		for i, stored := range rows {
+			if isThere := probes[i].Result != nil; isThere == stored.hidden {
+				*stored = withdrawal{hidden: !isThere, stays: isThere}
+				again = true
+			}
+		}
+	}
+	return again, nil
+}
+
 // overlook takes out of the results of the seeker's probes the hidden rows, and a root's own.
 func (b *Batch) overlook(ctx context.Context, search *mapping.Search, drafts []*draft) error {
 	hasRoots := slices.ContainsFunc(drafts, func(d *draft) bool { return d.isRoot })
-	if len(b.withdrawn.standings) == 0 && !hasRoots || search.Provider == nil || search.Provider.Watch == nil {
+	if len(b.withdrawn) == 0 && !hasRoots || search.Provider == nil || search.Provider.Watch == nil {
 		return nil
 	}
 	w := watcher{b, search, search.Provider.Watch}
@@ -120,13 +124,26 @@ func (b *Batch) overlook(ctx context.Context, search *mapping.Search, drafts []*
 // visible turns a result of Found into one of the search, without the hidden rows and one more.
 func (w watcher) visible(found lookup.Result, except [16]byte) (visible lookup.Result) {
 	for texts := range slices.Chunk(found.Texts(nil), len(w.Found.Select)) {
-		switch hash := w.hash(texts); {
-		case hash == except:
-		case w.withdrawn.standings[hash] == hidden, w.withdrawn.standings[hash] == overlooked:
-			w.withdrawn.standings[hash] = overlooked
-		default:
+		if hash := w.hash(texts); hash != except && !w.meet(hash, texts[:w.Identity]) {
 			visible = visible.With(texts[w.Identity:])
 		}
 	}
 	return visible
+}
+
+// meet notes that a search has come upon a stored row, and reports whether that is hidden.
+func (w watcher) meet(hash [16]byte, key [][]byte) (hidden bool) {
+	mayGo := w.withdrawn[hash] != nil || len(w.withdrawn) > 0 && w.Plan.Cascades()
+	if !mayGo {
+		return false
+	}
+	stored := w.withdrawn.of(hash)
+	if stored.watch == nil {
+		stored.watch = w.Watch
+		for i, slot := range w.Plan.Key.Slots {
+			value, _, _ := slot.Parse(nil, key[i])
+			stored.key = append(stored.key, value)
+		}
+	}
+	return stored.hidden
 }

@@ -20,6 +20,8 @@ const (
 	// partial: some are empty. If none of the others is the search's alone, it is loose.
 	partial
 	loose
+	// guessed: a value is of a slot that is not known, but likely.
+	guessed
 	// unreadable: a value is not of its column's type, so no row can match.
 	unreadable
 	// undetermined: a value is of a slot that is not known.
@@ -88,6 +90,11 @@ func (b resolver) refer(d *draft, search *mapping.Search, values [][]byte) refer
 			if problem == mapping.Unmapped {
 				// It is not known what the code refers to, which is no reason to take it for missing.
 				b.fail(d, row.About(input.Codes.Slot.Name(), row.Quote(string(cell.Text)), mapping.Unmapped), input.Codes.Slot)
+				worst = undetermined
+			}
+		case d.guesses[part.Slot] != nil:
+			values[i], problem = b.recast(d.guesses[part.Slot], part.Slot, search.Match[i])
+			if worst = max(worst, guessed); problem != "" {
 				worst = undetermined
 			}
 		case d.states[part.Slot.Index] == unknown || d.Unknown.Has(part.Slot.Index):

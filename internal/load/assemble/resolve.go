@@ -163,6 +163,13 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 	case refers == undetermined:
 		b.postpone(d, found, probe.Key)
 		return true
+	case refers == guessed: // It only shows for which rows to wait.
+		if search.Provider != nil && (waits || probe.Result == nil) {
+			d.Links = append(d.Links, linker(b).link(row.Seeks, search, probe.Values))
+		}
+		d.awaits = false
+		b.guess(d, found, probe)
+		return true
 	case foreign && refers == partial && found.MatchFull && d.Keep == nil && d.Omit == nil:
 		d.Object(b.about(d, search, "must be all empty or all given (foreign key "+found.Label+")"))
 		return true
@@ -175,7 +182,7 @@ func (b resolver) answer(d *draft, found *mapping.Lookup, search *mapping.Search
 		d.Links = append(d.Links, misses[d].links(row.Reason{})...)
 		d.Flags |= row.Pending
 		d.awaits = false
-		b.postpone(d, found, probe.Key)
+		b.guess(d, found, probe)
 		return true
 	case probe.Result != nil:
 		b.take(d, found, search, probe.Result)
@@ -223,6 +230,19 @@ func (b resolver) mayLose(d *draft, found *mapping.Lookup, search *mapping.Searc
 	}
 	removes := b.Plan.May(row.Delete, row.Merge) || b.Plan.Missing != nil
 	return removes && !found.IsForKey() && !d.Op.Removes()
+}
+
+// guess is postpone for a probe that may have found the row which it will find in the end.
+func (b resolver) guess(d *draft, found *mapping.Lookup, probe *lookup.Probe) {
+	b.postpone(d, found, probe.Key)
+	if found.Kind != mapping.ColumnLookup || !found.LeadsOn || probe.Result.Len() != 1 {
+		return
+	}
+	if d.guesses == nil {
+		d.guesses = map[*mapping.Slot][]byte{}
+	}
+	slot := found.Into[0]
+	d.guesses[slot], _, _ = slot.Parse(nil, probe.Result.Texts(nil)[0])
 }
 
 // postpone marks as unknown the slots that a lookup would have filled.

@@ -69,7 +69,7 @@ func (w *walker) err() error {
 func (c *comparison) merge(ctx context.Context, sorted, stored *spool.Sorter) error {
 	m := &merger{
 		comparison: c, stored: walk(stored),
-		digestOf: decidingDigest(c.Plan),
+		digestOf:       decidingDigest(c.Plan),
 		screensInserts: c.mayReject(), screensUpdates: c.mayRejectUpdates(),
 	}
 	if c.Applied != nil {

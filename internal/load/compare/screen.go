@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"errors"
 
 	"longshore.dev/longshore/internal/load/bulk"
 	"longshore.dev/longshore/internal/load/evaluate"
@@ -55,6 +56,9 @@ func (s *screener) sendOn(r *row.Row) error {
 	case r.Stopped() && s.unjudged(r):
 		s.Tally.Skip(row.SkipUnjudged, 1)
 		return nil
+	case r.Stopped() && r.Op.Removes() && s.Plan.SparesListed():
+		r.Flags |= row.KeyOnly
+		return errors.Join(s.Tally.Note(r), s.filer.List(r.Key, r.Append(nil)))
 	case r.Stopped():
 		return s.Tally.Note(r)
 	case r.Action == row.Leaves && !r.Is(row.Pending) && !s.Plan.ChangesItself && !r.Parts.Differ():

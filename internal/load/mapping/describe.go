@@ -23,7 +23,7 @@ func (p *Plan) Describe() strategy.Mapping {
 		Resets:            p.Missing != nil && p.Missing.Set != "",
 		RemovalMayFail:    p.Dependants.LeadsBack || p.Dependants.MayRefuse,
 		SparesListed:      p.SparesListed(),
-		HidesLeaving:      p.DeletesWait() && p.Lookups.SeekSource(),
+		DeletesEntangled:  p.DeletesWait() && (p.Cascades() || p.Lookups.SeekSource()),
 		Linked:            len(p.Ways) > 0,
 		SeeksUnforeseen:   p.Lookups.seekUnforeseen(),
 		UnjudgedUnique:    p.UnjudgedUnique,
@@ -140,5 +140,5 @@ func (p *Plan) DeletesWait() bool { return p.DeletesMeet() && p.May(row.Delete) 
 // A snapshot's takes no row that it covers.
 func (p *Plan) SparesListed() bool {
 	coversPart := p.Missing != nil && p.Missing.Set == "" && (p.Spec.MissingRows.Where != "" || p.Key.Where != "")
-	return p.Cascades() && (p.DeletesWait() || p.DeletesMeet() && coversPart)
+	return p.Cascades() && p.DeletesMeet() && (p.May(row.Delete) || coversPart)
 }

@@ -23,6 +23,8 @@ type Lookup struct {
 	Insists bool
 	// Follows says that a column's SQL may read the row that it finds, as for a path. That row's own update must then come first.
 	Follows bool
+	// LeadsOn says that a later search matches the value that it gives.
+	LeadsOn bool
 	// KeepsOnCycle says that a stored row on a cycle keeps its value until the cycle is closed.
 	KeepsOnCycle bool
 	// Waits says that it reads what its row's object writes, and so cannot be answered in the check.
@@ -121,6 +123,18 @@ func (all Lookups) SeekSource() bool {
 	return slices.ContainsFunc(all, func(l *Lookup) bool {
 		return slices.ContainsFunc(l.Searches, func(s *Search) bool { return s.Provider != nil })
 	})
+}
+
+// matchOn reports whether a search matches one of the slots.
+func (all Lookups) matchOn(slots []*Slot) bool {
+	for _, found := range all {
+		for _, search := range found.Searches {
+			if slices.ContainsFunc(search.Parts, func(part Part) bool { return slices.Contains(slots, part.Slot) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // seekUnforeseen reports whether a row may seek another of its source by a value that only the write will tell.

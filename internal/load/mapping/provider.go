@@ -49,6 +49,7 @@ func (b providerBinder) bindProviders() (err error) {
 				search.Provider = b.provider(found, search)
 			}
 		}
+		found.LeadsOn = b.Lookups.matchOn(found.Into)
 		found.KeepsOnCycle = b.keepsOnCycle(found)
 		if found.KeepsOnCycle {
 			found.Into[0].Keeps = true

@@ -37,8 +37,8 @@ type Mapping struct {
 	RemovalMayFail bool
 	// SparesListed says that a cascade must be kept from the rows that the source lists.
 	SparesListed bool
-	// HidesLeaving says that lookups pass over a row whose delete goes last, and may yet be refused.
-	HidesLeaving bool
+	// DeletesEntangled says that a delete may follow the other rows, and that a cascade or a lookup ties it to them.
+	DeletesEntangled bool
 	// Linked says that a row may need, or stand in the way of, another row of the source.
 	Linked bool
 	// SeeksUnforeseen says that a row may look up another by a value that is known only once that one is written.
@@ -149,7 +149,7 @@ func Choose(m Mapping, all effects.Effects, facts Facts, limits Limits) *Strateg
 	writesOtherTables := len(observers) > 0 || m.Creates || facts.IsReferredTo && m.Writes != effects.Insert
 	s.Defers = s.DefersTriggers || writesOtherTables || len(running.OfKind(effects.DeferrableKey)) > 0
 	s.removesInOneGo = s.VerifiesKeys || (facts.RefersToItself || m.RemovalMayFail) && !m.Resets
-	s.deletesInOneGo = m.SparesListed || m.HidesLeaving
+	s.deletesInOneGo = m.DeletesEntangled
 	s.WriteMode, s.Forced = m.writeMode()
 	s.barred = bars(m, running, facts, s.WriteMode)
 	s.CouldRebuild = m.WriteMode == "" && bars(m, running, facts, v1alpha1.WriteModeExclusive)[Rebuild] == ""

@@ -205,10 +205,9 @@ func TestWhatCommitsChunkByChunk(t *testing.T) {
 	if choose(func(g *given) { g.RemovalMayFail = true }).CommitsEachChunk(missing) {
 		t.Error("so does a table whose cascade may fail")
 	}
-	for _, change := range []func(*given){func(g *given) { g.SparesListed = true }, func(g *given) { g.HidesLeaving = true }} {
-		if s := choose(change); s.CommitsEachChunk(deletes) || !s.CommitsEachChunk(strategy.Size{Rows: 11}) {
-			t.Error("deletes that go last are one transaction with the rest")
-		}
+	entangled := choose(func(g *given) { g.DeletesEntangled = true })
+	if entangled.CommitsEachChunk(deletes) || !entangled.CommitsEachChunk(strategy.Size{Rows: 11}) {
+		t.Error("deletes that go last are one transaction with the rest")
 	}
 }
 

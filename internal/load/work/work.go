@@ -107,10 +107,10 @@ func (f *Filer) Add(key, encoded []byte, depth uint32, waits bool) error {
 	return f.main.Add(0, r.Position, key, encoded)
 }
 
-// List adds an encoded row to Work.Listed, unless it is a removal.
+// List adds an encoded row to Work.Listed, unless it is a removal that nothing has stopped.
 func (f *Filer) List(key, encoded []byte) error {
 	f.decoded.DecodeHead(encoded)
-	if f.decoded.Op.Removes() {
+	if f.decoded.Op.Removes() && !f.decoded.Is(row.KeyOnly) {
 		return nil
 	}
 	return f.listed.Add(key, encoded)

@@ -198,7 +198,10 @@ func (t *thread) summarize(rows []*row.Row) Written {
 		if r.Action == row.Stops {
 			continue
 		}
-		t.count(r, &written.Counts)
+		if t.wentWithAnother(r) {
+			r.Action = row.Removes
+		}
+		count(r, &written.Counts)
 		if t.Plan.Spec.ChangesOnly != nil {
 			written.Applied = work.AppendApplied(written.Applied, r.Key, r.Remembered())
 		}
@@ -213,7 +216,12 @@ func (t *thread) summarize(rows []*row.Row) Written {
 	return written
 }
 
-func (t *thread) count(r *row.Row, counts *v1alpha1.Rows) {
+// wentWithAnother reports whether a delete's row was there when compared, and an earlier row's cascade has taken it.
+func (t *thread) wentWithAnother(r *row.Row) bool {
+	return r.Op == row.Delete && !r.Is(row.Pending) && slices.ContainsFunc(t.Plan.Table.ReferencedBy, t.Plan.Dependants.Deletes)
+}
+
+func count(r *row.Row, counts *v1alpha1.Rows) {
 	switch {
 	case r.Op == row.Missing:
 		counts.Removed++
@@ -223,8 +231,6 @@ func (t *thread) count(r *row.Row, counts *v1alpha1.Rows) {
 		counts.Updated++
 	case r.Action == row.Removes:
 		counts.Deleted++
-	case r.Op == row.Delete && !r.Is(row.Pending) && slices.ContainsFunc(t.Plan.Table.ReferencedBy, t.Plan.Dependants.Deletes):
-		counts.Deleted++ // It was there when compared, and an earlier row's cascade took it.
 	default:
 		counts.Unchanged++
 	}

@@ -11,6 +11,7 @@ import (
 	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/rowsql"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/dependants"
 )
@@ -33,7 +34,7 @@ func (g *treeGuard) guard(ctx context.Context, tx pgx.Tx, rows []*row.Row, durin
 		return nil
 	}
 	if !during.holdsBack {
-		if err := refuseOrphans(ctx, tx, plan, deletes); err != nil || !during.retrying || !plan.SparesListed() {
+		if err := refuseOrphans(ctx, tx, plan, deletes); err != nil || g.listed.Len() == 0 {
 			return err
 		}
 		return g.spareListed(ctx, tx, deletes)
@@ -79,11 +80,14 @@ func refuseOrphans(ctx context.Context, tx pgx.Tx, plan *mapping.Plan, deletes [
 // The lower bound is for rows so old that their transaction's number has come round again.
 const justWritten = "age(old.xmin) BETWEEN -10000000 AND 0"
 
-// spareListed refuses deletes that were held back, if they would take a row that the source lists.
+// spareListed refuses deletes if they would take a row that the source lists.
 // One that has just been written has a new place, and may have had no key.
 func (g *treeGuard) spareListed(ctx context.Context, tx pgx.Tx, deletes []*row.Row) error {
-	const unwrittenPlace = "CASE WHEN " + justWritten + " THEN '' ELSE concat_ws(' ', old.tableoid, old.ctid, old.xmin) END"
-	taken, err := dependants.Taken(ctx, tx, g.Plan.Table, evaluate.Victims(deletes), g.Plan.Dependants, unwrittenPlace)
+	place := rowsql.Place("old")
+	if g.Plan.Op != row.Delete || g.Plan.DeletesWait() {
+		place = "CASE WHEN " + justWritten + " THEN '' ELSE " + place + " END"
+	}
+	taken, err := dependants.Taken(ctx, tx, g.Plan.Table, evaluate.Victims(deletes), g.Plan.Dependants, place)
 	if err != nil || len(taken) == 0 {
 		return err
 	}
@@ -95,7 +99,7 @@ func (g *treeGuard) spareListed(ctx context.Context, tx pgx.Tx, deletes []*row.R
 	if !slices.ContainsFunc(taken, func(place string) bool { return place == "" || g.places[place] }) {
 		return nil
 	}
-	reason := row.Because("its cascade would take a row of %s that the source lists: move that row, or leave it out", g.Plan.Table.Name)
+	reason := row.Because("its cascade would take a row of %s that the source lists and does not delete: move that row, or leave it out", g.Plan.Table.Name)
 	return &bulk.RefusalError{Reasons: []row.Reason{reason}}
 }
 

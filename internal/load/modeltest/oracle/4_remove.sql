@@ -17,7 +17,7 @@ create function oracle.is_listed(stored_row jsonb) returns boolean language plpg
 begin
     return not stored_row = any (array(select stored from oracle.untouched)) or exists (
         select from oracle.line
-        where no > 0 and key is not null and op not in ('Delete', 'Merge')
+        where no > 0 and key is not null and (op not in ('Delete', 'Merge') or verdict in ('rejected', 'held', 'skipped'))
           and stored_row = any (oracle.select_rows('t', oracle.has_key(key)))
           and oracle.evaluate(coalesce(oracle.manifest() ->> 'where', 'true'), cells, null, null) = 'true');
 end $$;
