@@ -166,11 +166,14 @@ func (l *Log) Add(key, value []byte) error {
 // Len counts the records.
 func (l *Log) Len() int64 { return l.count }
 
+// Bytes is the size of the records.
+func (l *Log) Bytes() int64 { return l.file.size + int64(len(l.pending)) }
+
 // Mark is a place in a log.
 type Mark struct{ size, count int64 }
 
 // Mark returns the log's present end.
-func (l *Log) Mark() Mark { return Mark{l.file.size + int64(len(l.pending)), l.count} }
+func (l *Log) Mark() Mark { return Mark{l.Bytes(), l.count} }
 
 // Rewind forgets the records added since the mark.
 func (l *Log) Rewind(mark Mark) {

@@ -39,6 +39,15 @@ func (s *Sorter) Writer() *Writer { return &Writer{sorter: s} }
 // Len counts the records of the writers that are closed.
 func (s *Sorter) Len() int64 { return s.count }
 
+// Bytes is their size.
+func (s *Sorter) Bytes() int64 {
+	size := s.file.size
+	for _, held := range s.held {
+		size += int64(len(held.data))
+	}
+	return size
+}
+
 // Read returns a cursor before the lowest key. It may be called again.
 func (s *Sorter) Read() *Cursor {
 	var runs []run

@@ -40,8 +40,11 @@ func (c *Chunk) Add(depth uint32, key, encoded []byte) {
 func (c *Chunk) Full(size, slots int) bool {
 	// The encoding counts twice: it is copied once more on its way to the server.
 	used := 2*len(c.data) + c.Len()*(rowOverhead+slots*valueOverhead)
-	return c.Len() >= size || used >= min(max(size*bytesPerRow, smallestChunk), largestChunk)
+	return c.Len() >= size || used >= ChunkBytes(size)
 }
+
+// ChunkBytes is the memory allowed for a chunk of so many rows.
+func ChunkBytes(size int) int { return min(max(size*bytesPerRow, smallestChunk), largestChunk) }
 
 // Rows decodes the rows. They are good until the chunk is next changed or decoded.
 func (c *Chunk) Rows(slots int) []*Row {

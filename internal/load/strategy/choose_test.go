@@ -198,6 +198,9 @@ func TestWhatCommitsChunkByChunk(t *testing.T) {
 	if !plain.CommitsEachChunk(missing) || plain.CommitsEachChunk(strategy.Size{Rows: 10}) {
 		t.Error("only work of more than one chunk does")
 	}
+	if !plain.CommitsEachChunk(strategy.Size{Rows: 10, Bytes: 100 << 20}) {
+		t.Error("wide rows make a chunk shorter")
+	}
 	tree := choose(func(g *given) { g.RefersToItself = true })
 	if !tree.CommitsEachChunk(deletes) || tree.CommitsEachChunk(missing) {
 		t.Error("a tree does unless it has rows to remove")

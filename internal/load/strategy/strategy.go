@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"longshore.dev/longshore/api/v1alpha1"
+	"longshore.dev/longshore/internal/load/row"
 )
 
 // Shortcut is a faster way to the plain result.
@@ -115,7 +116,11 @@ func (s *Strategy) Took(shortcut Shortcut) bool {
 }
 
 // Size counts the rows of some work, and those among them that are deleted, or missing from a snapshot.
-type Size struct{ Rows, Deletes, Missing int64 }
+type Size struct {
+	Rows, Deletes, Missing int64
+	// Bytes is that of all the rows, encoded.
+	Bytes int64
+}
 
 // CommitsEachChunk reports whether work of that size commits chunk by chunk.
 // Otherwise it is one transaction. Work that fits one chunk is, so that it is kept whole or not at all.
@@ -125,7 +130,7 @@ func (s *Strategy) CommitsEachChunk(size Size) bool {
 	case size.Missing > 0 && s.removesInOneGo:
 	case size.Deletes > 0 && s.deletesInOneGo:
 	default:
-		return size.Rows > int64(s.ChunkSize)
+		return size.Rows > int64(s.ChunkSize) || size.Rows > 1 && size.Bytes > int64(row.ChunkBytes(s.ChunkSize))
 	}
 	return false
 }

@@ -12,6 +12,7 @@ const sortBudget = 12 << 20
 // Records is encoded rows under their keys, in scratch space.
 type Records interface {
 	Len() int64
+	Bytes() int64
 	Read() *spool.Cursor
 	Close()
 }

@@ -40,7 +40,13 @@ func (w *Work) Len() (rows int64) {
 
 // Size is what a strategy needs to know of the work.
 func (w *Work) Size() strategy.Size {
-	return strategy.Size{Rows: w.Len(), Deletes: w.Deletes.Len(), Missing: w.Missing.Len()}
+	size := strategy.Size{Rows: w.Len(), Deletes: w.Deletes.Len(), Missing: w.Missing.Len()}
+	for _, part := range w.parts() {
+		if part.records != nil {
+			size.Bytes += part.records.Bytes()
+		}
+	}
+	return size
 }
 
 // Close frees the scratch space.
