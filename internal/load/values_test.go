@@ -82,7 +82,7 @@ func TestARowWithSeveralFaultsIsOneRejectWithEveryReason(t *testing.T) {
 	w := newWorld(t, shop)
 	w.csv("id,parent_id,qty", ",7,0")
 	w.load("maxRejects: 1").gives("1 rejected")
-	w.rejected(`2: qty breaks check constraint t_qty_check; parent_id "7" is not in public.parent; id is required`)
+	w.rejected(`2: id is required; qty breaks check constraint t_qty_check; parent_id "7" is not in public.parent`)
 }
 
 func TestMistakesInTheManifestNameTheirCause(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"longshore.dev/longshore/internal/load/lookup"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/sieve"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/value"
 )
@@ -108,6 +109,8 @@ type Batch struct {
 	Evidence []value.Evidence
 	// Insert, if set, adds the rows that lookups create.
 	Insert lookup.Insert
+	// Sieve, if set, gives the rows that it catches the Action Leaves.
+	Sieve *sieve.Sieve
 
 	db     *postgres.DB
 	pass   Pass
@@ -118,10 +121,10 @@ type Batch struct {
 	arena   []byte
 	scratch []byte
 	seeker  seeker
-	// all, withCells and frozen are the memory of lists that each call makes.
-	all, frozen []*row.Row
-	withCells   []*draft
-	proven      evaluate.Proven
+	// These are the memory of lists that each call makes.
+	all, frozen         []*row.Row
+	withCells, unproven []*draft
+	proven              evaluate.Proven
 }
 
 // draft is a row being made.
@@ -171,22 +174,43 @@ func (b *Batch) Assemble(ctx context.Context, db *postgres.DB, records []row.Rec
 	return all, nil
 }
 
-// judge takes filled drafts through the SQL and the constraints, and seals them.
+// judge takes filled drafts through the SQL, seals them, and checks the table's constraints.
 func (b *Batch) judge(ctx context.Context, drafts []*draft) error {
-	if err := evaluate.Early(ctx, b.db, b.Plan, b.freeze(drafts), &b.proven); err != nil {
-		return err
-	}
-	if err := (resolver{b}).resolveAll(ctx, b.Plan.References, drafts); err != nil {
-		return err
-	}
-	if err := (linker{b}).linkProviders(ctx, drafts); err != nil {
+	rows := b.freeze(drafts)
+	if err := evaluate.Early(ctx, b.db, b.Plan, rows); err != nil {
 		return err
 	}
 	for _, d := range drafts {
 		b.require(d)
 		b.seal(d)
 	}
-	return nil
+	unproven := drafts
+	if b.Sieve != nil {
+		unproven, rows = b.sift(drafts, rows)
+	}
+	if err := evaluate.Constraints(ctx, b.db, b.Plan, rows, &b.proven); err != nil {
+		return err
+	}
+	if err := (resolver{b}).resolveAll(ctx, b.Plan.References, unproven); err != nil {
+		return err
+	}
+	return linker{b}.linkProviders(ctx, drafts)
+}
+
+// sift marks the rows that the sieve catches. It returns those that the table's constraints have yet to judge, in both forms.
+func (b *Batch) sift(drafts []*draft, rows []*row.Row) ([]*draft, []*row.Row) {
+	b.Sieve.Sift(rows)
+	if !b.Sieve.HoldsStoredRows() {
+		return drafts, rows
+	}
+	b.unproven, rows = b.unproven[:0], rows[:0]
+	for _, d := range drafts {
+		if d.Action != row.Leaves {
+			b.unproven = append(b.unproven, d)
+			rows = append(rows, &d.Row)
+		}
+	}
+	return b.unproven, rows
 }
 
 // require leaves to the stored row's verdict the columns that an update need not supply, or that may hold NULL already.

@@ -65,6 +65,7 @@ type thread struct {
 func newThread(ctx context.Context, p *pass) *thread {
 	t := &thread{pass: p, ctx: ctx, shaped: spool.NewLog(p.Scratch), batch: p.Assembler.Batch()}
 	if p.Sorted != nil {
+		t.batch.Sieve = p.Sieve
 		t.sorted = p.Sorted.Writer()
 	}
 	return t
@@ -131,11 +132,6 @@ func (t *thread) number(rows int64) error {
 }
 
 func (t *thread) sort(rows []*row.Row) error {
-	if t.Sieve != nil {
-		checked := len(rows)
-		rows = t.Sieve.Sift(rows)
-		t.Tally.Add(v1alpha1.Rows{Unchanged: int64(checked - len(rows))})
-	}
 	for _, r := range rows {
 		t.encoded = r.Append(t.encoded[:0])
 		if err := t.sorted.Add(r.Key, t.encoded); err != nil {
@@ -263,6 +259,10 @@ func (t *thread) admit(records []row.Record, rows []*row.Row) ([]*row.Row, error
 			if r.Stopped() && !t.keyStillCounts(r) {
 				continue
 			}
+		}
+		if r.Action == row.Leaves && !r.Stopped() {
+			counted.Unchanged++
+			continue
 		}
 		passed, flags = append(passed, r), flags|r.Flags
 	}

@@ -31,16 +31,14 @@ type Applied struct {
 	count   int64
 }
 
-// load reads the step's pages, unless it has done so.
-func (a *Applied) load(ctx context.Context, scratch string) error {
-	if a.entries != nil {
-		return nil
-	}
-	a.entries = sieve.New(scratch)
+// load reads the step's pages.
+func (a *Applied) load(ctx context.Context, into *sieve.Sieve) error {
+	a.entries = into
 	if a.Claim == nil {
 		return nil
 	}
-	log := a.entries.Log()
+	out := into.Writer()
+	defer out.Close()
 	var entry []byte
 	return a.Claim.Applied().Each(ctx, func(number int64, page []byte) error {
 		for ; len(page) > 0; a.count++ {
@@ -48,7 +46,7 @@ func (a *Applied) load(ctx context.Context, scratch string) error {
 			var content []byte
 			content, page = row.CutField(rest)
 			entry = binary.BigEndian.AppendUint64(append(entry[:0], content...), uint64(number))
-			if err := log.Add(key, entry); err != nil {
+			if err := out.Add(key, entry); err != nil {
 				return err
 			}
 		}
@@ -58,8 +56,10 @@ func (a *Applied) load(ctx context.Context, scratch string) error {
 
 // sort makes the entries ready for a source of so many rows. It rewrites the pages when most of their entries are outdated.
 func (a *Applied) sort(ctx context.Context, scratch string, rows int64) (err error) {
-	if err := a.load(ctx, scratch); err != nil {
-		return err
+	if a.entries == nil {
+		if err := a.load(ctx, sieve.New(scratch)); err != nil {
+			return err
+		}
 	}
 	mayBeOutdated := a.Alone && a.count > 2*rows
 	if a.sorter, err = a.entries.Sort(sortBudget, mayBeOutdated); err != nil || !mayBeOutdated {

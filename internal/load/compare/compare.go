@@ -11,6 +11,7 @@ import (
 	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
+	"longshore.dev/longshore/internal/load/sieve"
 	"longshore.dev/longshore/internal/load/strategy"
 	"longshore.dev/longshore/internal/load/tally"
 	"longshore.dev/longshore/internal/load/work"
@@ -164,7 +165,7 @@ func (c *comparison) sortStored(ctx context.Context, rows int64) (*spool.Sorter,
 		if !c.scans(rows) {
 			return nil, nil
 		}
-		if err := (scanner{c.Input}).scan(ctx); err != nil {
+		if err := (scanner{c.Input}).scan(ctx, sieve.New(c.Scratch)); err != nil {
 			return nil, err
 		}
 	}
@@ -183,16 +184,20 @@ func (c *comparison) mayRejectUpdates() bool {
 	return c.Plan.HasLate() || len(c.Plan.Claims) > 0 || slices.ContainsFunc(c.Plan.MaybeNull, written)
 }
 
-// scans reports whether to read the whole table. Some answers can be had in no other way.
-func (c Input) scans(rows int64) bool {
+// mustScan reports whether some answers can be had only by reading the whole table.
+func (c Input) mustScan() bool {
 	key := &c.Plan.Key
+	needsSpellings := c.Applied != nil && !key.Judged() // changesOnly goes by the stored spelling of each key.
+	return c.scansForMissing() || !key.Indexed || key.SuppliesWhere || needsSpellings
+}
+
+// scans reports whether to read the whole table.
+func (c Input) scans(rows int64) bool {
 	switch {
-	case c.TableIsEmpty || len(key.Slots) == 0:
+	case c.TableIsEmpty || len(c.Plan.Key.Slots) == 0:
 		return false
-	case c.scansForMissing() || !key.Indexed || key.SuppliesWhere:
+	case c.mustScan():
 		return true
-	case c.Applied != nil && !key.Judged():
-		return true // changesOnly goes by the stored spelling of each key.
 	case c.Applied != nil && c.Applied.count > 0:
 		return false
 	}

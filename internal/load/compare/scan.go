@@ -18,7 +18,6 @@ import (
 	"longshore.dev/longshore/internal/load/work"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/catalog"
-	"longshore.dev/longshore/internal/spool"
 )
 
 // Stored is what a scan has read of the table's rows. The zero value is from before the scan.
@@ -68,8 +67,8 @@ func (s scanned) keyValues() []byte { return s[keyValuesAt:] }
 // scan reads the table's rows into Stored. The threads take a range of pages each,
 // so a row that is updated meanwhile may be seen twice or not at all; both only
 // send its source row to the server to be judged. With no index to judge it by, one thread scans.
-func (c scanner) scan(ctx context.Context) error {
-	c.Stored.rows = sieve.New(c.Scratch)
+func (c scanner) scan(ctx context.Context, into *sieve.Sieve) error {
+	c.Stored.rows = into
 	var pages int64
 	err := c.DB.Tx(ctx, func(tx pgx.Tx) error {
 		return tx.QueryRow(ctx, `
@@ -92,8 +91,8 @@ func (c scanner) scan(ctx context.Context) error {
 		if part < parts-1 {
 			where += fmt.Sprintf(" AND ctid < '(%d,0)'", pages*(part+1)/parts)
 		}
-		log := c.Stored.rows.Log()
-		group.Go(func() error { return c.scanPart(ctx, where, log) })
+		out := into.Writer()
+		group.Go(func() error { return c.scanPart(ctx, where, out) })
 	}
 	return group.Wait()
 }
@@ -121,7 +120,8 @@ func (c scanner) scanColumns() (columns []string, compared int) {
 	return append(columns, matchable+" IS TRUE", "("+removable+") IS TRUE", "tableoid", "ctid", "xmin"), compared
 }
 
-func (c scanner) scanPart(ctx context.Context, where string, out *spool.Log) error {
+func (c scanner) scanPart(ctx context.Context, where string, out *sieve.Writer) error {
+	defer out.Close()
 	columns, compared := c.scanColumns()
 	sql := fmt.Sprintf("SELECT %s FROM %s AS old WHERE %s", strings.Join(columns, ", "), c.Plan.Table.Name, where)
 	keySize := len(c.Plan.Key.Slots)

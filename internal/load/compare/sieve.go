@@ -19,32 +19,30 @@ func Sieve(ctx context.Context, in Input, rows int64) (*sieve.Sieve, error) {
 	if !in.Strategy.Allows(strategy.Sieve) || !in.scans(rows) || !in.Strategy.Takes(strategy.Sieve, rows) {
 		return nil, nil
 	}
-	if err := (scanner{in}).scan(ctx); err != nil {
-		return nil, err
-	}
 	rule := sieve.Rule{
 		DigestOf: ofPlainRows(decidingDigest(in.Plan)),
 		Counts:   func(stored []byte) bool { return scanned(stored).matchable() },
+		Stored:   true,
 	}
-	return in.Stored.rows, in.Stored.rows.Start(rule, in.Strategy.SieveKeys)
+	stored := sieve.New(in.Scratch)
+	stored.Start(rule, in.Plan.Table.EstimatedRows, in.Strategy.SieveKeys)
+	return stored, scanner{in}.scan(ctx, stored)
 }
 
 func sieveApplied(ctx context.Context, in Input, rows int64) (*sieve.Sieve, error) {
-	if err := in.Applied.load(ctx, in.Scratch); err != nil {
-		return nil, err
-	}
 	// Beside a scan, the stored row of a row that is caught would look missing.
-	if in.Applied.count == 0 || in.scans(rows) || !in.Strategy.Takes(strategy.Sieve, rows) {
+	if in.Applied.Claim == nil || in.mustScan() || !in.Strategy.Takes(strategy.Sieve, rows) {
 		return nil, nil
 	}
-	rule := sieve.Rule{DigestOf: ofPlainRows((*row.Row).Remembered), LastCounts: true}
-	return in.Applied.entries, in.Applied.entries.Start(rule, in.Strategy.SieveKeys)
+	applied := sieve.New(in.Scratch)
+	applied.Start(sieve.Rule{DigestOf: ofPlainRows((*row.Row).Remembered), LastCounts: true}, rows, in.Strategy.SieveKeys)
+	return applied, in.Applied.load(ctx, applied)
 }
 
-// ofPlainRows leaves to the merge the rows that have a flag, parts to count, or a gap in their key.
+// ofPlainRows leaves to the merge the rows that have a flag, a reason against them, parts to count, or a gap in their key.
 func ofPlainRows(digestOf func(*row.Row) []byte) func(*row.Row) []byte {
 	return func(r *row.Row) []byte {
-		if r.Flags != 0 || r.Parts != nil || mapping.HasGaps(r.Key) {
+		if r.Flags != 0 || r.Stopped() || r.Parts != nil || mapping.HasGaps(r.Key) {
 			return nil
 		}
 		return digestOf(r)

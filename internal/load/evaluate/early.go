@@ -13,23 +13,34 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// Early works out all that does not depend on a stored row: casts, sql columns, rules and constraints.
-func Early(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, proven *Proven) error {
+// Early works out the values and rules that do not depend on a stored row.
+func Early(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) error {
 	if err := cast(ctx, db, plan.Columns, rows); err != nil {
 		return err
 	}
 	expressions, computed := selected(plan, false)
-	if len(expressions) == 0 {
-		return nil
-	}
-	p := &pass{db: db, plan: plan, expressions: expressions}
-	err := proven.sparing(plan, expressions, rows, func(rows []*row.Row) error {
-		return p.run(ctx, rows, func(a answer) { a.row.Unknown = p.settle(a, a.row.Values, a.row.Unknown) })
-	})
-	if err != nil {
+	p := &pass{db: db, plan: plan, expressions: slices.DeleteFunc(expressions, isConstraint)}
+	if err := p.settleEarly(ctx, rows); err != nil {
 		return err
 	}
 	return cast(ctx, db, computed, rows)
+}
+
+// Constraints follows Early. It judges the rows by those of the table's constraints that do not depend on a stored row.
+func Constraints(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, proven *Proven) error {
+	expressions, _ := selected(plan, false)
+	p := &pass{db: db, plan: plan}
+	p.expressions = slices.DeleteFunc(expressions, func(e *mapping.Expression) bool { return !isConstraint(e) })
+	return proven.sparing(plan, p.expressions, rows, func(rows []*row.Row) error { return p.settleEarly(ctx, rows) })
+}
+
+func isConstraint(e *mapping.Expression) bool { return e.Kind == mapping.Constraint }
+
+func (p *pass) settleEarly(ctx context.Context, rows []*row.Row) error {
+	if len(p.expressions) == 0 {
+		return nil
+	}
+	return p.run(ctx, rows, func(a answer) { a.row.Unknown = p.settle(a, a.row.Values, a.row.Unknown) })
 }
 
 // Excluded returns the rows for which a condition over the table's columns is false.
@@ -49,7 +60,7 @@ func Try(ctx context.Context, db *postgres.DB, plan *mapping.Plan) error {
 		q, sql := p.build(blank, nil)
 		return db.Tx(ctx, func(tx pgx.Tx) error { return q.Try(ctx, tx, sql) })
 	}
-	written := slices.DeleteFunc(slices.Clone(plan.Expressions), func(e *mapping.Expression) bool { return e.Kind == mapping.Constraint })
+	written := slices.DeleteFunc(slices.Clone(plan.Expressions), isConstraint)
 	if len(written) > 0 && try(written) != nil {
 		for n, e := range written {
 			if err := try(written[:n+1]); err != nil {

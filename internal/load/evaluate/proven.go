@@ -1,8 +1,6 @@
 package evaluate
 
 import (
-	"slices"
-
 	"github.com/zeebo/xxh3"
 
 	"longshore.dev/longshore/internal/hashtable"
@@ -23,7 +21,7 @@ type Proven struct {
 
 // sparing calls ask with the rows that hold some value that has not passed before.
 func (p *Proven) sparing(plan *mapping.Plan, expressions []*mapping.Expression, rows []*row.Row, ask func([]*row.Row) error) error {
-	if p.gaveUp || slices.ContainsFunc(expressions, func(e *mapping.Expression) bool { return e.Kind != mapping.Constraint }) {
+	if p.gaveUp || len(expressions) == 0 {
 		return ask(rows)
 	}
 	reads := make([][]int, len(expressions))

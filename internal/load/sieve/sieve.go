@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -44,15 +45,20 @@ type Rule struct {
 	Counts func(value []byte) bool
 	// LastCounts says that an entry replaces the earlier ones with its key. Otherwise a key with several catches nothing.
 	LastCounts bool
+	// Stored says that the entries are the table's rows. A row that is caught then meets the table's constraints.
+	Stored bool
 }
 
-// Sieve holds entries in scratch space. It catches nothing until Start.
+// Sieve holds entries in scratch space. It catches nothing unless Start comes before them.
 type Sieve struct {
 	scratch string
 	logs    []*spool.Log
 
-	rule  Rule
-	marks hashtable.Table[uint64]
+	rule Rule
+	// marking is held to add to marks, which has room for mostKeys.
+	marking  sync.Mutex
+	marks    hashtable.Table[uint64]
+	mostKeys int
 	// repeated says that a row has come whose key's first row was caught.
 	repeated atomic.Bool
 	restarts int
@@ -61,20 +67,15 @@ type Sieve struct {
 // New returns a sieve with no entries.
 func New(scratch string) *Sieve { return &Sieve{scratch: scratch} }
 
-// Log returns a log to which one thread adds entries.
-func (s *Sieve) Log() *spool.Log {
-	log := spool.NewLog(s.scratch)
-	s.logs = append(s.logs, log)
-	return log
+// Start makes the sieve catch rows, under at most so many keys. It makes room for those that are expected.
+func (s *Sieve) Start(rule Rule, expected, mostKeys int64) {
+	s.rule = rule
+	s.mostKeys = int(mostKeys)
+	s.marks = hashtable.New[uint64](int(max(0, min(expected+expected/16, mostKeys))))
 }
 
-// Len counts the entries.
-func (s *Sieve) Len() (entries int64) {
-	for _, log := range s.logs {
-		entries += log.Len()
-	}
-	return entries
-}
+// HoldsStoredRows is Rule.Stored.
+func (s *Sieve) HoldsStoredRows() bool { return s.rule.Stored }
 
 // Close frees the memory and the scratch space. A nil sieve has none.
 func (s *Sieve) Close() {
@@ -88,35 +89,8 @@ func (s *Sieve) Close() {
 	s.marks = hashtable.Table[uint64]{}
 }
 
-// Start makes the sieve catch rows, under at most so many keys.
-func (s *Sieve) Start(rule Rule, mostKeys int64) error {
-	room := int(min(s.Len(), mostKeys))
-	s.rule = rule
-	s.marks = hashtable.New[uint64](room)
-	for _, log := range s.logs {
-		err := s.each(log, func(hash xxh3.Uint128, _, value []byte) error {
-			mark := s.marks.Get(hash.Hi)
-			counts := (mark == nil || rule.LastCounts) && (rule.Counts == nil || rule.Counts(value))
-			if mark == nil && s.marks.Len() == room {
-				return nil
-			}
-			mark, _ = s.marks.Put(hash.Hi)
-			*mark = open
-			if counts {
-				*mark = markOf(hash, value) + waiting
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Sift returns the rows that are not caught, in the memory of rows. It is safe for concurrent use.
-func (s *Sieve) Sift(rows []*row.Row) []*row.Row {
-	passed := rows[:0]
+// Sift gives the rows that it catches the Action Leaves. It is safe for concurrent use.
+func (s *Sieve) Sift(rows []*row.Row) {
 	var high, low [atOnce]uint64
 	for batch := range slices.Chunk(rows, atOnce) {
 		for i, r := range batch {
@@ -125,12 +99,11 @@ func (s *Sieve) Sift(rows []*row.Row) []*row.Row {
 		}
 		s.marks.Warm(high[:len(batch)])
 		for i, r := range batch {
-			if !s.catches(r, xxh3.Uint128{Hi: high[i], Lo: low[i]}) {
-				passed = append(passed, r)
+			if s.catches(r, xxh3.Uint128{Hi: high[i], Lo: low[i]}) {
+				r.Action = row.Leaves
 			}
 		}
 	}
-	return passed
 }
 
 func (s *Sieve) catches(r *row.Row, hash xxh3.Uint128) bool {

@@ -18,19 +18,18 @@ func start(t *testing.T, entries string, mostKeys int64, lastCounts bool) *sieve
 	t.Helper()
 	s := sieve.New(t.TempDir())
 	t.Cleanup(s.Close)
-	log := s.Log()
-	for entry := range strings.FieldsSeq(entries) {
-		if err := log.Add([]byte(entry[:1]), digest(entry)); err != nil {
-			t.Fatal(err)
-		}
-	}
 	rule := sieve.Rule{
 		DigestOf:   func(r *row.Row) []byte { return r.Digest },
 		Counts:     func(value []byte) bool { return value[0] != '0' },
 		LastCounts: lastCounts,
 	}
-	if err := s.Start(rule, mostKeys); err != nil {
-		t.Fatal(err)
+	s.Start(rule, 1, mostKeys)
+	out := s.Writer()
+	defer out.Close()
+	for entry := range strings.FieldsSeq(entries) {
+		if err := out.Add([]byte(entry[:1]), digest(entry)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return s
 }
@@ -41,8 +40,11 @@ func sift(s *sieve.Sieve, source string) string {
 		rows = append(rows, &row.Row{Key: []byte(item[:1]), Digest: digest(item)})
 	}
 	var passed []string
-	for _, r := range s.Sift(rows) {
-		passed = append(passed, fmt.Sprintf("%s%c", r.Key, r.Digest[0]))
+	s.Sift(rows)
+	for _, r := range rows {
+		if r.Action != row.Leaves {
+			passed = append(passed, fmt.Sprintf("%s%c", r.Key, r.Digest[0]))
+		}
 	}
 	return strings.Join(passed, " ")
 }
