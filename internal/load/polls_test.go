@@ -120,3 +120,38 @@ outcomes: {table: inbox, match: {code: code}, result: status}`
 	w.succeeds(w.load(spec).err)
 	w.lists(w.openLedger(), ledger.Rejected, "b")
 }
+
+func TestAnObjectsOutcomeGoesToNoRowThatWasNotRead(t *testing.T) {
+	const spec = `
+operation: Upsert
+groupBy: [code]
+children: [{name: lines, target: {table: line}}]
+rules: [{name: big, check: (select sum(v) from lines) < 100, action: Hold}]
+outcomes: {table: inbox, match: {code: code}, result: status}
+source: {query: 'select code, v from inbox `
+	const schema = `create table t (code text primary key); create table line (code text references t, v int, primary key (code, v));
+		create table inbox (code text, v int, status text);`
+	const held = "insert into inbox values ('a', 1, 'Held'), ('a', 2, 'Held'), ('a', 3, null)"
+	for name, c := range map[string]struct{ rows, rest string }{
+		"a late line":              {held, "where status is null"},
+		"a late line that is held": {"insert into inbox values ('a', 1, 'Inserted'), ('a', 500, null)", "where status is null"},
+		"a limit":                  {"insert into inbox values ('a', 1), ('a', 2)", "limit 1"},
+		"a join":                   {held, "i(code, pos), generate_series(1, 4) v where status is null"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, schema+c.rows)
+			const results = "select string_agg(coalesce(status, '-'), ' ' order by v) from inbox"
+			before := w.Text(results)
+			if err := w.load(spec + c.rest + "'}").err; err == nil || !strings.Contains(err.Error(), "that the source did not give") {
+				t.Fatalf("got %v", err)
+			}
+			w.has(results, before)
+			w.has("select count(*) from t", "0")
+		})
+	}
+	t.Run("all its lines", func(t *testing.T) {
+		w := newWorld(t, schema+held)
+		w.load(spec + "where code in (select code from inbox where status is null)'}").gives("1 inserted")
+		w.has("select count(*) from inbox where status = 'Inserted'", "3")
+	})
+}

@@ -7,6 +7,7 @@ import (
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/load/assemble"
+	"longshore.dev/longshore/internal/load/outcome"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/spool"
 )
@@ -96,6 +97,9 @@ func (m *maker) Make() ([]row.Record, []*row.Row, error) {
 		records[i].Filtered = records[i].Filtered && len(o.strays) == 0
 		if err := m.conclude(o, m.foreseer.heads[i]); err != nil {
 			return nil, nil, err
+		}
+		if m.tree.root().spec.Outcomes != nil {
+			m.foreseer.heads[i].Tag = outcome.SizeTag(m.taken[i].ownRecords)
 		}
 	}
 	if err := m.show(objects); err != nil {

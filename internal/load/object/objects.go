@@ -15,6 +15,8 @@ type gathered struct {
 	// data has, for each piece, its member's number and then its records.
 	data               []byte
 	isOrphan, tooLarge bool
+	// ownRecords counts those of the import's own source, even past the limit.
+	ownRecords int
 }
 
 // each visits the encoded records.
@@ -50,6 +52,9 @@ func (g *gatherer) read() *objects {
 func (o *objects) next(buffer []byte) (g gathered, found bool) {
 	start := len(buffer)
 	g.id, found = o.visitNext(func(member int, piece []byte) {
+		for rest := piece; member == 0 && len(rest) > 0; g.ownRecords++ {
+			_, rest = row.CutField(rest)
+		}
 		g.tooLarge = g.tooLarge || len(buffer)-start+len(piece) > mostBytes
 		if !g.tooLarge || len(buffer) == start {
 			buffer = row.AppendField(append(buffer, byte(member)), piece)

@@ -110,10 +110,14 @@ func (k *Keeper) See(records []row.Record, rows []*row.Row) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for i, r := range rows {
+		size := r.Tag
 		r.Tag = nil
 		if cells := records[i].Cells; len(cells) > 0 {
 			for _, field := range k.fields {
 				r.Tag = row.AppendField(r.Tag, cells[field].SQL())
+			}
+			if k.table != nil && len(k.GroupBy) > 0 {
+				r.Tag = row.AppendField(r.Tag, size)
 			}
 		}
 		kept := &k.scratch

@@ -136,11 +136,11 @@ func (t *table) statement(entries []*entry) postgres.Statement {
 	}
 	wrong := "count(_found._i) <> 1"
 	if len(t.GroupBy) > 0 { // All the records of an object share its outcome.
-		wrong = "count(_found._i) = 0"
+		wrong = fmt.Sprintf("count(_found._i) = 0 OR _i IN (%s)", t.partlyRead(u, texts, entries))
 	}
 	return u.Statement(fmt.Sprintf(`
 		WITH _found AS (UPDATE %s AS _t SET %s FROM %s WHERE %s RETURNING _u._i)
-		SELECT _i FROM generate_series(0, %d) AS _i LEFT JOIN _found USING (_i)
+		SELECT _i, count(_found._i) FROM generate_series(0, %d) AS _i LEFT JOIN _found USING (_i)
 		GROUP BY _i HAVING %s ORDER BY _i LIMIT 1`,
 		t.name, strings.Join(set, ", "), u.From(), t.matches(texts), len(entries)-1, wrong))
 }
@@ -155,6 +155,11 @@ func (t *table) update(ctx context.Context, tx pgx.Tx, entries []*entry) error {
 		return t.explain(err)
 	}
 	i, _ := strconv.Atoi(string(results[0].First[0]))
+	if found := string(results[0].First[1]); len(t.GroupBy) > 0 && found != "0" {
+		return fault.New(Unwritable, "%s: outcomes.match leads to %s rows of %s, and would overwrite the results of some that "+
+			"the source did not give: have the query give all the rows of an object, or clear all their results",
+			t.place(entries[i].source.Origin), found, t.name)
+	}
 	return fault.New(Unwritable, "%s: outcomes.match does not lead to a row of %s that is this row's alone",
 		t.place(entries[i].source.Origin), t.name)
 }
@@ -186,8 +191,10 @@ type tableIn struct {
 // take leaves alone the rows that were not reached, and malformed records, which have no fields to find a row by.
 func (t tableIn) take(ctx context.Context, entries []*entry) error {
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
+		fields := cutAll(e.source.Tag)
+		fields = fields[:min(len(fields), len(t.match))]
 		isGiven := func(text []byte) bool { return text != nil }
-		return e.sent || e.result == NotReached || e.result == Loaded || e.result == Rejected && !slices.ContainsFunc(cutAll(e.source.Tag), isGiven)
+		return e.sent || e.result == NotReached || e.result == Loaded || e.result == Rejected && !slices.ContainsFunc(fields, isGiven)
 	})
 	if len(entries) == 0 {
 		return nil
