@@ -33,6 +33,10 @@ type Review struct {
 const underReview = `o.run_id = ANY ($1) AND o.verdict = $2 AND ((o.run_id = ANY ($3)) IS NOT TRUE
 	OR EXISTS (SELECT FROM longshore.waiting w WHERE (w.run_id, w.position) = (o.run_id, o.position)))`
 
+// resultsCleared is the condition that run r left rows waiting in an interface table, and that an undo has taken their results out.
+const resultsCleared = `r.undone IS NOT NULL AND NOT r.undone_partly AND ` + everWrote + `
+	AND EXISTS (SELECT FROM longshore.waiting WHERE run_id = r.id)`
+
 // Reviews returns a Review for each of the resource's steps, or for the one that the name gives, that has such rows.
 func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (reviews []*Review, err error) {
 	err = l.db.Tx(ctx, func(tx pgx.Tx) error {
@@ -54,8 +58,8 @@ func (l *Ledger) Reviews(ctx context.Context, name Name, verdict Verdict) (revie
 			       target, coalesce(report #>> '{strategy,where}', ''),
 			       CASE WHEN report #> '{strategy,children}' IS NULL THEN 'row' ELSE 'object' END
 			FROM steps s JOIN longshore.run r ON r.step_id = s.id
-			WHERE r.id IN (TABLE whole) OR EXISTS (
-				SELECT FROM longshore.waiting JOIN longshore.reject USING (run_id, position) WHERE run_id = r.id AND verdict = $5)
+			WHERE (`+resultsCleared+`) IS NOT TRUE AND (r.id IN (TABLE whole) OR EXISTS (
+				SELECT FROM longshore.waiting JOIN longshore.reject USING (run_id, position) WHERE run_id = r.id AND verdict = $5))
 			ORDER BY step_id, r.id`, name.Namespace, name.Kind, name.Name, name.Step, verdict, Held)
 		defer rows.Close()
 		for rows.Next() {

@@ -87,7 +87,7 @@ func loadsOf(ctx context.Context, story ledger.Story) (loads []Load, err error) 
 		if load.Causes, err = causesOf(ctx, piece); err != nil {
 			return nil, err
 		}
-		if piece.Undone == nil {
+		if !isTakenBack(piece) {
 			latest[stepPart{piece.Step, piece.Part}] = len(loads)
 		} else {
 			load.State = Undone
@@ -98,6 +98,14 @@ func loadsOf(ctx context.Context, story ledger.Story) (loads []Load, err error) 
 		loads[at].Latest = true
 	}
 	return loads, nil
+}
+
+// isTakenBack is false for a load that wrote no row, and only followed an undone one: its outcomes and rejects stand.
+// What a retry or a correction had settled is open again, even then.
+func isTakenBack(piece *ledger.Piece) bool {
+	corrects := slices.ContainsFunc(piece.Report.Files, func(file ledger.File) bool { return file.Corrected })
+	stands := piece.State == ledger.Succeeded && !wrote(piece.Run) && !piece.Report.Retry && !corrects
+	return piece.Undone != nil && !stands
 }
 
 func causesOf(ctx context.Context, piece *ledger.Piece) (causes []Cause, err error) {
