@@ -9,6 +9,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
 )
@@ -32,6 +33,7 @@ func (r *recorder) startKeeping(ctx context.Context) (err error) {
 	}
 	if r.target.tree != nil {
 		r.keeper.Members = r.target.tree.Members()
+		r.keeper.DefersWrites = r.target.tree.DefersWrites()
 	}
 	r.outcomes.KeepOldRows(r.keeperForRun)
 	return nil
@@ -52,8 +54,16 @@ func (r *recorder) keepChecksums(ctx context.Context, rows int64) error {
 		return nil
 	}
 	writes := oldrows.Writes{Tables: r.plan.WrittenTables(), Rows: rows, Updates: r.plan.MayUpdate()}
+	plans := []*mapping.Plan{r.plan}
 	for _, child := range r.prepared.children() {
 		writes.Tables = append(writes.Tables, child.Plan.WrittenTables()...)
+		plans = append(plans, child.Plan)
+	}
+	for _, plan := range plans {
+		writes.SQL = slices.Concat(writes.SQL, plan.SQL(false), plan.SQL(true))
+	}
+	if r.prepared.objects != nil {
+		writes.SQL = append(writes.SQL, r.prepared.objects.SQL()...)
 	}
 	writes.Removes = r.plan.May(row.Delete, row.Merge) || r.plan.Missing != nil || len(keeper.Members) > 0
 	return r.Claim.Tx(ctx, func(tx pgx.Tx) error { return keeper.KeepChecksums(ctx, tx, writes) })

@@ -64,6 +64,26 @@ func (b *Bound) Closings() (plans []*mapping.Plan) {
 	return plans
 }
 
+// SQL lists the members' expressions as the manifest has them. Their plans lack those that shape records or read children.
+func (b *Bound) SQL() (all []string) {
+	for _, m := range b.tree.members {
+		all = append(all, m.spec.Where)
+		for _, field := range m.spec.Fields {
+			all = append(all, field.SQL)
+		}
+		for _, column := range m.spec.Columns {
+			all = append(all, column.SQL)
+		}
+		for _, rule := range m.spec.Rules {
+			all = append(all, rule.Check)
+		}
+		if m.spec.Expand != nil {
+			all = append(all, m.spec.Expand.SQL)
+		}
+	}
+	return all
+}
+
 // Files returns the files of each source, with the import's own first.
 func (b *Bound) Files() (sources []*check.Files) {
 	for _, m := range b.tree.members {

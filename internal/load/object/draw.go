@@ -23,7 +23,7 @@ func (b *Bound) Objects() write.Objects { return writing{tree: b.tree} }
 
 // NewParts returns what writes the children on one thread.
 func (g writing) NewParts(w *write.Writer) write.Parts {
-	p := &parts{db: w.Committer.DB(), counts: map[uint32][]v1alpha1.Rows{}}
+	p := &parts{db: w.Committer.DB(), keeper: w.Keeper, counts: map[uint32][]v1alpha1.Rows{}}
 	p.writer = &writer{walk: newWalk(g.tree, assemble.Final), tables: map[*writable]write.Table{}, drawers: g.drawers}
 	for _, m := range g.tree.members {
 		for _, each := range m.writables() {

@@ -199,3 +199,11 @@ func (m *member) about(reason row.Reason) row.Reason {
 	}
 	return reason
 }
+
+// DefersWrites reports whether a deferred trigger of one of the bound tables may change the rows of one.
+func (t *Tree) DefersWrites() bool {
+	return slices.ContainsFunc(t.members, func(m *member) bool {
+		writers := m.triggers.Effects.DeferredWriters()
+		return slices.ContainsFunc(t.members, func(other *member) bool { return writers.MayChange(other.table.BareName) })
+	})
+}

@@ -8,6 +8,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/load/bulk"
+	"longshore.dev/longshore/internal/load/oldrows"
 	"longshore.dev/longshore/internal/load/row"
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
@@ -24,6 +25,8 @@ type parts struct {
 	writer *writer
 	nodes  nodes
 	db     *postgres.DB
+	// keeper is nil without keepOldValues.
+	keeper *oldrows.Keeper
 	// counts has what became of each child's rows, by the position of their object.
 	counts map[uint32][]v1alpha1.Rows
 	// numbers has what each member has drawn ahead for each object, by its position.
@@ -57,6 +60,9 @@ func (p *parts) Write(ctx context.Context, tx pgx.Tx, rows []*row.Row) error {
 	}
 	if !w.tree.settles {
 		return nil
+	}
+	if p.keeper != nil && p.keeper.DefersWrites {
+		return p.keeper.RunDeferredOfObjects(ctx, tx)
 	}
 	_, err := tx.Exec(ctx, bypass.SettleDeferred)
 	return err

@@ -25,6 +25,8 @@ const (
 type Writes struct {
 	Tables []*catalog.Table
 	Rows   int64
+	// SQL is the manifest's expressions.
+	SQL []string
 	// Removes says that it may delete or merge rows, and Updates that it may change a key. Both can reach the tables that refer to these.
 	Removes, Updates bool
 }
@@ -32,7 +34,11 @@ type Writes struct {
 // KeepChecksums records those of the tables that the writes' effects may change. It does nothing once the run has recorded anything.
 func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) error {
 	changed, err := changedByEffects(ctx, tx, writes)
-	if err != nil || len(changed) == 0 {
+	if err != nil {
+		return err
+	}
+	doubts, err := doubtsAbout(ctx, tx, writes.SQL)
+	if err != nil || len(changed)+len(doubts) == 0 {
 		return err
 	}
 	var begun bool
@@ -54,12 +60,35 @@ func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) er
 		if layout.Checksum, err = checksum(ctx, tx, table); err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, "INSERT INTO longshore.old_rows (run_id, layout, tables, tids) VALUES ($1, $2, '{}', '{}')", k.Run, layout)
-		if err != nil {
+		if err := k.keepLayout(ctx, tx, layout); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(doubts) == 0 {
+		return nil
+	}
+	return k.keepLayout(ctx, tx, Layout{Checksum: "none", Doubts: doubts})
+}
+
+func (k *Keeper) keepLayout(ctx context.Context, tx pgx.Tx, layout Layout) error {
+	_, err := tx.Exec(ctx, "INSERT INTO longshore.old_rows (run_id, layout, tables, tids) VALUES ($1, $2, '{}', '{}')", k.Run, layout)
+	return err
+}
+
+// doubtsAbout names what a manifest's SQL may write. No checksum could clear it, since some of it has run while the rows were checked.
+func doubtsAbout(ctx context.Context, tx pgx.Tx, sql []string) (doubts []string, _ error) {
+	code, err := effects.OfCalls(ctx, tx, sql...)
+	if err != nil {
+		return nil, err
+	}
+	if code.Opaque {
+		return []string{"The import's SQL runs code that cannot be read, and may have written any table."}, nil
+	}
+	names, err := ChangedBy(ctx, tx, effects.Effect{Code: code})
+	for _, name := range names {
+		doubts = append(doubts, "The import's SQL may have written rows of "+name+", which an undo does not take back.")
+	}
+	return doubts, err
 }
 
 // HasItsChecksum reports whether the layout's table holds what it did when its Checksum was taken.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,7 +14,8 @@ import (
 	"longshore.dev/longshore/internal/postgres/effects"
 )
 
-// In a run of one transaction, deferred triggers wait until all its rows are recorded. This file brings the record up to date with them.
+// Deferred triggers wait until all the rows of an object are recorded, or all those of a run that is one transaction.
+// This file brings the record up to date with them.
 
 // exposedPage is a page whose rows a trigger may update.
 type exposedPage struct {
@@ -34,13 +36,51 @@ func (k *Keeper) RunDeferred(ctx context.Context, tx pgx.Tx) error {
 	if err != nil || len(shapes) == 0 {
 		return err
 	}
+	return k.runDeferred(ctx, tx, shapes, 0)
+}
+
+// RunDeferredOfObjects is RunDeferred for what the transaction has recorded of the objects' tables since the last call.
+func (k *Keeper) RunDeferredOfObjects(ctx context.Context, tx pgx.Tx) error {
+	var layouts []string
+	var first, last int64
+	err := tx.QueryRow(ctx, `
+		SELECT array_agg(DISTINCT layout::text), coalesce(min(id), 0), coalesce(max(id), $2) FROM longshore.old_rows
+		WHERE run_id = $1 AND id > $2 AND age(xmin) <= 0 AND NOT layout ? 'checksum'`, k.Run, k.settled.Load()).Scan(&layouts, &first, &last)
+	if err != nil {
+		return err
+	}
+	shapes := map[string]Shape{}
+	for _, text := range layouts {
+		var layout Layout
+		if err := json.Unmarshal([]byte(text), &layout); err != nil {
+			return fmt.Errorf("reading the layout of old rows: %w", err)
+		}
+		at := slices.IndexFunc(k.Members, func(member Member) bool { return member.Table.Name == layout.Table })
+		if at >= 0 {
+			shapes[text], _ = layout.Bind(k.Members[at].Table)
+		}
+	}
+	if err := k.runDeferred(ctx, tx, shapes, first); err != nil {
+		return err
+	}
+	k.settled.Store(last)
+	return nil
+}
+
+// runDeferred records again the pages of these layouts, from an ID on, or for 0 those of the whole run.
+// Within an object, a parent may be recorded several times at one place. Only its last record is current.
+func (k *Keeper) runDeferred(ctx context.Context, tx pgx.Tx, shapes map[string]Shape, from int64) (err error) {
 	var pages []exposedPage
 	for layout, shape := range shapes {
 		rows, _ := tx.Query(ctx, `
 			SELECT id, ARRAY(
 				SELECT was.digest IS NOT NULL AND EXISTS (SELECT FROM `+shape.At("was.rel", "was.tid")+` OFFSET 0)
+				       AND (was.rel, was.tid) NOT IN (
+				           SELECT unnest(later.tables), unnest(later.tids) FROM longshore.old_rows later
+				           WHERE $3::int8 > 0 AND later.run_id = $1 AND later.id > page.id AND later.layout ? 'byTrigger')
 				FROM unnest(tables, tids, digests) WITH ORDINALITY was(rel, tid, digest, n) ORDER BY n)
-			FROM longshore.old_rows WHERE run_id = $1 AND layout = $2::text::jsonb AND cardinality(tids) > 0`, k.Run, layout)
+			FROM longshore.old_rows page WHERE run_id = $1 AND layout = $2::text::jsonb AND cardinality(tids) > 0 AND id >= $3`,
+			k.Run, layout, from)
 		pages, err = pgx.AppendRows(pages, rows, func(row pgx.CollectableRow) (page exposedPage, err error) {
 			page.shape = shape
 			err = row.Scan(&page.id, &page.current)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,6 +25,8 @@ type Keeper struct {
 	Run int64
 	// Members is set for an import of business objects.
 	Members Members
+	// DefersWrites says that a deferred trigger of one of the Members may change rows. Their writer calls RunDeferredOfObjects then.
+	DefersWrites bool
 
 	settings postgres.Settings
 	// returnsOld says that the server's RETURNING can give a row as it was.
@@ -32,6 +35,8 @@ type Keeper struct {
 	conversions map[string]int64
 	// scattered holds the names of the tables whose new rows do not come at the end.
 	scattered sync.Map
+	// settled is the ID of the last page that RunDeferredOfObjects has seen.
+	settled atomic.Int64
 }
 
 // NewKeeper returns a keeper for writes in transactions like db's.

@@ -33,6 +33,8 @@ type Layout struct {
 	Checksum string `json:"checksum,omitempty"`
 	// Culprit goes with Checksum. It names an expression, such as a check, that may write the table.
 	Culprit string `json:"culprit,omitempty"`
+	// Doubts goes with a Checksum of no table. It has a sentence for each thing that the import's own SQL may have written.
+	Doubts []string `json:"doubts,omitempty"`
 	// Settings are those under which the values were written as text.
 	Settings postgres.Settings `json:"settings"`
 }

@@ -20,6 +20,10 @@ type Member struct {
 	Link   catalog.ForeignKey
 }
 
+func (all Members) has(table *catalog.Table) bool {
+	return slices.ContainsFunc(all, func(member Member) bool { return member.Table.Name == table.Name })
+}
+
 // objectsOf is SQL for the hashes of the objects that the row _t of a table is part of, with spaces between. It may be NULL.
 func (all Members) objectsOf(table *catalog.Table) string {
 	var hashes []string

@@ -115,12 +115,14 @@ func (w *Write) follow(ctx context.Context, watched watched, fates []fate) error
 	if slices.ContainsFunc(byKey, func(c *catalog.Column) bool { return slices.Contains(watched.sets, c.Name) }) {
 		byKey = nil
 	}
+	// A deferred trigger is yet to write these parents, so they count even if they are unchanged.
+	awaitsTrigger := watched.shape.ByTrigger && w.DefersWrites && w.Members.has(watched.shape.Stored)
 	u := bulk.New(len(fates))
 	was := fmt.Sprintf("SELECT %s AS rel, %s AS tid, %s AS key, %s IS TRUE AS moved",
 		u.Column("rel", oids, func(i int) []byte { return fates[i].at[:4] }),
 		u.Column("tid", tids, func(i int) []byte { return fates[i].at[4:] }),
 		u.Column("key", bulk.Text, func(i int) []byte { return fates[i].key }),
-		u.Column("moved", bools, func(i int) []byte { return flag(fates[i].moved) }))
+		u.Column("moved", bools, func(i int) []byte { return flag(fates[i].moved || awaitsTrigger) }))
 	query := u.Statement(fmt.Sprintf(`
 		SELECT _u._i, coalesce(now.rel, 0), coalesce(now.tid, was.tid), now.key,
 		       CASE WHEN was.moved OR now.rel <> was.rel OR now.tid <> was.tid THEN now.digest END, now.objects

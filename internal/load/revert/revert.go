@@ -61,6 +61,9 @@ type Run struct {
 	// settle runs the checks of deferred keys, and settings are those in force.
 	settle   []postgres.Statement
 	settings postgres.Settings
+	// settleWriters runs the deferred triggers that change rows, and writersDue says that the write under way needs that.
+	settleWriters []postgres.Statement
+	writersDue    bool
 
 	counts map[string]*Counts
 	left   func(Left) error
@@ -101,6 +104,7 @@ func Open(ctx context.Context, tx pgx.Tx, id int64, firstXID string) (*Run, erro
 			return nil, fmt.Errorf("reading the layout of old rows: %w", err)
 		}
 		if layout.Checksum != "" {
+			r.doubt(layout.Doubts)
 			r.checksums[layout.Table] = layout
 			continue
 		}
@@ -147,6 +151,9 @@ func (r *Run) reverseAll(ctx context.Context) (result Result, err error) {
 		return result, err
 	}
 	r.settle = timing.Settle
+	if err := r.findDeferredWriters(ctx); err != nil {
+		return result, err
+	}
 	var original postgres.Settings
 	err = oldrows.EachPage(ctx, r.tx, r.id, func(page oldrows.Page) error {
 		t := r.tables[page.Layout]
@@ -202,6 +209,8 @@ func (r *Run) take(ctx context.Context, t *table, rows []oldrows.Row) error {
 		c := newChange(r.tx.Conn().TypeMap(), t, row)
 		c.number = r.read
 		c.write = r.write
+		// Other rows may be recorded as the triggers left them at the run's end, and must be found before those run again.
+		r.writersDue = r.writersDue || t.ByTrigger || c.Deleted || len(c.Objects) > 0
 		r.read++
 		r.batch = append(r.batch, c)
 		if bytes += c.size(); bytes < mostBytes {
@@ -265,6 +274,9 @@ func (r *Run) endWrite(ctx context.Context) error {
 }
 
 func (r *Run) checkTheRest(ctx context.Context) error {
+	if err := r.runDeferredWriters(ctx); err != nil {
+		return err
+	}
 	byTrigger := slices.DeleteFunc(slices.Clone(r.unchecked), func(c *change) bool { return !c.table.ByTrigger })
 	if r.partly { // What a trigger did for a row that stays must stay too.
 		r.suspectParents(byTrigger)

@@ -32,7 +32,8 @@ func (t *table) silenceFor(ctx context.Context, tx pgx.Tx, rows []*change) (_ *f
 	return t.silences[key], err
 }
 
-// planSilence keeps all triggers off, except one that can follow the correction, as one that sums a column does.
+// planSilence keeps all triggers off, except one that can follow the correction, as one that sums a column does,
+// and a deferred check, which sees only the end.
 func planSilence(ctx context.Context, tx pgx.Tx, t *table, columns []string) (*firing, error) {
 	readers, err := triggersNaming(ctx, tx, t.Stored, columns)
 	if err != nil {
@@ -47,7 +48,10 @@ func planSilence(ctx context.Context, tx pgx.Tx, t *table, columns []string) (*f
 	for _, trigger := range t.Stored.Triggers {
 		writes := slices.ContainsFunc(all, func(e effects.Effect) bool { return e.Name == trigger.Name && len(e.Changes) > 0 })
 		passesOn := writes && slices.Contains(readers, trigger.Name) && !slices.Contains(t.DisabledTriggers, trigger.Name)
-		if !passesOn || !trigger.OnUpdate || trigger.Before {
+		checksLater := slices.ContainsFunc(all.OfKind(effects.DeferredTrigger), func(e effects.Effect) bool {
+			return e.Name == trigger.Name && !e.Opaque && len(written(e)) == 0 && !slices.Contains(t.DisabledTriggers, e.Name)
+		})
+		if !checksLater && (!passesOn || !trigger.OnUpdate || trigger.Before) {
 			off = append(off, trigger.Name)
 		}
 	}

@@ -82,6 +82,11 @@ func (all Effects) WritingExpressions() Effects {
 	return expressions.Where(func(e Effect) bool { return e.Opaque || e.writes() > 0 })
 }
 
+// DeferredWriters returns the deferred triggers that may update or delete rows.
+func (all Effects) DeferredWriters() Effects {
+	return all.OfKind(DeferredTrigger).Where(func(e Effect) bool { return e.Opaque || len(e.Changes) > 0 })
+}
+
 // Where returns the effects for which keep is true.
 func (all Effects) Where(keep func(Effect) bool) Effects {
 	return slices.DeleteFunc(slices.Clone(all), func(e Effect) bool { return !keep(e) })

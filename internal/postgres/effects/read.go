@@ -186,3 +186,16 @@ func OfSQL(ctx context.Context, tx pgx.Tx, table *catalog.Table, writes Effects,
 	}
 	return reach, err
 }
+
+// OfCalls returns what the functions that a manifest's SQL calls may do, with all that their writes set off.
+func OfCalls(ctx context.Context, tx pgx.Tx, sql ...string) (Code, error) {
+	var called []string
+	for _, text := range sql {
+		called = append(called, calls(words(text))...)
+	}
+	functions, err := readFunctions(ctx, tx, nil, called)
+	if err != nil {
+		return Code{}, err
+	}
+	return follow(ctx, tx, functions.judge(nil, called))
+}

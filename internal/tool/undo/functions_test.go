@@ -53,3 +53,23 @@ func TestAFunctionThatWroteNothingIsClearedByItsChecksum(t *testing.T) {
 	w.csv("id,v", "1,3", "2,2")
 	w.roundTrip("operation: Upsert", "1 inserted, 1 updated")
 }
+
+func TestWhatTheManifestsSQLWritesIsNamed(t *testing.T) {
+	const differs = "The import's SQL may have written rows of public.calls, which an undo does not take back."
+	const child = "children: [{name: lines, target: {table: line}, columns: [{name: v, sql: add_one()}]}]"
+	for name, c := range map[string]struct{ spec, doubt string }{
+		"column":  {"columns: [{name: v, sql: add_one()}]", differs},
+		"insert":  {"columns: [{name: v, sql: add_row()}]", differs},
+		"field":   {"fields: [{name: v, sql: add_one()}]", differs},
+		"rule":    {"rules: [{name: r, check: add_one() = 1}]", differs},
+		"child":   {"groupBy: [id]\n" + child, differs},
+		"dynamic": {"columns: [{name: v, sql: hide()}]", "The import's SQL runs code that cannot be read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, writingFunctions+"create table line (id int references t, v int)")
+			w.csv("id", "2")
+			w.load(c.spec, "1 inserted")
+			w.undoNames(c.doubt)
+		})
+	}
+}
