@@ -11,6 +11,7 @@ import (
 
 	"longshore.dev/longshore/api/v1alpha1"
 	"longshore.dev/longshore/internal/ledger"
+	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/progress"
 )
@@ -65,7 +66,8 @@ func (w rangeWriter) commitTask(ctx context.Context, task ledger.Task) error {
 		if finished, err := w.hold(ctx, tx, false); err != nil || finished {
 			return err
 		}
-		if err := w.writeTask(ctx, tx, task); err != nil {
+		write := func() error { return w.writeTask(ctx, tx, task) }
+		if err := w.judge.watching(ctx, tx, w.conversion, w.entries, write); err != nil {
 			return err
 		}
 		if w.DB.IsTrial() {
@@ -74,6 +76,10 @@ func (w rangeWriter) commitTask(ctx context.Context, task ledger.Task) error {
 		}
 		return w.Claim.Verify(ctx, tx)
 	})
+	// With triggers, a range may be refused only because the others are not written yet. It stays for the last transaction.
+	if postgres.IsRowError(err) && slices.ContainsFunc(w.entries.records(), (*record).hasSideEffects) {
+		return nil
+	}
 	if err == nil {
 		w.Progress.Advance(task.Size, task.Size)
 	}
@@ -105,19 +111,17 @@ func (w rangeWriter) writeTask(ctx context.Context, tx pgx.Tx, task ledger.Task)
 	}
 	e := w.entries[i]
 	within := fmt.Sprintf("r.position >= %d AND r.position < %d", task.First, task.First+task.Size)
-	return w.judge.watching(ctx, tx, w.conversion, w.entries, func() error {
-		// The planner would scan the whole table once for every range.
-		return rowByRow(ctx, tx, func() error {
-			if _, err := e.write(ctx, tx, newSide, e.match(oldSide)+" AND "+within); err != nil {
-				return err
-			}
-			return e.addLines(ctx, tx, within)
-		})
+	// The planner would scan the whole table once for every range.
+	return rowByRow(ctx, tx, func() error {
+		if _, err := e.write(ctx, tx, newSide, e.match(oldSide)+" AND "+within); err != nil {
+			return err
+		}
+		return e.addLines(ctx, tx, within)
 	})
 }
 
 // writeRest is the last transaction of a half-done conversion. Ranges are left
-// for it only if writeMode has been changed to Exclusive since.
+// for it if they were refused on their own, or if writeMode has been changed to Exclusive since.
 func (w rangeWriter) writeRest(ctx context.Context, tx pgx.Tx) error {
 	finished, err := w.hold(ctx, tx, true)
 	if err != nil {
@@ -131,6 +135,10 @@ func (w rangeWriter) writeRest(ctx context.Context, tx pgx.Tx) error {
 		}
 		return w.Claim.With(ctx, tx, func(tx pgx.Tx) error { return w.succeed(ctx, tx) })
 	}
+	return w.finish(ctx, tx, func() error { return w.writeLeftRanges(ctx, tx) })
+}
+
+func (w rangeWriter) writeLeftRanges(ctx context.Context, tx pgx.Tx) error {
 	tasks, err := w.conversion.Tasks(ctx, tx)
 	if err != nil {
 		return err
@@ -147,5 +155,5 @@ func (w rangeWriter) writeRest(ctx context.Context, tx pgx.Tx) error {
 			}
 		}
 	}
-	return w.finish(ctx, tx)
+	return nil
 }

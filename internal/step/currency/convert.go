@@ -190,7 +190,7 @@ func (s *step) capture(ctx context.Context, tx pgx.Tx) error {
 // writeWhole is the mass update: one statement for each entry, in the transaction that captured it.
 func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
 	s.Progress.Begin(progress.Span{Stage: v1alpha1.StageWriting, From: 25, To: 95, Total: s.entries.rows()})
-	err := s.judge.watching(ctx, tx, s.conversion, s.entries, func() (err error) {
+	return s.finish(ctx, tx, func() (err error) {
 		s.run.Report.Bypassed, err = massUpdate(ctx, tx, s.entries.records(), func(r *record) error {
 			defer s.Progress.Advance(r.Rows, r.Rows)
 			return writeAll(ctx, tx, r, s.entries.records())
@@ -202,19 +202,19 @@ func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return s.finish(ctx, tx)
 }
 
-// finish reads the tables back, and ends the conversion and the run in tx.
-func (s *step) finish(ctx context.Context, tx pgx.Tx) error {
-	readings, err := verify(ctx, tx, s.entries.records(), newSide)
-	if err != nil {
+// finish does the last writes, reads the tables back, and ends the conversion and the run in tx.
+func (s *step) finish(ctx context.Context, tx pgx.Tx, write func() error) error {
+	var readings []reading
+	err := s.judge.watching(ctx, tx, s.conversion, s.entries, func() (err error) {
+		if err := write(); err != nil {
+			return err
+		}
+		readings, err = putRight(ctx, tx, s.entries.records(), newSide)
 		return err
-	}
-	if err := rederive(ctx, tx, s.entries.records(), newSide); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	report := s.run.Report.Conversion

@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"longshore.dev/longshore/internal/postgres"
-	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
 )
@@ -24,8 +23,8 @@ type place struct{ Table, Column string }
 // A reach is what the update triggers of a record's table may change.
 type reach struct {
 	places []place
-	// deferred says that some of those triggers wait for the commit.
-	deferred bool
+	// deferred names those of the triggers that wait for the commit.
+	deferred []string
 }
 
 // findReach lists the numbers that may be derived from the source. For dynamic SQL it looks in the other listed tables.
@@ -67,7 +66,9 @@ func findReach(ctx context.Context, tx pgx.Tx, source *record, records []*record
 		}
 		places = slices.DeleteFunc(places, func(p place) bool { return slices.Contains(listed, p) })
 		found.places = append(found.places, places...)
-		found.deferred = found.deferred || len(places) > 0 && effect.Kind == effects.DeferredTrigger
+		if len(places) > 0 && effect.Kind == effects.DeferredTrigger {
+			found.deferred = append(found.deferred, effect.Name)
+		}
 	}
 	return found, nil
 }
@@ -125,12 +126,13 @@ func (r *record) writeAmounts(ctx context.Context, tx pgx.Tx, values, at side) e
 }
 
 // rederive has triggers work their numbers out again, once every record holds its values.
-func rederive(ctx context.Context, tx pgx.Tx, records []*record, values side) error {
-	for _, source := range records {
+func rederive(ctx context.Context, tx pgx.Tx, v verifier) error {
+	v.readings = slices.Clone(v.readings) // What is corrected here was not changed by the conversion's own writes.
+	for _, source := range v.records {
 		if !source.Derives {
 			continue
 		}
-		if err := rederiveFrom(ctx, tx, source, records, values); err != nil {
+		if err := rederiveFrom(ctx, tx, source, v); err != nil {
 			return fmt.Errorf("having the triggers of %s work out their numbers again: %w", source.table.Name, err)
 		}
 	}
@@ -139,8 +141,8 @@ func rederive(ctx context.Context, tx pgx.Tx, records []*record, values side) er
 
 // rederiveFrom takes the source's amounts back and forth, since a trigger may pass over a write that changes nothing.
 // If no derived number is the better for it, that is rolled back, and leaves nothing in an audit table.
-func rederiveFrom(ctx context.Context, tx pgx.Tx, source *record, records []*record, values side) error {
-	found, err := findReach(ctx, tx, source, records)
+func rederiveFrom(ctx context.Context, tx pgx.Tx, source *record, v verifier) error {
+	found, err := findReach(ctx, tx, source, v.records)
 	if err != nil || len(found.places) == 0 {
 		return err
 	}
@@ -149,13 +151,12 @@ func rederiveFrom(ctx context.Context, tx pgx.Tx, source *record, records []*rec
 		return err
 	}
 	changed, err := changedBy(ctx, tx, found.places, func() error {
-		for _, amounts := range []side{values.other(), values} {
-			if err := source.writeAmounts(ctx, tx, amounts, values); err != nil {
+		for _, amounts := range []side{v.values.other(), v.values} {
+			if err := source.writeAmounts(ctx, tx, amounts, v.values); err != nil {
 				return err
 			}
 		}
-		_, err := verify(ctx, tx, records, values)
-		return err
+		return v.verify(ctx, tx)
 	})
 	if err != nil || len(changed) == 0 {
 		return cmp.Or(err, attempt.Rollback(ctx))
@@ -165,9 +166,9 @@ func rederiveFrom(ctx context.Context, tx pgx.Tx, source *record, records []*rec
 
 // settle runs the triggers of the reach that wait for the commit.
 func (r reach) settle(ctx context.Context, tx pgx.Tx) error {
-	if !r.deferred {
-		return nil
+	statements, err := settling(ctx, tx, r.deferred)
+	if err != nil {
+		return err
 	}
-	_, err := tx.Exec(ctx, bypass.SettleDeferred)
-	return err
+	return runAll(ctx, tx, statements)
 }

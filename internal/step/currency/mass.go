@@ -1,6 +1,7 @@
 package currency
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/postgres/catalog"
+	"longshore.dev/longshore/internal/postgres/effects"
 )
 
 // readersPatience is how long a mass update waits for a table's readers before it keeps the indexes in place instead.
@@ -57,6 +59,13 @@ func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*r
 			last = append(last, r.table)
 		}
 	}
+	if err := sortLinesFirst(ctx, tx, first); err != nil {
+		return nil, err
+	}
+	defers, err := mayDefer(ctx, tx, records)
+	if err != nil {
+		return nil, err
+	}
 	for i, table := range slices.Concat(first, last) {
 		var rows int64
 		for _, r := range byTable[table.OID] {
@@ -70,8 +79,8 @@ func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*r
 			}
 			return nil
 		}
-		// A trigger's queries need the indexes.
-		if i < len(first) || !bypass.WorthRebuilding(table, rows) {
+		// A trigger's queries need the indexes, and dropping one would run the deferred checks too early.
+		if i < len(first) || defers || !bypass.WorthRebuilding(table, rows) {
 			err = writeTable()
 		} else {
 			var rebuilt []string
@@ -83,6 +92,26 @@ func massUpdate(ctx context.Context, tx pgx.Tx, records []*record, write func(*r
 		}
 	}
 	return setAside, nil
+}
+
+// sortLinesFirst puts a table before those that its triggers change, as far as their text shows.
+// A check that does not wait for the commit then sees a header follow its lines.
+func sortLinesFirst(ctx context.Context, tx pgx.Tx, tables []*catalog.Table) error {
+	reached := map[uint32]int{}
+	for _, table := range tables {
+		all, err := effects.Read(ctx, tx, table, nil)
+		if err != nil {
+			return err
+		}
+		for _, other := range tables {
+			changesOther := func(effect effects.Effect) bool { return slices.Contains(effect.Changes, other.BareName) }
+			if other != table && slices.ContainsFunc(all.On(effects.Update), changesOther) {
+				reached[table.OID]++
+			}
+		}
+	}
+	slices.SortStableFunc(tables, func(a, b *catalog.Table) int { return cmp.Compare(reached[b.OID], reached[a.OID]) })
+	return nil
 }
 
 func withoutIndexes(ctx context.Context, tx pgx.Tx, table *catalog.Table, write func() error) ([]string, error) {

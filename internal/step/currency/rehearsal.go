@@ -33,7 +33,7 @@ func (h rehearsal) run(ctx context.Context, tx pgx.Tx) error {
 		if len(found.places) > 0 {
 			h.sources = append(h.sources, r)
 			h.places = append(h.places, found.places...)
-			h.deferred = h.deferred || found.deferred
+			h.deferred = append(h.deferred, found.deferred...)
 		}
 	}
 	if len(h.sources) == 0 {

@@ -50,6 +50,10 @@ func (u *Undoing) Reverse(ctx context.Context, conversion *ledger.Conversion) (r
 		reversals, err = u.reverse(ctx, tx, conversion)
 		return err
 	})
+	if conversion.State == ledger.HalfDone && postgres.IsRowError(err) {
+		err = fmt.Errorf("%w. The tables are still closed to other writers: "+
+			"disable the trigger or drop the constraint that refuses the old values, and undo again", err)
+	}
 	return reversals, err
 }
 
@@ -125,10 +129,7 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 		return nil, err
 	}
 	u.rebuilt = u.rebuilt || len(setAside) > 0
-	if _, err := verify(ctx, tx, records, oldSide); err != nil {
-		return nil, err
-	}
-	if err := rederive(ctx, tx, records, oldSide); err != nil {
+	if _, err := putRight(ctx, tx, records, oldSide); err != nil {
 		return nil, err
 	}
 	if err := noteAll(true); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/humanize"
+	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 )
 
@@ -66,39 +67,85 @@ func sameNumber(a, b string) bool {
 	return trim(a) == trim(b)
 }
 
-// verify reads every table back against its record. A trigger on one table may
-// have changed another after that was written, so wrong rows are written again,
-// once for each link that such a chain can have.
-func verify(ctx context.Context, tx pgx.Tx, records []*record, values side) ([]reading, error) {
-	readings := make([]reading, len(records))
-	byTotals := undisturbed(records)
-	for pass := 0; ; pass++ {
-		// Triggers that wait for the commit may change rows too.
-		if _, err := tx.Exec(ctx, bypass.SettleDeferred); err != nil {
-			return nil, err
-		}
-		settled := true
-		for i, r := range records {
-			found, err := r.read(ctx, tx, values, byTotals)
-			if err != nil {
-				return nil, err
+// putRight ends the writing of one side. It corrects what triggers have changed, and only then lets the deferred checks judge the tables.
+func putRight(ctx context.Context, tx pgx.Tx, records []*record, values side) ([]reading, error) {
+	writers, err := deferredWriters(ctx, tx, records)
+	if err != nil {
+		return nil, err
+	}
+	v := verifier{records: records, values: values, settle: writers, readings: make([]reading, len(records))}
+	if err := v.verify(ctx, tx); err != nil {
+		return nil, err
+	}
+	if err := rederive(ctx, tx, v); err != nil {
+		return nil, err
+	}
+	defers, err := mayDefer(ctx, tx, records)
+	if err != nil {
+		return nil, err
+	}
+	v.settle = postgres.Statements(bypass.SettleDeferred)
+	if !defers {
+		return v.readings, runAll(ctx, tx, v.settle)
+	}
+	// The deferred triggers of tables that are not listed may change rows too.
+	return v.readings, v.verify(ctx, tx)
+}
+
+// A verifier reads every table back against one side of its record.
+type verifier struct {
+	records []*record
+	values  side
+	// settle runs deferred triggers.
+	settle   []postgres.Statement
+	readings []reading
+}
+
+// verify writes wrong rows again, since a trigger on one table may have changed another after that was written.
+// Deferred triggers run only while no row is wrong. Each link of a chain may need one pass before them, and one after.
+func (v verifier) verify(ctx context.Context, tx pgx.Tx) error {
+	passesLeft := 2 * len(v.records)
+	isSettled := false
+	for {
+		wrote, err := v.correct(ctx, tx, passesLeft == 0)
+		switch {
+		case err != nil:
+			return err
+		case wrote:
+			passesLeft--
+			isSettled = false
+		case isSettled || len(v.settle) == 0:
+			return nil
+		default:
+			if err := runAll(ctx, tx, v.settle); err != nil {
+				return err
 			}
-			found.corrected = readings[i].corrected
-			if found.wrong > 0 {
-				settled = false
-				if found.corrected, err = r.write(ctx, tx, values, r.match(values)+" AND NOT "+r.holds(values)); err != nil {
-					return nil, err
-				}
-				if found.corrected == 0 || pass == len(records) {
-					return nil, fault.New(reasonUnverified,
-						"%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
-						r.table.Name, humanize.Of(found.wrong, "row"))
-				}
-			}
-			readings[i] = found
-		}
-		if settled {
-			return readings, nil
+			isSettled = true
 		}
 	}
+}
+
+// correct is one pass over the tables. On the last, a wrong row is a failure.
+func (v verifier) correct(ctx context.Context, tx pgx.Tx, isLast bool) (wrote bool, _ error) {
+	for i, r := range v.records {
+		found, err := r.read(ctx, tx, v.values, undisturbed(v.records))
+		if err != nil {
+			return false, err
+		}
+		found.corrected = v.readings[i].corrected
+		if found.wrong > 0 {
+			wrote = true
+			found.corrected, err = r.write(ctx, tx, v.values, r.match(v.values)+" AND NOT "+r.holds(v.values))
+			if err != nil {
+				return false, err
+			}
+			if found.corrected == 0 || isLast {
+				return false, fault.New(reasonUnverified,
+					"%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
+					r.table.Name, humanize.Of(found.wrong, "row"))
+			}
+		}
+		v.readings[i] = found
+	}
+	return wrote, nil
 }
