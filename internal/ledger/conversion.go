@@ -75,8 +75,10 @@ type RecordLayout struct {
 	Partial bool `json:"partial,omitempty"`
 	// AddsLines says that `added` marks the rounding lines.
 	AddsLines bool `json:"addsLines,omitempty"`
-	// Further says that the table had been converted before, and that these are other amounts than the earlier ones.
+	// Further says that the table had been converted before.
 	Further bool `json:"further,omitempty"`
+	// Restated is for the ConversionReport.
+	Restated []Total `json:"restated,omitempty"`
 	// Derives says that writing the rows was seen to make triggers change a number that no record has.
 	Derives bool `json:"derives,omitempty"`
 	// Rows were converted. Earlier had been already, and Late came after an earlier conversion and were left.

@@ -17,6 +17,8 @@ type ConversionReport struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Further names the tables whose totals add to those of earlier conversions. Those of any other start anew.
 	Further []string `json:"further,omitempty"`
+	// Restated replaces the figures of earlier records, some of whose amounts were converted again. It counts only the others.
+	Restated []Total `json:"restated,omitempty"`
 }
 
 // Total is the sum of a column over the converted rows. After is empty if they were not written.
@@ -27,6 +29,8 @@ type Total struct {
 	Rows   int64  `json:"rows"`
 	Before string `json:"before"`
 	After  string `json:"after,omitempty"`
+	// Record is the ID of the record that holds the rows.
+	Record int64 `json:"record,omitempty"`
 }
 
 // Finding is something that a conversion's checks found.

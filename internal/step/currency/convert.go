@@ -162,6 +162,11 @@ func (s *step) capture(ctx context.Context, tx pgx.Tx) error {
 	var entries, superfluous []*entry
 	for i, e := range s.entries {
 		past := histories[i]
+		if past.repeats {
+			if err := past.restate(ctx, tx, s.entries); err != nil {
+				return err
+			}
+		}
 		if len(past.earlier) > 0 {
 			s.metBefore = true
 			s.otherWork = s.otherWork || !past.sameSettings
@@ -219,6 +224,7 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx, write func() error) error 
 	}
 	report := s.run.Report.Conversion
 	totals := report.Totals
+	report.Restated = nil
 	for i, e := range s.entries {
 		for _, sum := range readings[i].sums {
 			if sum != "" {
@@ -226,6 +232,7 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx, write func() error) error 
 				totals = totals[1:]
 			}
 		}
+		report.Restated = append(report.Restated, e.Restated...)
 		if e.Further {
 			report.Further = ledger.Union(report.Further, []string{e.Table})
 		}

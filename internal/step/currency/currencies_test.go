@@ -39,7 +39,7 @@ func TestEachRowHasItsOwnCurrency(t *testing.T) {
 		b.expect(bothAmounts, converted)
 		equal(t, "rates", b.report.Rate, "at 1 EUR = 1.95583 DEM; at 1 EUR = 7.53450 HRK")
 		equal(t, "totals", fmt.Sprint(b.report.Totals[:2]),
-			"[{public.invoice in DEM total 1 195.58 100.00} {public.invoice in HRK total 1 753.45 100.00}]")
+			"[{public.invoice in DEM total 1 195.58 100.00 1} {public.invoice in HRK total 1 753.45 100.00 2}]")
 		equal(t, "again", b.succeed(c).Reason, v1alpha1.ReasonAlreadyApplied)
 
 		b.Exec("INSERT INTO invoice VALUES (5, 'HRK', 75.35); INSERT INTO line (invoice, amount) VALUES (5, 75.35)")

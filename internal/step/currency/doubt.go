@@ -30,7 +30,7 @@ type judge struct {
 
 // objections is all that stands against converting. A rerun that follows them overrides them.
 type objections struct {
-	// doubts are about amounts that could be in either currency, and reverts about those that hold their old values again.
+	// doubts are about amounts that could be in either currency, and reverts about those that are back in the old one.
 	doubts, reverts []string
 	// feeds says when each table was last fed. An answer does not cover what is fed after it.
 	feeds []string
@@ -98,13 +98,10 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 	if err != nil {
 		return nil, err
 	}
-	e.Further = len(past.earlier) > 0 && counted.reverted == 0
-	if counted.reverted > 0 {
-		found.reverts = append(found.reverts, fmt.Sprintf("%s: the old values are back in %s "+
-			"that had been converted from %s to %s; "+
-			"`longshore rerun` converts those values again, "+
-			"and no others. Reload the table through a truncate step to convert all of it",
-			e.Table, humanize.Of(counted.reverted, "row"), e.From, e.to))
+	e.Further = len(past.earlier) > 0
+	past.repeats = counted.reverted > 0
+	if past.repeats {
+		found.reverts = append(found.reverts, e.revertedMessage(counted.reverted))
 	}
 	// The same work, met again after the application has added rows, has nothing to do.
 	addedByApplication := past.repeated != nil && fed == nil && (e.Earlier > 0 || past.repeated.Rows+past.repeated.Earlier == 0)
@@ -142,6 +139,18 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 		found.doubts = append(found.doubts, other)
 	}
 	return past, err
+}
+
+// revertedMessage is for converted rows that seem to be in the old currency again. One that names it may hold any amounts.
+func (e *entry) revertedMessage(count int64) string {
+	const advice = "and no others. Reload the table through a truncate step to convert all of it"
+	rows := humanize.Of(count, "row")
+	if e.currency() != "" {
+		return fmt.Sprintf("%s: the currency is %s again in %s that had been converted to %s; "+
+			"if the amounts there are in %[2]s, `longshore rerun` converts those again, %[5]s", e.Table, e.From, rows, e.to, advice)
+	}
+	return fmt.Sprintf("%s: the old values are back in %s that had been converted from %s to %s; "+
+		"`longshore rerun` converts those values again, %s", e.Table, rows, e.From, e.to, advice)
 }
 
 // refuseFenced fails if another conversion has left one of the tables half done.

@@ -38,7 +38,7 @@ func TestCompaniesWithDifferentSetUps(t *testing.T) {
 		equal(t, "rows", *outcome.Rows, v1alpha1.Rows{Read: 3, Updated: 3})
 		equal(t, "message", outcome.Message, "converted 3 rows of 1 table from USD to GBP")
 		equal(t, "last total", b.report.Totals[len(b.report.Totals)-1],
-			ledger.Total{Table: "public.entry", Where: "company = 3", Column: "second", Rows: 1, Before: "7.00", After: "50.00"})
+			ledger.Total{Table: "public.entry", Where: "company = 3", Column: "second", Rows: 1, Before: "7.00", After: "50.00", Record: 3})
 		b.undo("")
 		equal(t, "after undo", b.contents(), before)
 	})

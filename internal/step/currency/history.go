@@ -24,6 +24,8 @@ type history struct {
 	since time.Time
 	// lateInDoubt says that the step objects to the late rows, and takeLate that a rerun has overridden that.
 	lateInDoubt, takeLate bool
+	// repeats says that some converted amounts are back in the old currency.
+	repeats bool
 	// doubts are about records of other tables, which may hold some of the rows.
 	doubts []string
 	// done[i] is whether amounts[i] is converted already.

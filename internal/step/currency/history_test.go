@@ -120,7 +120,7 @@ func TestCurrencyColumnSaysWhatIsLeft(t *testing.T) {
 	b.convert(spec)
 	b.expect("SELECT net, currency FROM price ORDER BY id", "40|GBP 80|GBP 0|GBP 5|GBP 10|GBP")
 	b.Exec("UPDATE price SET currency = 'USD', net = 200, tax = 20 WHERE id = 2")
-	b.refuse(call{spec: spec}, fault.Refused, "the old values are back in 1 row")
+	b.refuse(call{spec: spec}, fault.Refused, "the currency is USD again in 1 row")
 	b.succeed(call{spec: spec, rerun: true})
 	b.expect("SELECT net, currency FROM price WHERE id = 2", "100|GBP")
 }

@@ -192,6 +192,7 @@ func (e *entry) inspect(ctx context.Context, tx pgx.Tx, report *ledger.Conversio
 	for i, sum := range before {
 		if sum != "" {
 			total := ledger.Total{Table: e.Table, Where: e.scope(), Column: e.Columns[i], Rows: counts[len(checks)+i], Before: sum}
+			total.Record = e.ID
 			report.Totals = append(report.Totals, total)
 		}
 	}

@@ -82,7 +82,7 @@ func TestTheTotalsLeaveOutAColumnThatWasConvertedBefore(t *testing.T) {
 	b := newBooks(t, "CREATE TABLE film (id int PRIMARY KEY, fee numeric(8,2), cost numeric(8,2)); INSERT INTO film VALUES (1, 75.35, 753.45)")
 	b.convert("{from: HRK, to: EUR, tables: [{table: film, amounts: [{column: fee}], ignoreColumns: [cost]}]}")
 	b.convert("{from: HRK, to: EUR, tables: [{table: film, amounts: [{column: fee}, {column: cost}]}]}")
-	equal(t, "totals", fmt.Sprint(b.report.Totals), "[{public.film  cost 1 753.45 100.00}]")
+	equal(t, "totals", fmt.Sprint(b.report.Totals), "[{public.film  cost 1 753.45 100.00 2}]")
 }
 
 func TestAHeaderToWhichATriggerAddsDifferencesIsWrittenLast(t *testing.T) {

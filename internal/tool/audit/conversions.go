@@ -24,11 +24,13 @@ func undoneSince(story ledger.Story, piece *ledger.Piece) bool {
 	return undoneAfter(story, []string{piece.Step}, lastActive(piece)) != ""
 }
 
-// withConversion adds a run to what its step has converted. A table that was converted anew counts only once.
+// withConversion adds a run to what its step has converted. An amount that was converted anew counts only once.
+// The totals stay apart, by record, until addUp.
 func withConversion(all []Conversion, piece *ledger.Piece) []Conversion {
 	report := piece.Report.Conversion
 	for i := range all {
 		if all[i].Step == piece.Step && all[i].From == report.From && all[i].To == report.To {
+			all[i].restate(report.Restated)
 			all[i].dropRepeated(report)
 		}
 	}
@@ -41,9 +43,7 @@ func withConversion(all []Conversion, piece *ledger.Piece) []Conversion {
 		all = append(all, Conversion{Step: piece.Step, From: report.From, To: report.To, Rate: report.Rate})
 	}
 	c := &all[at]
-	for _, total := range report.Totals {
-		c.addTotal(total)
-	}
+	c.Totals = append(c.Totals, report.Totals...)
 	for _, finding := range report.Findings {
 		finding.Examples = nil
 		c.Findings = append(c.Findings, finding)
@@ -52,14 +52,49 @@ func withConversion(all []Conversion, piece *ledger.Piece) []Conversion {
 	return all
 }
 
+// restate replaces earlier figures, and drops those of which no row remains.
+func (c *Conversion) restate(restated []ledger.Total) {
+	for _, remaining := range restated {
+		at := slices.IndexFunc(c.Totals, func(total ledger.Total) bool {
+			// Older reports name no record.
+			isSame := total.Record == remaining.Record || total.Record == 0 && total.Table == remaining.Table
+			return isSame && total.Column == remaining.Column
+		})
+		if at < 0 {
+			continue
+		}
+		remaining.Where = c.Totals[at].Where
+		c.Totals[at] = remaining
+		if remaining.Rows == 0 {
+			c.Totals = slices.Delete(c.Totals, at, at+1)
+		}
+		if !hasTable(c.Totals, remaining.Table) {
+			c.Findings = slices.DeleteFunc(c.Findings, func(finding ledger.Finding) bool { return finding.Table == remaining.Table })
+		}
+	}
+}
+
+func hasTable(totals []ledger.Total, table string) bool {
+	return slices.ContainsFunc(totals, func(total ledger.Total) bool { return total.Table == table })
+}
+
 // dropRepeated drops the figures of the tables that a later run has converted anew.
 func (c *Conversion) dropRepeated(later *ledger.ConversionReport) {
 	isRepeated := func(table string) bool {
-		isConverted := slices.ContainsFunc(later.Totals, func(total ledger.Total) bool { return total.Table == table })
-		return isConverted && !slices.Contains(later.Further, table)
+		return hasTable(later.Totals, table) && !slices.Contains(later.Further, table)
 	}
 	c.Totals = slices.DeleteFunc(c.Totals, func(total ledger.Total) bool { return isRepeated(total.Table) })
 	c.Findings = slices.DeleteFunc(c.Findings, func(finding ledger.Finding) bool { return isRepeated(finding.Table) })
+}
+
+// addUp leaves one total for each column.
+func (c *Conversion) addUp() {
+	byRecord := c.Totals
+	c.Totals = nil
+	for _, total := range byRecord {
+		total.Record = 0
+		c.addTotal(total)
+	}
 }
 
 func (c *Conversion) addTotal(total ledger.Total) {

@@ -49,6 +49,9 @@ func totalsOf(story ledger.Story) (totals Totals) {
 			totals.Conversions = withConversion(totals.Conversions, piece)
 		}
 	}
+	for i := range totals.Conversions {
+		totals.Conversions[i].addUp()
+	}
 	return totals
 }
 
