@@ -50,7 +50,7 @@ func TestACheckJudgesTheTablesOnceTheirTotalsAreRight(t *testing.T) {
 				b.convert(halving(summedOrders, tuning))
 				b.expect("SELECT DISTINCT subtotal, freight, total, amount FROM header, line", "15.03|2.00|17.03|5.01")
 				equal(t, "schema", b.SchemaDump(), schema)
-				b.undo("")
+				equal(t, "headers restored", b.undo("")[0].Restored, 4)
 				equal(t, "after undo", b.contents(), before)
 			})
 		}

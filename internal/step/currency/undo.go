@@ -120,15 +120,9 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 			return nil, err
 		}
 	}
-	setAside, err := massUpdate(ctx, tx, records, func(r *record) (err error) {
-		converted := r.match(newSide) + " AND NOT " + r.holdsExactly(oldSide)
-		reversals[slices.Index(records, r)].Restored, err = r.write(ctx, tx, oldSide, converted)
-		return err
-	})
-	if err != nil {
+	if err := u.restore(ctx, tx, records, reversals); err != nil {
 		return nil, err
 	}
-	u.rebuilt = u.rebuilt || len(setAside) > 0
 	if _, err := putRight(ctx, tx, records, oldSide); err != nil {
 		return nil, err
 	}
@@ -146,6 +140,30 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	u.reversed = append(u.reversed, records...)
 	return reversals, nil
+}
+
+// restore writes the old values, and counts the rows that get them.
+func (u *Undoing) restore(ctx context.Context, tx pgx.Tx, records []*record, reversals []Reversal) (err error) {
+	converted := func(r *record) string { return r.match(newSide) + " AND NOT " + r.holdsExactly(oldSide) }
+	// A trigger may restore a header before its own turn, so the rows are then counted first.
+	countsFirst := !undisturbed(records)
+	if countsFirst {
+		for i, r := range records {
+			reversals[i].Restored, err = countRows(ctx, tx, r.Values()+" r JOIN "+r.table.Name+" t ON "+converted(r))
+			if err != nil {
+				return err
+			}
+		}
+	}
+	setAside, err := massUpdate(ctx, tx, records, func(r *record) error {
+		written, err := r.write(ctx, tx, oldSide, converted(r))
+		if !countsFirst {
+			reversals[slices.Index(records, r)].Restored = written
+		}
+		return err
+	})
+	u.rebuilt = u.rebuilt || len(setAside) > 0
+	return err
 }
 
 // setAsideLeft sets aside the rows that an undo leaves. Every table is judged before any is written, since a trigger on one may change another.
