@@ -125,8 +125,7 @@ func (s *Scanner) scanWindow(b *record.Block) (int, error) {
 			cr = seek(text, cr, at, '\r')
 			lf = seek(text, lf, at, '\n')
 		}
-		// The cap on length bounds the cells that one line can add before they are counted.
-		if simple && lf < len(text) && cr >= lf-1 && lf-at < record.MaxFields {
+		if simple && lf < len(text) && cr >= lf-1 && s.hasFewCells(text[at:lf]) {
 			if spans, plain := s.splitLine(b.Spans, at, min(cr, lf), quote); plain {
 				b.Spans = spans
 				b.Close(s.line, "")
@@ -145,6 +144,11 @@ func (s *Scanner) scanWindow(b *record.Block) (int, error) {
 		at = end
 	}
 	return at, nil
+}
+
+// hasFewCells reports whether a line is sure to stay within the limit for a record's fields.
+func (s *Scanner) hasFewCells(line []byte) bool {
+	return len(line) < record.MaxFields || bytes.Count(line, []byte(s.Delimiter)) < record.MaxFields
 }
 
 // seek returns where c next occurs from at on, or len(text), given where it was last found.
