@@ -96,6 +96,12 @@ var referenceFeatures = []*feature{
 		cells:    fields{"model": {"<", "<", ""}, "unit": {"", "", "kg#"}},
 	},
 	{
+		name: "inheriting from rows that match as it does", group: "self", is: "blurs waits", needs: "numbered unique", excludes: "u w",
+		columns:  []string{"family text", "unit text"},
+		manifest: "inherit: [{table: t, match: {family: family}, columns: [unit]}]",
+		cells:    fields{"family": {"f"}, "unit": {"", "kg", "kg", "kg", "kg"}},
+	},
+	{
 		name: "inheriting from a template", is: "blurs",
 		before:   "create table template (name text, tax int); insert into template values ('food', 5), ('free', null)",
 		columns:  []string{"tax int"},

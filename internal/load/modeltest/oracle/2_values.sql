@@ -87,7 +87,14 @@ begin
     if sought.no <> line.no then
         perform oracle.await(sought.no);
     end if;
-    if cardinality(matches) = 0 and inherit ->> 'onMissing' is distinct from 'Skip' then
+    if inherit -> 'match' ? 'family' then -- The line matches its own search.
+        matches := array(
+            select distinct jsonb_build_object('unit', other -> 'unit') from unnest(matches) other
+            where other is distinct from oracle.stored(line.key));
+        if cardinality(matches) > 1 and given ->> 'unit' is null then
+            perform oracle.reject('several rows match');
+        end if;
+    elsif cardinality(matches) = 0 and inherit ->> 'onMissing' is distinct from 'Skip' then
         perform oracle.reject('there is no row to inherit from');
     end if;
     for name in select jsonb_array_elements_text(inherit -> 'columns') loop
