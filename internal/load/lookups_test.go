@@ -134,3 +134,16 @@ func TestRepeatsThatWaitForALookupMayDifferInIgnoredFields(t *testing.T) {
 	w.load(`{maxRejects: 2, ignoreFields: [row], columns: [{name: brand, lookup: {table: brand, match: {name: name}, select: id, onMissing: Create}}]}`).
 		gives("1 inserted, 1 skipped, 2 rejected")
 }
+
+func TestALookupForNewRowsCreatesNothingForAStoredOne(t *testing.T) {
+	for _, operation := range []string{"Insert", "Upsert"} {
+		t.Run(operation, func(t *testing.T) {
+			w := newWorld(t, `create table brand (id serial primary key, code text); insert into brand (code) values ('old');
+				create table t (id int primary key, brand int not null references brand, n int); insert into t values (1, 1, 0)`)
+			w.csv("id,code,n", "1,unused,0", "2,new,0")
+			w.load("{operation: " + operation + `, columns: [{name: brand, writeOn: Insert,
+				lookup: {table: brand, match: {code: code}, select: id, onMissing: Create}}]}`).gives("1 inserted, 1 unchanged")
+			w.has("select t.id, code from brand left join t on brand = brand.id order by 1", "1|old", "2|new")
+		})
+	}
+}

@@ -114,7 +114,7 @@ func prepare(ctx context.Context, request Request, part part, target target) (p 
 	if err := p.addLookupFacts(ctx); err != nil {
 		return nil, err
 	}
-	p.assembler.Digests = !target.isEmpty
+	p.assembler.Compares = !target.isEmpty
 	if p.plan.Holds() && request.Claim != nil {
 		p.assembler.Decisions, err = request.Claim.Runs().Decisions(ctx)
 	}

@@ -42,3 +42,18 @@ func TestAnUnchangedRowIsNotMissing(t *testing.T) {
 	w.has("select min(id), count(*), sum(v) from t", "3|19999|2")
 	w.has(tookSieve, "t")
 }
+
+func TestNoConstraintRejectsARowThatChangesNothing(t *testing.T) {
+	for name, others := range map[string]int{"with a scan": 0, "with a search for each row": 5000} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, fmt.Sprintf(`create table parent (id int primary key); insert into parent values (1);
+				create function fits(int) returns boolean language sql return true;
+				create table t (id int primary key, p int references parent, n int check (fits(n)));
+				insert into t select g, 1, 0 from generate_series(10, 9 + %d) g;
+				set session_replication_role = replica; insert into t values (1, 7, 0), (2, 1, 9), (3, 1, 0); reset session_replication_role;
+				create or replace function fits(int) returns boolean language sql return $1 < 5; analyze t`, others))
+			w.csv("id,p,n", "1,7,0", "2,1,9", "3,1,9", "4,7,0")
+			w.load("{operation: Upsert, maxRejects: 2}").gives("2 unchanged, 2 rejected")
+		})
+	}
+}

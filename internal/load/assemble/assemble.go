@@ -30,8 +30,8 @@ type Assembler struct {
 	Decisions map[string]ledger.Decision
 	// Unjudged is load.Request's.
 	Unjudged func(table, what string) bool
-	// Digests says that rows will be compared with a scan of the table.
-	Digests bool
+	// Compares says that the table has rows, with which those of the source will be compared.
+	Compares bool
 	// OnlyReads makes every pass AsStored.
 	OnlyReads bool
 
@@ -123,7 +123,7 @@ type Batch struct {
 	seeker  seeker
 	// These are the memory of lists that each call makes.
 	all, frozen         []*row.Row
-	withCells, unproven []*draft
+	withCells, uncaught []*draft
 	proven              evaluate.Proven
 }
 
@@ -138,6 +138,8 @@ type draft struct {
 	awaits bool
 	// isRoot says that it matches its own search for a row to inherit from, and so needs no other.
 	isRoot bool
+	// ownReasons counts the reasons that it had before the table's constraints judged it.
+	ownReasons int
 	// guesses are what unknown slots will hold, unless the import removes the row that gave them.
 	guesses map[*mapping.Slot][]byte
 	// reference stands in, in the key, for values that are not known yet.
@@ -184,33 +186,10 @@ func (b *Batch) judge(ctx context.Context, drafts []*draft) error {
 		b.require(d)
 		b.seal(d)
 	}
-	unproven := drafts
-	if b.Sieve != nil {
-		unproven, rows = b.sift(drafts, rows)
-	}
-	if err := evaluate.Constraints(ctx, b.db, b.Plan, rows, &b.proven); err != nil {
-		return err
-	}
-	if err := (resolver{b}).resolveAll(ctx, b.Plan.References, unproven); err != nil {
+	if err := (constrainer{b}).constrain(ctx, drafts, rows); err != nil {
 		return err
 	}
 	return linker{b}.linkProviders(ctx, drafts)
-}
-
-// sift marks the rows that the sieve catches. It returns those that the table's constraints have yet to judge, in both forms.
-func (b *Batch) sift(drafts []*draft, rows []*row.Row) ([]*draft, []*row.Row) {
-	b.Sieve.Sift(rows)
-	if !b.Sieve.HoldsStoredRows() {
-		return drafts, rows
-	}
-	b.unproven, rows = b.unproven[:0], rows[:0]
-	for _, d := range drafts {
-		if d.Action != row.Leaves {
-			b.unproven = append(b.unproven, d)
-			rows = append(rows, &d.Row)
-		}
-	}
-	return b.unproven, rows
 }
 
 // require leaves to the stored row's verdict the columns that an update need not supply, or that may hold NULL already.
@@ -246,7 +225,7 @@ func (b *Batch) seal(d *draft) {
 		start = len(b.arena)
 		b.arena = d.record.AppendCells(b.arena)
 		d.Cells = b.since(start)
-	} else if b.Digests && d.Omit == nil && d.Keep == nil && d.Unknown == nil {
+	} else if b.Compares && d.Omit == nil && d.Keep == nil && d.Unknown == nil {
 		b.scratch = b.scratch[:0]
 		for _, slot := range b.Plan.Columns {
 			if slot.Compared() {

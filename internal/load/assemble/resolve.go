@@ -112,6 +112,13 @@ func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*
 	search := found.Searches[0]
 	except := func(skip func(*draft) bool) []*draft { return slices.DeleteFunc(slices.Clone(drafts), skip) }
 	switch {
+	case found.CreatesForNewRows():
+		return except(func(d *draft) bool {
+			if d.Is(row.Existing) {
+				b.postpone(d, found, nil)
+			}
+			return d.Is(row.Existing)
+		}), nil
 	case found.Kind == mapping.SurvivorLookup:
 		return except(func(d *draft) bool { return d.Op != row.Merge }), nil
 	case found.Kind == mapping.ForeignKey && search.Provider != nil && b.pass != First:

@@ -22,6 +22,27 @@ func present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*r
 	return found, nil
 }
 
+// FlagExisting flags the records of those rows whose key is stored. Where they may be updated, it locks the stored rows.
+func FlagExisting(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, records []row.Record) error {
+	keys, lock := keysIn(plan, rows, plan.Key.Slots), ""
+	if plan.MayUpdate() {
+		lock = lockForUpdate
+	}
+	var sought []*row.Row
+	for i, r := range rows {
+		if plan.Key.Known(r) && !plan.Key.IsNew(r) {
+			sought = append(sought, keys[i])
+		}
+	}
+	err := locate(ctx, db, plan, sought, lock)
+	for i, key := range keys {
+		if key.Stored.Rows > 0 {
+			records[i].Flags |= row.Existing
+		}
+	}
+	return err
+}
+
 // keysIn returns, for each row, one that holds nothing but a key: the row's values in these slots.
 func keysIn(plan *mapping.Plan, rows []*row.Row, slots []*mapping.Slot) []*row.Row {
 	keys := make([]*row.Row, len(rows))

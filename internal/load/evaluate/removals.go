@@ -76,7 +76,7 @@ func Deletes(plan *mapping.Plan, rows []*row.Row) []*row.Row {
 func (p *pass) findSurvivors(ctx context.Context, merges []*row.Row) error {
 	survivors, lock := keysIn(p.plan, merges, p.plan.Survivor), ""
 	if p.writing {
-		lock = "FOR NO KEY UPDATE OF _t" // An update would move it, and it is known by its place.
+		lock = lockForUpdate // An update would move it, and it is known by its place.
 	}
 	named := row.Where(survivors, func(r *row.Row) bool { return slices.ContainsFunc(r.Values, func(v []byte) bool { return v != nil }) })
 	if err := locate(ctx, p.db, p.plan, named, lock); err != nil {

@@ -10,6 +10,9 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
+// lockForUpdate is the lock that an update of the stored row would take.
+const lockForUpdate = "FOR NO KEY UPDATE OF _t"
+
 // Screen decides each row's Action from the table as it is now, before anything
 // is written, and links the rows that take or give up a unique value.
 func Screen(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, tableIsEmpty bool) error {
@@ -24,7 +27,7 @@ func Lock(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.
 	if slices.ContainsFunc(rows, func(r *row.Row) bool { return r.Op.Removes() }) {
 		p.lock = "FOR UPDATE OF _t"
 	} else if plan.MayUpdate() {
-		p.lock = "FOR NO KEY UPDATE OF _t"
+		p.lock = lockForUpdate
 	}
 	mayBeStored := func(r *row.Row) bool { return !r.Is(row.Fresh) || !trustFresh && !plan.Key.Guards(r) }
 	contested := slices.ContainsFunc(rows, func(r *row.Row) bool { return r.Is(row.Contested) })

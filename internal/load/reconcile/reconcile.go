@@ -52,7 +52,7 @@ func (t *Totals) Add(ctx context.Context, in Input) error {
 	}
 	t.result.Table = plan.Table.Name
 	mapping.Narrow(plan, c.all)
-	source.Assembler.Digests = false
+	source.Assembler.Compares = false
 
 	kept := fates.Rows - fates.Rejected.Len() - fates.Held.Len() - fates.Skipped.Len()
 	isScanned := scans(plan, kept)

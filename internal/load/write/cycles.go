@@ -75,8 +75,9 @@ func (a *applier) closing(ctx context.Context, tx pgx.Tx, open cycles) ([]*row.R
 		case row.Inserts:
 			records[i].Flags = row.Closing | row.JustInserted
 		case row.Updates:
-			records[i].Flags = row.Closing
+			records[i].Flags = row.Closing | row.Existing
 		default:
+			records[i].Flags = row.Existing
 		}
 	}
 	closing, err := a.closer.Assemble(ctx, a.Committer.DB().Within(tx), records, assemble.Final)

@@ -44,6 +44,9 @@ end $$;
 create function oracle.judge_alone(current oracle.line) returns void language plpgsql as $$
 declare
     given jsonb;
+    -- Then new may hold a stored value.
+    keeps boolean := oracle.manifest() ->> 'emptyCells' = 'Keep'
+                     and (oracle.manifest() ? 'operationField' or oracle.manifest() ->> 'operation' <> 'Insert');
 begin
     -- Leave out all that needs other rows of t, or runs only on writing. The raise below brings it back.
     update oracle.job set manifest = manifest || jsonb_build_object(
@@ -51,7 +54,8 @@ begin
         'columns', (
             select coalesce(jsonb_agg(spec), '[]') from oracle.columns() spec
             where coalesce(spec #>> '{lookup,table}' <> 't' and spec #>> '{lookup,onMissing}' is distinct from 'Create', true)
-              and coalesce(spec ->> 'sql' !~ '\m(old|boss_id|random|nextval)\M', true)));
+              and coalesce(spec ->> 'sql' !~ '\m(old|boss_id|random|nextval)\M', true)
+              and (keeps and spec ->> 'sql' ~ '\mnew\.') is not true));
     if current.op not in ('Delete', 'Merge') then
         given := oracle.given(current, null, true);
     end if;
