@@ -33,7 +33,7 @@ type Conversion struct {
 	// By is the step that began it.
 	By      Name
 	Started time.Time
-	// Moved names the tables that it did not list, and that its triggers updated.
+	// Moved names the tables that it did not list, and that its triggers updated or added rows to.
 	Moved   []string
 	Records []*Record
 }
@@ -81,10 +81,27 @@ type RecordLayout struct {
 	Restated []Total `json:"restated,omitempty"`
 	// Derives says that writing the rows was seen to make triggers change a number that no record has.
 	Derives bool `json:"derives,omitempty"`
+	// Kept is for an undo to check. Older records have none.
+	Kept Kept `json:"kept,omitzero"`
 	// Rows were converted. Earlier had been already, and Late came after an earlier conversion and were left.
 	Rows    int64 `json:"rows"`
 	Earlier int64 `json:"earlier,omitempty"`
 	Late    int64 `json:"late,omitempty"`
+}
+
+// Kept is what is known of the numbers that the triggers of a record's table keep, and that no record has.
+type Kept struct {
+	// Checksums are from before the conversion. Once it has ended, only those of the columns that it changed are left.
+	Checksums []Checksum `json:"checksums,omitempty"`
+	// Opaque names the triggers and rules that may change any table.
+	Opaque []string `json:"opaque,omitempty"`
+}
+
+// Checksum stands for all the values of a column.
+type Checksum struct {
+	Table  string `json:"table"`
+	Column string `json:"column"`
+	Sum    string `json:"sum"`
 }
 
 // Values names the table that holds the record's values.

@@ -25,7 +25,13 @@ func (s *step) convert(ctx context.Context) error {
 		finished = false
 		defer s.DB.KeepFlushing(ctx)()
 		resumed, err := s.prepare(ctx, tx)
-		if err != nil || resumed {
+		if err != nil {
+			return err
+		}
+		if resumed {
+			return rangeWriter{s}.foreseeAdded(ctx, tx)
+		}
+		if err := noteKept(ctx, tx, s.entries.records()); err != nil {
 			return err
 		}
 		if err := (rehearsal{records: s.entries.records(), from: oldSide, isStrict: true}).run(ctx, tx); err != nil {
@@ -52,6 +58,9 @@ func (s *step) beginRanges(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	if err := raiseFence(ctx, s.DB, tx, s.conversion); err != nil {
+		return err
+	}
+	if err := (rangeWriter{s}).foreseeAdded(ctx, tx); err != nil {
 		return err
 	}
 	return s.Claim.Verify(ctx, tx)
@@ -212,14 +221,19 @@ func (s *step) writeWhole(ctx context.Context, tx pgx.Tx) error {
 // finish does the last writes, reads the tables back, and ends the conversion and the run in tx.
 func (s *step) finish(ctx context.Context, tx pgx.Tx, write func() error) error {
 	var readings []reading
-	err := s.judge.watching(ctx, tx, s.conversion, s.entries, func() (err error) {
-		if err := write(); err != nil {
+	err := s.judge.watching(ctx, tx, s.conversion, s.entries, func() error {
+		return refuseAdded(ctx, tx, s.entries.records(), func() (err error) {
+			if err := write(); err != nil {
+				return err
+			}
+			readings, err = putRight(ctx, tx, s.entries.records(), newSide)
 			return err
-		}
-		readings, err = putRight(ctx, tx, s.entries.records(), newSide)
-		return err
+		})
 	})
 	if err != nil {
+		return err
+	}
+	if err := dropUnchanged(ctx, tx, s.entries.records()); err != nil {
 		return err
 	}
 	report := s.run.Report.Conversion

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -37,14 +38,11 @@ func findReach(ctx context.Context, tx pgx.Tx, source *record, records []*record
 		return found, err
 	}
 	var others []uint32
-	var listed []place
-	var hasCents bool
+	listed, hasCents := listedPlaces(records)
 	for _, r := range records {
 		if r.Rows > 0 && r.table.OID != source.table.OID {
 			others = append(others, r.table.OID)
 		}
-		listed = append(listed, placesOf(r.table, r.columns)...)
-		hasCents = hasCents || slices.ContainsFunc(r.columns, isInteger)
 	}
 	for _, effect := range all.On(effects.Update) {
 		if len(others) == 0 && !slices.Contains(effect.Changes, source.table.BareName) {
@@ -73,6 +71,15 @@ func findReach(ctx context.Context, tx pgx.Tx, source *record, records []*record
 	return found, nil
 }
 
+// listedPlaces returns the columns that the records write, and whether any of them is an integer.
+func listedPlaces(records []*record) (listed []place, hasCents bool) {
+	for _, r := range records {
+		listed = append(listed, placesOf(r.table, r.columns)...)
+		hasCents = hasCents || slices.ContainsFunc(r.columns, isInteger)
+	}
+	return listed, hasCents
+}
+
 func placesOf(table *catalog.Table, columns []*catalog.Column) (places []place) {
 	for _, column := range columns {
 		places = append(places, place{table.Name, column.Name})
@@ -99,14 +106,39 @@ func checksums(ctx context.Context, tx pgx.Tx, places []place) (map[place]string
 		if _, isKnown := sums[p]; isKnown {
 			continue
 		}
-		var sum string
-		query := fmt.Sprintf("SELECT concat(sum(hashtextextended(%s::text, 0))) FROM %s", postgres.Ident(p.Column), p.Table)
-		if err := tx.QueryRow(ctx, query).Scan(&sum); err != nil {
+		sum, err := checksum(ctx, tx, p)
+		if err != nil {
 			return nil, err
 		}
 		sums[p] = sum
 	}
 	return sums, nil
+}
+
+// unreadable is the checksum of a column that is gone, or that the role cannot read in full.
+const unreadable = "unreadable"
+
+// checksum ties each value to its row's key, so it shows two rows that trade values.
+// It leaves out those parts of the key whose text may depend on a setting, such as dates.
+func checksum(ctx context.Context, tx pgx.Tx, p place) (sum string, _ error) {
+	err := postgres.Savepoint(ctx, tx, func() error {
+		var key string
+		err := tx.QueryRow(ctx, `
+			SELECT concat(string_agg(quote_ident(attname), ', ' ORDER BY attname))
+			FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey) JOIN pg_type ON pg_type.oid = atttypid
+			WHERE indrelid = $1::text::regclass AND indisprimary AND typcategory IN ('N', 'S', 'U')
+			  AND has_column_privilege(attrelid, attnum, 'SELECT')`, p.Table).Scan(&key)
+		if err != nil {
+			return err
+		}
+		return tx.QueryRow(ctx, fmt.Sprintf("SELECT concat(sum(hashtextextended(%s::text || ROW(%s)::text, 0))) FROM %s",
+			postgres.Ident(p.Column), key, p.Table)).Scan(&sum)
+	})
+	// Class 42 has the unknown names and the denied rights, and 3F the unknown schema.
+	if code := postgres.Code(err); strings.HasPrefix(code, "42") || strings.HasPrefix(code, "3F") {
+		return unreadable, nil
+	}
+	return sum, err
 }
 
 // amountColumns are the record's columns without its label.

@@ -118,7 +118,7 @@ func (j *judge) examineEntry(ctx context.Context, tx pgx.Tx, e *entry, found *ob
 			e.Table, e.From, e.to, humanize.Of(counted.overwritten, "row"))
 	}
 	if e.Earlier == 0 && past.repeated == nil && j.movedEarlier(e.Table) {
-		found.doubt("%s: triggers updated it while other tables were converted from %s to %s, "+
+		found.doubt("%s: triggers wrote to it while other tables were converted from %s to %s, "+
 			"so its amounts may be converted already; "+
 			"`longshore undo` that and list the tables in one step or, if they are still in %[2]s, use `longshore rerun`",
 			e.Table, e.From, e.to)
@@ -189,7 +189,7 @@ func (j *judge) movedEarlier(table string) bool {
 	})
 }
 
-// watching runs write, and asks the server's counters which other tables its triggers updated.
+// watching runs write, and asks the server's counters which other tables its triggers wrote.
 // A total that follows its lines is thereby converted, and no record would show it.
 func (j *judge) watching(
 	ctx context.Context, tx pgx.Tx, conversion *ledger.Conversion, entries entryList, write func() error,
@@ -197,7 +197,7 @@ func (j *judge) watching(
 	if !slices.ContainsFunc(entries.records(), (*record).hasSideEffects) {
 		return write()
 	}
-	before, err := updateCounts(ctx, tx)
+	before, err := writeCounts(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -207,7 +207,7 @@ func (j *judge) watching(
 	if _, err := tx.Exec(ctx, bypass.SettleDeferred); err != nil {
 		return err
 	}
-	after, err := updateCounts(ctx, tx)
+	after, err := writeCounts(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,7 @@ func (j *judge) watching(
 	return conversion.NoteMoved(ctx, tx, moved)
 }
 
-// refuseMoved fails if an earlier conversion has converted one of the tables that this step's triggers update.
+// refuseMoved fails if an earlier conversion has converted one of the tables that this step's triggers write.
 func (j *judge) refuseMoved(ctx context.Context, moved []string) error {
 	for _, earlier := range j.earlier {
 		for _, stored := range earlier.Records {
@@ -235,7 +235,7 @@ func (j *judge) refuseMoved(ctx context.Context, moved []string) error {
 				continue
 			}
 			doubt := fault.New(reasonInDoubt, "%s: "+
-				"%s converted it, and this step's triggers update it, which may convert its amounts twice; "+
+				"%s converted it, and this step's triggers write to it, which may convert its amounts twice; "+
 				"`longshore undo` that and list the tables in one step or, if the triggers do no harm, use `longshore rerun`",
 				stored.Table, earlier.By)
 			if err := j.Claim.Refuse(ctx, j.work, doubt); err != nil {
@@ -246,13 +246,13 @@ func (j *judge) refuseMoved(ctx context.Context, moved []string) error {
 	return nil
 }
 
-// updateCounts gives the rows that this connection has updated in each table, partitions included.
-func updateCounts(ctx context.Context, tx pgx.Tx) (map[string]int64, error) {
+// writeCounts gives the rows that this connection has updated or added in each table, partitions included.
+func writeCounts(ctx context.Context, tx pgx.Tx) (map[string]int64, error) {
 	rows, _ := tx.Query(ctx, `
-		SELECT `+catalog.QualifiedName("counts.root")+`, updated FROM (
-			SELECT coalesce(pg_partition_root(oid)::oid, oid) AS root, sum(pg_stat_get_xact_tuples_updated(oid))::bigint AS updated
-			FROM pg_class
-			WHERE relkind = 'r' AND relpersistence <> 't' AND oid >= $1 AND pg_stat_get_xact_tuples_updated(oid) > 0
+		SELECT `+catalog.QualifiedName("counts.root")+`, written FROM (
+			SELECT coalesce(pg_partition_root(oid)::oid, oid) AS root, sum(tuples)::bigint AS written
+			FROM pg_class, LATERAL (SELECT pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_inserted(oid)) own (tuples)
+			WHERE relkind = 'r' AND relpersistence <> 't' AND oid >= $1 AND tuples > 0
 			  AND relnamespace <> 'longshore'::regnamespace AND has_schema_privilege(relnamespace, 'USAGE')
 			GROUP BY 1) counts`, uint32(firstUserOID))
 	counts := map[string]int64{}

@@ -165,11 +165,26 @@ func undisturbed(records []*record) bool {
 
 // hasSideEffects reports whether writing the record runs a trigger, a rule or the action of a foreign key.
 func (r *record) hasSideEffects() bool {
-	written := func(name string) bool { return slices.Contains(r.Columns, name) }
-	refersToWritten := func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) }
-	return r.table.HasRules ||
-		slices.ContainsFunc(r.table.ReferencedBy, refersToWritten) ||
+	return r.table.HasRules || r.isReferredTo() ||
 		slices.ContainsFunc(r.table.Triggers, func(trigger catalog.Trigger) bool {
 			return trigger.OnUpdate && trigger.Firing != catalog.FiresNever
 		})
+}
+
+// isReferredTo reports whether a foreign key refers to a column that the record writes.
+func (r *record) isReferredTo() bool {
+	written := func(name string) bool { return slices.Contains(r.Columns, name) }
+	return slices.ContainsFunc(r.table.ReferencedBy, func(key catalog.ForeignKey) bool { return slices.ContainsFunc(key.ParentColumns, written) })
+}
+
+// effects returns what writing the record sets off, also by adding or removing its rounding lines.
+func (r *record) effects(ctx context.Context, tx pgx.Tx) (effects.Effects, error) {
+	if r.Rows == 0 || undisturbed([]*record{r}) {
+		return nil, nil
+	}
+	all, err := effects.Read(ctx, tx, r.table, nil)
+	if r.AddsLines {
+		return all, err
+	}
+	return all.On(effects.Update), err
 }

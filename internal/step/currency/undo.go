@@ -24,6 +24,8 @@ type Reversal struct {
 	Changed int64
 	// Gone rows were deleted, or have another key.
 	Gone int64
+	// Doubt, if set, names the amounts that the table's triggers keep and that may not have come back.
+	Doubt string
 }
 
 // Reversible lists the conversions of a step that an undo would reverse, oldest first.
@@ -108,23 +110,17 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	if err != nil {
 		return nil, err
 	}
+	if err := noteKept(ctx, tx, records); err != nil {
+		return nil, err
+	}
+	if err := refuseAdded(ctx, tx, records, func() error { return u.writeBack(ctx, tx, records, reversals, state) }); err != nil {
+		return nil, err
+	}
+	if err := dropUnchanged(ctx, tx, records); err != nil {
+		return nil, err
+	}
 	for i, r := range records {
-		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
-			return nil, err
-		}
-	}
-	// A half-done conversion has had its rehearsal. One that leaves rows says so, and may leave two currencies.
-	if state != ledger.HalfDone {
-		leavesRows := slices.ContainsFunc(reversals, func(r Reversal) bool { return r.Changed > 0 })
-		if err := (rehearsal{records: records, from: newSide, isStrict: !leavesRows}).run(ctx, tx); err != nil {
-			return nil, err
-		}
-	}
-	if err := u.restore(ctx, tx, records, reversals); err != nil {
-		return nil, err
-	}
-	if _, err := putRight(ctx, tx, records, oldSide); err != nil {
-		return nil, err
+		reversals[i].Doubt = r.doubt()
 	}
 	if err := noteAll(true); err != nil {
 		return nil, err
@@ -140,6 +136,27 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 	}
 	u.reversed = append(u.reversed, records...)
 	return reversals, nil
+}
+
+// writeBack does all the writes of an undo.
+func (u *Undoing) writeBack(ctx context.Context, tx pgx.Tx, records []*record, reversals []Reversal, state ledger.ConversionState) (err error) {
+	for i, r := range records {
+		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
+			return err
+		}
+	}
+	// A half-done conversion has had its rehearsal. One that leaves rows says so, and may leave two currencies.
+	if state != ledger.HalfDone {
+		leavesRows := slices.ContainsFunc(reversals, func(r Reversal) bool { return r.Changed > 0 })
+		if err := (rehearsal{records: records, from: newSide, isStrict: !leavesRows}).run(ctx, tx); err != nil {
+			return err
+		}
+	}
+	if err := u.restore(ctx, tx, records, reversals); err != nil {
+		return err
+	}
+	_, err = putRight(ctx, tx, records, oldSide)
+	return err
 }
 
 // restore writes the old values, and counts the rows that get them.

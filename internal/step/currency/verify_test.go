@@ -48,11 +48,11 @@ func TestATotalKeptByATriggerIsNotConvertedByAnotherStep(t *testing.T) {
 	inBothModes(t, func(t *testing.T, tuning string) {
 		b := newBooks(t, keptTotals+trigger)
 		b.convert(halving(lines, tuning))
-		b.refuse(call{name: "other", spec: halving(headers, tuning)}, reasonInDoubt, "public.header: triggers updated it")
+		b.refuse(call{name: "other", spec: halving(headers, tuning)}, reasonInDoubt, "public.header: triggers wrote to it")
 		b.undo("")
 
 		b.convert(halving(headers, tuning))
-		b.refuse(call{spec: halving(headersAndLines, tuning)}, reasonInDoubt, "this step's triggers update it")
+		b.refuse(call{spec: halving(headersAndLines, tuning)}, reasonInDoubt, "this step's triggers write to it")
 		b.undo("")
 		b.convert(halving(headersAndLines, tuning))
 		b.expect("SELECT DISTINCT total, amount FROM header, line", "60.00|20.00")

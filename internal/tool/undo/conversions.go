@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"longshore.dev/longshore/internal/ledger"
 	"longshore.dev/longshore/internal/step/currency"
 )
 
@@ -11,11 +12,17 @@ import (
 
 // with adds what became of a step, or of one more of its conversions.
 func (r Result) with(done Step) Result {
+	for _, reversal := range done.Conversions {
+		if reversal.Doubt != "" {
+			done.Doubts = ledger.Union(done.Doubts, []string{reversal.Doubt})
+		}
+	}
 	at := r.indexOf(done.Name)
 	if at < 0 {
 		return append(r, done)
 	}
 	r[at].Conversions = addReversals(r[at].Conversions, done.Conversions)
+	r[at].Doubts = ledger.Union(r[at].Doubts, done.Doubts)
 	return r
 }
 
