@@ -263,6 +263,7 @@ func (l *LastWrite) MarkUndone(ctx context.Context, tx pgx.Tx, partly bool) erro
 			INSERT INTO longshore.checkpoint
 			SELECT c.* FROM memory, jsonb_populate_record(NULL::longshore.checkpoint, checkpoint) c
 			WHERE checkpoint IS NOT NULL AND NOT EXISTS (SELECT FROM longshore.checkpoint WHERE run_id = of_run)`, wrote)
+		batch.Queue(waitAgain, wrote, l.stepID)
 		batch.Queue(`DELETE FROM longshore.old_memory WHERE run_id = ANY ($1)`, wrote)
 	}
 	if err := send(ctx, tx, &batch); err != nil {
@@ -271,11 +272,21 @@ func (l *LastWrite) MarkUndone(ctx context.Context, tx pgx.Tx, partly bool) erro
 	return nil
 }
 
-// beforeKept is a query for the runs in history that an undo would need: those with old values, and the ones before them.
+// waitAgain puts back the waiting rows that some undone runs of a step ended, except those that a later poll has listed anew.
+const waitAgain = `
+	INSERT INTO longshore.waiting
+	SELECT was.* FROM longshore.old_memory m, jsonb_populate_record(NULL::longshore.waiting, m.waiting) was
+	WHERE m.run_id = ANY ($1) AND m.waiting IS NOT NULL AND m.of_run <> ALL ($1) AND NOT EXISTS (
+		SELECT FROM longshore.waiting later JOIN longshore.run r ON r.id = later.run_id
+		WHERE later.step_id = $2 AND later.match = was.match AND (` + resultsCleared + `) IS NOT TRUE)`
+
+// beforeKept is a query for the runs in history that an undo would need: those with old values, the ones before them,
+// and those whose waiting rows they ended.
 const beforeKept = `
 	SELECT unnest(ARRAY[id, (SELECT max(id) FROM longshore.run
 	                         WHERE (step_id, part) = (r.step_id, r.part) AND id < r.id AND NOT trial AND undone IS NULL)])
-	FROM longshore.run r WHERE keeps AND id IN (SELECT id FROM history)`
+	FROM longshore.run r WHERE keeps AND id IN (SELECT id FROM history)
+	UNION SELECT of_run FROM longshore.old_memory WHERE waiting IS NOT NULL`
 
 // trimOldValues removes those of all but each step's newest writes, and what runs that cannot be undone have kept.
 // It returns how many writes can be undone no more.

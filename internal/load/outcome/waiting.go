@@ -48,12 +48,20 @@ func (t tableIn) endWaiting(ctx context.Context) error {
 	for k := range t.match {
 		texts = append(texts, fmt.Sprintf("_w.match[%d]", k+1))
 	}
-	forget := fmt.Sprintf("DELETE FROM longshore.waiting _w WHERE step_id = (SELECT step_id FROM longshore.run WHERE id = %d) AND ", t.run.ID)
 	_, err := postgres.ExecAll(ctx, t.tx, postgres.Statements(
-		forget+"found_by <> "+postgres.Literal(t.foundBy()),
-		forget+fmt.Sprintf("run_id <> %d AND match IN (SELECT match FROM longshore.waiting WHERE run_id = %[1]d)", t.run.ID),
-		forget+fmt.Sprintf("NOT EXISTS (SELECT FROM %s AS _t WHERE %s AND _t.%s::text IN ('%s', '%s'))",
-			t.name, t.matches(texts), postgres.Ident(t.result.Name), Held, Rejected),
+		t.forget("found_by <> "+postgres.Literal(t.foundBy())),
+		t.forget(fmt.Sprintf("run_id <> %d AND match IN (SELECT match FROM longshore.waiting WHERE run_id = %[1]d)", t.run.ID)),
+		t.forget(fmt.Sprintf("NOT EXISTS (SELECT FROM %s AS _t WHERE %s AND _t.%s::text IN ('%s', '%s'))",
+			t.name, t.matches(texts), postgres.Ident(t.result.Name), Held, Rejected)),
 	)...)
 	return t.explain(err)
+}
+
+// forget is a statement that removes the step's waiting rows _w that meet a condition. It keeps them for an undo of the run.
+func (t tableIn) forget(condition string) string {
+	return fmt.Sprintf(`
+		WITH ended AS (
+			DELETE FROM longshore.waiting _w WHERE step_id = (SELECT step_id FROM longshore.run WHERE id = %d) AND %s RETURNING *)
+		INSERT INTO longshore.old_memory (run_id, of_run, waiting)
+		SELECT r.id, ended.run_id, to_jsonb(ended) FROM ended, longshore.run r WHERE r.id = %[1]d AND r.keeps`, t.run.ID, condition)
 }

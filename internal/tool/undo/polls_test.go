@@ -66,3 +66,35 @@ func TestALaterPollThatWroteNoRowOutlastsAnUndo(t *testing.T) {
 	w.same("the loads", fmt.Sprint(report.Loads[0].State, " ", report.Loads[1].State), "Undone Succeeded")
 	w.same("the tables", fmt.Sprint(report.Tables), fmt.Sprint([]audit.TableRows{{Table: "public.t", Held: 2}}))
 }
+
+func TestRowsOfAnEarlierPollAreListedAgainAfterAnUndo(t *testing.T) {
+	again := strings.Replace(poll, "status is null", "status is null or status in (''Held'', ''Rejected'')", 1)
+	for name, then := range map[string]func(*world){
+		"they were read again": func(w *world) { w.load(again, "1 inserted, 1 held, 1 rejected") },
+		"one was loaded": func(w *world) {
+			w.Exec("update inbox set v = '3' where id = 3")
+			w.load(again, "2 inserted, 1 held")
+		},
+		"a later poll read them too": func(w *world) {
+			w.load(again, "1 inserted, 1 held, 1 rejected")
+			w.load(again, "1 held, 1 rejected")
+		},
+		"a purge came between": func(w *world) {
+			w.load(poll, "1 inserted")
+			w.Exec("insert into inbox values (5, '5')")
+			w.load(again, "1 inserted, 1 held, 1 rejected")
+			_, err := w.openLedger().Purge(w.t.Context(), ledger.Purge{Keep: 1})
+			w.must(err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, polled)
+			w.load(again, "1 inserted, 1 held, 1 rejected")
+			w.Exec("insert into inbox values (4, '4')")
+			then(w)
+			w.undo()
+			w.lists(ledger.Held, "2")
+			w.lists(ledger.Rejected, "3")
+		})
+	}
+}

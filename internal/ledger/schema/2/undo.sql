@@ -30,11 +30,12 @@ ALTER TABLE longshore.old_rows
 CREATE TABLE longshore.old_memory (
     id           bigint GENERATED ALWAYS AS IDENTITY,
     run_id       bigint NOT NULL REFERENCES longshore.run ON DELETE CASCADE,
-    of_run       bigint, -- the run of a voucher, a checkpoint or a page of outcomes; NULL for a page of table applied
+    of_run       bigint, -- the run of a voucher, a checkpoint, a page of outcomes or a waiting row; NULL for a page of table applied
     page         bytea,
     from_rejects boolean,
     checkpoint   jsonb,
     outcome      bytea,
+    waiting      jsonb, -- a row that the run has taken out of that table
     PRIMARY KEY (run_id, id)
 );
 ALTER TABLE longshore.old_memory ALTER page SET STORAGE EXTERNAL;
