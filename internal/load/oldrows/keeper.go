@@ -101,17 +101,23 @@ func (k *Keeper) Begin(tx pgx.Tx, target Target) *Write {
 }
 
 func (w *Write) shape(table *catalog.Table) (Shape, error) {
-	if table.HasRules {
-		return Shape{}, fault.New(fault.Refused, "keepOldValues: %s has rules, which may write anything in place of a row", table.Name)
+	isTarget := table.Name == w.target.Table.Name
+	if table.HasChangeRules || table.HasRules && isTarget {
+		return Shape{}, errRules(table)
 	}
 	shape := newShape(table, nil, w.settings)
-	if table.Name == w.target.Table.Name {
+	if isTarget {
 		shape = newShape(table, w.target.Key, w.settings)
 		shape.DisabledTriggers = w.target.DisabledTriggers
 	}
 	shape.Conversion = w.conversions[table.Name]
+	shape.InsertRules = table.HasRules
 	shape.objects = w.Members.objectsOf(table)
 	return shape, nil
+}
+
+func errRules(table *catalog.Table) error {
+	return fault.New(fault.Refused, "keepOldValues: %s has rules, which may write anything in place of a row", table.Name)
 }
 
 // Watch keeps the values of all the rows that changes are about to touch, and locks them.
@@ -219,6 +225,10 @@ func (w *Write) watch(ctx context.Context, touched *dependants.Touched, byTrigge
 	pages, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil || len(pages) == 0 {
 		return err
+	}
+	onlyUpdated := byTrigger || len(touched.Sets) > 0 && !touched.Deletes
+	if shape.InsertRules && !onlyUpdated { // An undo could not put the rows back.
+		return errRules(touched.Table)
 	}
 	w.pages = append(w.pages, pages...)
 	w.watched = append(w.watched, watched{shape, pages, touched.Sets})

@@ -25,6 +25,8 @@ type Layout struct {
 	DisabledTriggers []string `json:"disabledTriggers,omitempty"`
 	// ByTrigger says that only a trigger wrote the rows, so that the same trigger is to take its work back.
 	ByTrigger bool `json:"byTrigger,omitempty"`
+	// InsertRules says that the table had rules on insert, so the write deleted none of its rows.
+	InsertRules bool `json:"insertRules,omitempty"`
 	// Elsewhere counts rows that a trigger stored in some other table, in place of this one.
 	Elsewhere int `json:"elsewhere,omitempty"`
 	// Conversion is the ID of the table's last currency conversion at the time, or 0. The old amounts are in the currency that it gave.

@@ -121,7 +121,7 @@ func Open(ctx context.Context, tx pgx.Tx, id int64, firstXID string) (*Run, erro
 		default:
 			shape, misfit := layout.Bind(stored)
 			r.tables[text] = &table{Shape: shape, firings: map[effects.Events]*firing{}}
-			if stored.HasRules {
+			if stored.HasChangeRules || stored.HasRules && !layout.InsertRules {
 				misfit = stored.Name + " has been given rules"
 			}
 			r.Obstacle = cmp.Or(r.Obstacle, misfit, otherCurrency(layout, conversions[stored.Name]))

@@ -44,6 +44,8 @@ type Table struct {
 	Triggers []Trigger
 
 	HasExclusion, HasRules bool
+	// HasChangeRules is whether some rule is on update or delete.
+	HasChangeRules bool
 	// Routed is whether the table is a partition or has some.
 	Routed bool
 	// HasChildren is for plain inheritance, not partitions.
@@ -135,6 +137,7 @@ var tableSQL = `
 	       EXISTS (SELECT FROM pg_index WHERE indrelid ` + inTree + ` AND indisexclusion),
 	       c.relname::text,
 	       c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type <> '1' AND ev_enabled <> 'D'),
+	       c.relhasrules AND EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type IN ('2', '4') AND ev_enabled <> 'D'),
 	       c.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
 	       row_security_active(c.oid), concat_ws('/', c.oid, leaves.oldest), coalesce(leaves.estimate, 0)::int8,
 	       coalesce(pg_stat_get_last_analyze_time(c.oid), pg_stat_get_last_autoanalyze_time(c.oid)) IS NOT NULL,
@@ -155,7 +158,7 @@ var tableSQL = `
 func (d *description) readTable(rows pgx.Rows) error {
 	var kind string
 	_, err := pgx.ForEachRow(rows, []any{
-		&d.OID, &d.Name, &kind, &d.Routed, &d.HasExclusion, &d.BareName, &d.HasRules, &d.HasChildren,
+		&d.OID, &d.Name, &kind, &d.Routed, &d.HasExclusion, &d.BareName, &d.HasRules, &d.HasChangeRules, &d.HasChildren,
 		&d.RowSecurity, &d.Storage, &d.EstimatedRows, &d.Analyzed, &d.IndexLeads,
 	}, func() error {
 		d.Kind = kinds[kind]

@@ -45,6 +45,8 @@ type Touched struct {
 	Args      []any
 	// Sets is the columns that may be set by way of a foreign key.
 	Sets []string
+	// Deletes says that rows may be deleted by way of a foreign key.
+	Deletes bool
 
 	listed set
 }
@@ -169,6 +171,7 @@ func (r *reach) follow(ctx context.Context, change Change, parents set, key cata
 	}
 	touched := r.of(child)
 	touched.Sets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(touched.Sets, next.sets))))
+	touched.Deletes = touched.Deletes || next.ruled || next.removed
 	referring := func(s *statement) string {
 		return "SELECT child.tableoid, child.ctid FROM " + key.From() + " child WHERE " + refersToOneOf(key, s.list(parents)) + " FOR UPDATE"
 	}
