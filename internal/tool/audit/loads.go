@@ -75,7 +75,7 @@ func loadsOf(ctx context.Context, story ledger.Story) (loads []Load, err error) 
 		}
 		load := Load{
 			Number: len(loads) + 1, Step: piece.Step, Table: piece.Target, State: stateOf(piece.State), Time: lastActive(piece),
-			Retries: piece.Retries, Rows: piece.Rows, Bypassed: piece.Bypassed, Lost: piece.Lost,
+			Retries: piece.Retries, Rows: piece.Rows, Bypassed: piece.Bypassed, Lost: lossOf(piece),
 		}
 		for _, child := range piece.Children {
 			table := piece.Report.Strategy.TableOf(child.Name)
@@ -106,6 +106,15 @@ func isTakenBack(piece *ledger.Piece) bool {
 	corrects := slices.ContainsFunc(piece.Report.Files, func(file ledger.File) bool { return file.Corrected })
 	stands := piece.State == ledger.Succeeded && !wrote(piece.Run) && !piece.Report.Retry && !corrects
 	return piece.Undone != nil && !stands
+}
+
+// lossOf is empty where the ledger's mark took no row from the load: it had none in the table, or only followed an undone one.
+func lossOf(piece *ledger.Piece) ledger.Loss {
+	hadRows := piece.Rows.Written()+piece.Rows.Unchanged > 0
+	if !isTakenBack(piece) && (!hadRows || piece.Lost == ledger.TakenBack) {
+		return ""
+	}
+	return piece.Lost
 }
 
 func causesOf(ctx context.Context, piece *ledger.Piece) (causes []Cause, err error) {

@@ -98,3 +98,15 @@ func TestRowsOfAnEarlierPollAreListedAgainAfterAnUndo(t *testing.T) {
 		})
 	}
 }
+
+func TestAPollThatLoadedNoRowHasLostNone(t *testing.T) {
+	w := newWorld(t, polled)
+	w.load(poll, "1 inserted")
+	w.load(poll, "no rows")
+	w.undo()
+	report, err := audit.Read(t.Context(), w.openLedger(), w.Name, batch, nil)
+	w.must(err)
+	if points := strings.Join(report.Attention, "\n"); strings.Contains(points, "Load 2") {
+		t.Errorf("for attention:\n%s", points)
+	}
+}
