@@ -121,7 +121,7 @@ func (e *ending) walk(ctx context.Context, facts *spool.Cursor) error {
 		if len(entries) < entriesAtOnce && more {
 			continue
 		}
-		if err := e.findIDs(ctx, entries); err != nil {
+		if err := e.findIDs(ctx, e.db, entries); err != nil {
 			return err
 		}
 		if err := e.to.take(ctx, entries); err != nil {
@@ -182,29 +182,29 @@ func (e *ending) complete(next *entry) error {
 }
 
 // findIDs looks, by their keys, for the stored rows of which no write has returned the id.
-func (e *ending) findIDs(ctx context.Context, entries []*entry) error {
-	plan := e.Plan
+func (k *Keeper) findIDs(ctx context.Context, db *postgres.DB, entries []*entry) error {
+	plan := k.Plan
 	var sought []*row.Row
 	for i, next := range entries {
 		stored := slices.Contains([]string{Inserted, Updated, Unchanged, Loaded}, next.result) && !next.source.Op.Removes()
-		if !stored || next.id != nil || len(e.id) == 0 || len(next.source.Values) == 0 {
+		if !stored || next.id != nil || len(k.id) == 0 || len(next.source.Values) == 0 {
 			continue
 		}
 		key := &row.Row{Origin: row.Origin{Position: uint32(i)}, Op: row.Update, Values: make([][]byte, len(plan.Slots))}
-		for k, slot := range plan.Key.Slots {
-			key.Values[slot.Index] = next.source.Values[k]
+		for part, slot := range plan.Key.Slots {
+			key.Values[slot.Index] = next.source.Values[part]
 		}
 		sought = append(sought, key)
 	}
-	texts := make([]string, len(e.id))
-	for i, column := range e.id {
+	texts := make([]string, len(k.id))
+	for i, column := range k.id {
 		texts[i] = "_t." + postgres.Ident(column.Name) + "::text"
 	}
 	for _, group := range rowsql.Groups(plan, sought) {
 		u := rowsql.New(plan, group)
 		match := u.ByKey()
 		sql := fmt.Sprintf("SELECT _u._i, %s FROM %s JOIN %s AS _t ON %s", strings.Join(texts, ", "), u.From(), plan.Table.Name, match)
-		err := u.Query(ctx, e.db, sql, func(i int, id [][]byte) error {
+		err := u.Query(ctx, db, sql, func(i int, id [][]byte) error {
 			found := entries[group[i].Position]
 			found.id = nil
 			found.sent = false

@@ -120,14 +120,8 @@ func (k *Keeper) See(records []row.Record, rows []*row.Row) error {
 				r.Tag = row.AppendField(r.Tag, size)
 			}
 		}
-		kept := &k.scratch
-		*kept = row.Row{Origin: r.Origin, Op: r.Op, Tag: r.Tag, Values: kept.Values[:0]}
-		if key := &k.Plan.Key; r.Key != nil && key.Known(r) && !key.IsNew(r) {
-			for _, slot := range key.Slots {
-				kept.Values = append(kept.Values, r.Values[slot.Index])
-			}
-		}
-		k.encoded = kept.Append(k.encoded[:0])
+		k.scratch = k.keyOnly(r, k.scratch.Values[:0])
+		k.encoded = k.scratch.Append(k.encoded[:0])
 		if err := k.seen.Add(nil, k.encoded); err != nil {
 			return err
 		}
@@ -135,28 +129,45 @@ func (k *Keeper) See(records []row.Record, rows []*row.Row) error {
 	return nil
 }
 
+// keyOnly is a row as an entry's source. It appends the key's values to values, if they can find the row.
+func (k *Keeper) keyOnly(r *row.Row, values [][]byte) row.Row {
+	if key := &k.Plan.Key; r.Key != nil && key.Known(r) && !key.IsNew(r) {
+		for _, slot := range key.Slots {
+			values = append(values, r.Values[slot.Index])
+		}
+	}
+	return row.Row{Origin: r.Origin, Op: r.Op, Tag: r.Tag, Values: values}
+}
+
 // Record notes a chunk's rows, in its transaction. run is nil if the chunk commits only with the run's end.
 func (k *Keeper) Record(ctx context.Context, tx pgx.Tx, run *ledger.Run, rows []*row.Row) error {
 	var entries []*entry
-	var page []byte
 	for _, r := range rows {
 		if r.Op == row.Missing || written[r.Action] == "" {
 			continue
 		}
-		e := &entry{source: r, result: written[r.Action], reason: reasonOf(r)}
+		e := &entry{source: new(k.keyOnly(r, nil)), result: written[r.Action], reason: reasonOf(r)}
 		if returned := r.Stored.Returned; len(returned) == len(k.Plan.Kin.Returns) && r.Action != row.Removes && k.returnsID {
 			e.id = returned[len(returned)-len(k.id):]
 		}
 		entries = append(entries, e)
-		page = e.appendTo(page)
 	}
 	if len(entries) == 0 {
 		return nil
+	}
+	if k.returnsID { // An object whose top row stays as it is has returned none.
+		if err := k.findIDs(ctx, k.DB.Within(tx), entries); err != nil {
+			return err
+		}
 	}
 	if k.table != nil {
 		if err := k.table.update(ctx, tx, entries); err != nil {
 			return err
 		}
+	}
+	var page []byte
+	for _, e := range entries {
+		page = e.appendTo(page)
 	}
 	if run != nil {
 		return run.Outcomes().Add(ctx, tx, page)

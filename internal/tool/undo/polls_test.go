@@ -110,3 +110,23 @@ func TestAPollThatLoadedNoRowHasLostNone(t *testing.T) {
 		t.Errorf("for attention:\n%s", points)
 	}
 }
+
+func TestAnObjectsInterfaceRowsAreRestoredOnce(t *testing.T) {
+	const spec = `
+source: {path: "", query: 'select num, pos from inbox order by pos'}
+target: {table: t, key: [num]}
+operation: Upsert
+groupBy: [num]
+children: [{name: lines, target: {table: line}}]
+outcomes: {table: inbox, match: {num: num}, result: status, id: t_id}`
+	w := newWorld(t, `create table t (id serial primary key, num text unique not null);
+		create table line (t_id int references t, pos int, primary key (t_id, pos));
+		create table inbox (num text, pos int primary key, status text, t_id int);
+		insert into inbox values ('A', 1), ('A', 2)`)
+	w.load(spec, "1 inserted")
+	w.Exec("insert into inbox values ('A', 3)")
+	w.load(spec, "1 updated")
+	w.has("select distinct status || ' ' || t_id from inbox", "Updated 1")
+	inbox := w.undo().Tables[0]
+	w.same("the rows restored", fmt.Sprint(inbox.Table, " ", inbox.Restored), "public.inbox 3")
+}
