@@ -148,13 +148,19 @@ func (w *Write) Watch(ctx context.Context, changes []dependants.Change) error {
 	return nil
 }
 
-// WatchByTrigger keeps the values of locked rows that only a trigger may write. Call it after Watch.
+// WatchByTrigger keeps the values of locked rows that only a trigger may write, and of the parents that their own triggers may.
+// Call it after Watch.
 func (w *Write) WatchByTrigger(ctx context.Context, table string, rows dependants.Places) error {
 	described, err := w.schema.Describe(ctx, w.tx, table)
 	if err != nil {
 		return err
 	}
-	return w.watch(ctx, &dependants.Touched{Table: described, Listed: rows}, true)
+	touched := &dependants.Touched{Table: described, Listed: rows}
+	pages := len(w.pages)
+	if err := w.watch(ctx, touched, true); err != nil || len(w.pages) == pages {
+		return err
+	}
+	return w.watchParentsOf(ctx, touched)
 }
 
 // heirs returns the tables that inherit from the target, and hold some of these rows. They may have more columns.

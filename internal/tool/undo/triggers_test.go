@@ -63,12 +63,6 @@ func TestWhatATriggerChangesOutOfSightIsNamed(t *testing.T) {
 		"past the parent": {
 			"update customer set stamp = now() where id = (select customer_id from head where id = h for update)", "", "rows of public.customer,",
 		},
-		"by the parent's own trigger": {
-			"perform touch(h)", `
-			create function up() returns trigger language plpgsql as
-				'begin update customer set stamp = now() where id = new.customer_id; return null; end';
-			create trigger up after update on head for each row execute function up();`, "rows of public.customer,",
-		},
 		"by a foreign key's ON DELETE": {
 			"delete from other; insert into other values (1)",
 			"create table note (id int references other on delete cascade); insert into note values (1);", "rows of public.note,",
@@ -181,4 +175,52 @@ func TestARowThatIsWrittenTwiceBeforeADeferredTriggerGoesBack(t *testing.T) {
 	w.csv("code,other", "a,b", "b,a")
 	w.roundTrip(`{writeMode: Atomic, target: {table: t, key: [code]},
 		columns: [{name: other, lookup: {table: t, match: {code: other}, select: id}}]}`, "2 inserted")
+}
+
+func TestAParentsParentGetsItsOldValues(t *testing.T) {
+	const schema = `
+		create table customer (id serial primary key, code text unique not null, balance int not null default 0, changed timestamptz);
+		create table t (id int primary key, customer_id int not null references customer, total int not null default 0);
+		create table line (t_id int references t, amount int, primary key (t_id, amount));
+		create function total() returns trigger language plpgsql as $$begin
+			update t set total = (select coalesce(sum(amount), 0) from line where t_id = t.id) where id in (new.t_id, old.t_id);
+			return null; end$$;
+		create trigger total after insert or update or delete on line for each row execute function total();
+		create function balance() returns trigger language plpgsql as $$begin
+			update customer set balance = balance + coalesce(new.total, 0) - coalesce(old.total, 0)
+			where id in (new.customer_id, old.customer_id);
+			return null; end$$;
+		create trigger balance after insert or update or delete on t for each row execute function balance();
+		create function stamp() returns trigger language plpgsql as $$begin new.changed = clock_timestamp(); return new; end$$;
+		create trigger stamp before update on customer for each row execute function stamp();
+		insert into customer (code) values ('old')`
+	const spec = `
+groupBy: [id]
+columns: [{name: customer_id, lookup: {table: customer, match: {code: customer}, select: id, onMissing: Create}}]
+children: [{name: lines, target: {table: line}}]`
+	for _, customer := range []string{"old", "new"} {
+		t.Run(customer, func(t *testing.T) {
+			w := newWorld(t, schema)
+			w.csv("id,customer,amount", "9,"+customer+",3", "9,"+customer+",4")
+			w.roundTrip(spec, "1 inserted")
+		})
+	}
+}
+
+func TestParentsOnACycleGetTheirOldValues(t *testing.T) {
+	lineageWorld(t, "perform touch(h)", `
+		alter table customer add head_id int references head; update customer set head_id = id;
+		create function up() returns trigger language plpgsql as
+			'begin update customer set stamp = clock_timestamp() where id = new.customer_id; return null; end';
+		create trigger up after update of total on head for each row execute function up();
+		create function back() returns trigger language plpgsql as
+			'begin update head set stamp = clock_timestamp() where id = new.head_id; return null; end';
+		create trigger back after update on customer for each row execute function back();`).roundTrip(mixed, "1 deleted")
+}
+
+func TestAParentComesBackThatAParentsTriggerWrites(t *testing.T) {
+	lineageWorld(t, "perform touch(h)", `
+		create function up() returns trigger language plpgsql as
+			'begin update customer set stamp = now() where id = new.customer_id; return null; end';
+		create trigger up after update on head for each row execute function up();`).roundTrip(mixed, "1 deleted")
 }
