@@ -62,8 +62,8 @@ func (r *recorder) keepChecksums(ctx context.Context, rows int64) error {
 	for _, plan := range plans {
 		writes.SQL = slices.Concat(writes.SQL, plan.SQL(false), plan.SQL(true))
 	}
-	if r.prepared.objects != nil {
-		writes.SQL = append(writes.SQL, r.prepared.objects.SQL()...)
+	if r.objects != nil {
+		writes.SQL = append(writes.SQL, r.objects.SQL()...)
 	}
 	writes.Removes = r.plan.May(row.Delete, row.Merge) || r.plan.Missing != nil || len(keeper.Members) > 0
 	return r.Claim.Tx(ctx, func(tx pgx.Tx) error { return keeper.KeepChecksums(ctx, tx, writes) })
