@@ -136,8 +136,8 @@ type draft struct {
 	chose  bool
 	// awaits says that the search under way has found a stored row that the source unsettles.
 	awaits bool
-	// isRoot says that it matches its own search for a row to inherit from, and so needs no other.
-	isRoot bool
+	// rootOf is a search for a row to inherit from that it matches itself. It then needs no other.
+	rootOf *mapping.Search
 	// ownReasons counts the reasons that it had before the table's constraints judged it.
 	ownReasons int
 	// guesses are what unknown slots will hold, unless the import removes the row that gave them.

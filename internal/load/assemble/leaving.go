@@ -92,7 +92,7 @@ func (c *Assembler) Review(ctx context.Context, db *postgres.DB) (again bool, _ 
 
 // overlook takes out of the results of the seeker's probes the hidden rows, and a root's own.
 func (b *Batch) overlook(ctx context.Context, search *mapping.Search, drafts []*draft) error {
-	hasRoots := slices.ContainsFunc(drafts, func(d *draft) bool { return d.isRoot })
+	hasRoots := slices.ContainsFunc(drafts, func(d *draft) bool { return d.rootOf == search })
 	if len(b.withdrawn) == 0 && !hasRoots || search.Provider == nil || search.Provider.Watch == nil {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (b *Batch) overlook(ctx context.Context, search *mapping.Search, drafts []*
 	}
 	for i, d := range drafts {
 		var own [16]byte
-		if d.isRoot && owns[i].Result != nil {
+		if d.rootOf == search && owns[i].Result != nil {
 			own = w.hash(owns[i].Result.Texts(nil))
 		}
 		b.seeker.probes[i].Result = w.visible(found[i].Result, own)

@@ -28,9 +28,6 @@ func (b resolver) resolveAll(ctx context.Context, lookups []*mapping.Lookup, dra
 		if err := b.resolve(ctx, found, drafts); err != nil {
 			return err
 		}
-		for i := 0; found.Kind == mapping.Inheritance && i < len(drafts); i++ {
-			drafts[i].isRoot = false
-		}
 	}
 	return nil
 }
@@ -76,7 +73,7 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 		}
 	}
 	for _, d := range seeking {
-		if d.isRoot {
+		if d.rootOf == found.Searches[0] {
 			continue
 		}
 		if missed := misses[d]; missed != nil {
@@ -105,58 +102,6 @@ func (b resolver) find(ctx context.Context, search *mapping.Search, probes []*lo
 		return b.finders[search].Find(ctx, b.db, probes)
 	}
 	return b.finders[search].FindNow(ctx, b.db, probes)
-}
-
-// seekers returns the drafts to which a lookup applies.
-func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
-	search := found.Searches[0]
-	except := func(skip func(*draft) bool) []*draft { return slices.DeleteFunc(slices.Clone(drafts), skip) }
-	switch {
-	case found.CreatesForNewRows():
-		return except(func(d *draft) bool {
-			if d.Is(row.Existing) {
-				b.postpone(d, found, nil)
-			}
-			return d.Is(row.Existing)
-		}), nil
-	case found.Kind == mapping.SurvivorLookup:
-		return except(func(d *draft) bool { return d.Op != row.Merge }), nil
-	case found.Kind == mapping.ForeignKey && search.Provider != nil && b.pass != First:
-		return nil, nil // The parent may be in the same statement, so the server decides.
-	case found.Kind != mapping.ColumnLookup && search.Provider != nil:
-		if found.Kind == mapping.Inheritance {
-			b.freeze(drafts)
-		}
-		// A row neither inherits from itself nor waits for itself.
-		b.probe(search, drafts)
-		itself, err := linker(b).findingThemselves(ctx, search, drafts)
-		return except(func(d *draft) bool { return d.Op.Removes() || itself[d] && !b.seeksAsRoot(d, found) }), err
-	case found.Kind == mapping.ForeignKey && b.Plan.May(row.Delete, row.Merge):
-		return except(func(d *draft) bool { return d.Op.Removes() }), nil
-	}
-	return drafts, nil
-}
-
-// seeksAsRoot reports whether a draft that matches its own search now seeks the other rows that do.
-// It waits for those before it in the source, and fills only its empty columns.
-func (b resolver) seeksAsRoot(d *draft, found *mapping.Lookup) bool {
-	search := found.Searches[0]
-	if found.Kind != mapping.Inheritance || found.Override || !search.Provider.MayMatchSeveral {
-		return false
-	}
-	wants := len(filled(d, found)) > 0
-	if b.pass != First {
-		d.isRoot = wants
-		return wants
-	}
-	link := linker(b).offer(d, search)
-	link.Kind = row.Queues
-	d.Links = append(d.Links, link)
-	if wants {
-		d.Flags |= row.Pending
-		b.postpone(d, found, nil)
-	}
-	return false
 }
 
 // answer applies the result of a draft's probe, and reports whether that ends its lookup.
@@ -382,61 +327,6 @@ func (b resolver) missing(d *draft, found *mapping.Lookup, missed *miss) {
 	}
 }
 
-// fill gives each miss the other values of the row to create. It returns those of the unanswered drafts that can go on.
-func (b resolver) fill(found *mapping.Lookup, all []*draft, misses map[*draft]*miss, unanswered []*draft) []*draft {
-	against := map[*draft]*row.Reason{}
-	for _, d := range all { // Every cell counts as evidence of its field's spelling.
-		values, reason := b.fillsOf(d, found.Searches[0])
-		if missed := misses[d]; missed != nil && missed.creatable(d, found) {
-			missed.probe.Fills = values
-			against[d] = reason
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(unanswered), func(d *draft) bool {
-		if against[d] != nil {
-			b.fail(d, *against[d], found.Into...)
-		}
-		return against[d] != nil
-	})
-}
-
-// create adds the rows that the drafts refer to, and returns the drafts still unanswered.
-func (b resolver) create(ctx context.Context, found *mapping.Lookup, drafts []*draft, misses map[*draft]*miss) (unanswered []*draft, err error) {
-	search := found.Searches[0]
-	var asking []*draft
-	var probes []*lookup.Probe
-	for _, d := range drafts {
-		if missed := misses[d]; missed != nil && missed.creatable(d, found) && (missed.needs == nil || b.pass == Final) {
-			asking, probes = append(asking, d), append(probes, &missed.probe)
-		}
-	}
-	refused, err := search.Create(ctx, b.db, probes, b.Insert)
-	if err != nil {
-		return nil, err
-	}
-	for i, d := range asking {
-		if _, was := refused[string(probes[i].Key)]; !was {
-			d.Flags |= row.Creator
-		}
-	}
-	if err := b.finders[search].FindNow(ctx, b.db, probes); err != nil {
-		return nil, err
-	}
-	for _, d := range drafts {
-		missed := misses[d]
-		if missed == nil {
-			unanswered = append(unanswered, d)
-		} else if missed.probe.Result != nil {
-			b.take(d, found, search, missed.probe.Result)
-		} else if reason, was := refused[string(missed.probe.Key)]; was {
-			b.fail(d, reason, found.Into...)
-		} else {
-			unanswered = append(unanswered, d)
-		}
-	}
-	return unanswered, nil
-}
-
 // fills reports whether a lookup has a say in a slot of the draft.
 func fills(d *draft, found *mapping.Lookup, slot *mapping.Slot) bool {
 	return found.Kind != mapping.Inheritance || found.Override || d.Values[slot.Index] == nil && d.states[slot.Index] != unknown
@@ -444,8 +334,4 @@ func fills(d *draft, found *mapping.Lookup, slot *mapping.Slot) bool {
 
 func filled(d *draft, found *mapping.Lookup) []*mapping.Slot {
 	return slices.DeleteFunc(slices.Clone(found.Into), func(slot *mapping.Slot) bool { return !fills(d, found, slot) })
-}
-
-func (m *miss) creatable(d *draft, found *mapping.Lookup) bool {
-	return m.readable && m.search == found.Searches[0] && !d.Op.Removes() && !d.record.Filtered
 }
