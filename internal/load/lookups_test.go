@@ -136,14 +136,29 @@ func TestRepeatsThatWaitForALookupMayDifferInIgnoredFields(t *testing.T) {
 }
 
 func TestALookupForNewRowsCreatesNothingForAStoredOne(t *testing.T) {
+	const brands = "create table brand (id serial primary key, code text); insert into brand (code) values ('old');"
+	const brand = "{name: brand, writeOn: Insert, lookup: {table: brand, match: {code: code}, select: id, onMissing: Create}}"
+	const table = "create table t (id int primary key, brand int not null references brand, n int); insert into t values (1, 1, 0)"
 	for _, operation := range []string{"Insert", "Upsert"} {
 		t.Run(operation, func(t *testing.T) {
-			w := newWorld(t, `create table brand (id serial primary key, code text); insert into brand (code) values ('old');
-				create table t (id int primary key, brand int not null references brand, n int); insert into t values (1, 1, 0)`)
+			w := newWorld(t, brands+table)
 			w.csv("id,code,n", "1,unused,0", "2,new,0")
-			w.load("{operation: " + operation + `, columns: [{name: brand, writeOn: Insert,
-				lookup: {table: brand, match: {code: code}, select: id, onMissing: Create}}]}`).gives("1 inserted, 1 unchanged")
+			w.load("{operation: " + operation + ", columns: [" + brand + "]}").gives("1 inserted, 1 unchanged")
 			w.has("select t.id, code from brand left join t on brand = brand.id order by 1", "1|old", "2|new")
 		})
 	}
+	t.Run("SQL sees the stored value", func(t *testing.T) {
+		w := newWorld(t, brands+table)
+		w.csv("id,code", "1,unused")
+		w.load("{operation: Upsert, columns: [" + brand + ", {name: 'n', sql: new.brand * 100}]}").gives("1 updated")
+		w.has("select n, (select count(*) from brand) from t", "100|1")
+	})
+	t.Run("a child", func(t *testing.T) {
+		w := newWorld(t, brands+`create table t (id int primary key); insert into t values (1);
+			create table line (t_id int references t, no int, brand int references brand, n int, primary key (t_id, no));
+			insert into line values (1, 1, 1, 0)`)
+		w.csv("id,no,code,n", "1,1,unused,5", "1,2,new,0")
+		w.load("{operation: Upsert, groupBy: [id], children: [{name: lines, target: {table: line}, columns: [" + brand + "]}]}").gives("1 updated")
+		w.has("select no, code, n from brand left join line on brand = brand.id order by 1", "1|old|5", "2|new|0")
+	})
 }

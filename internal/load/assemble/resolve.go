@@ -64,6 +64,11 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 		}
 		seeking = unanswered
 	}
+	if found.IsForNewRows() {
+		if seeking, err = b.excuseStored(ctx, found, seeking, misses); err != nil {
+			return err
+		}
+	}
 	if len(found.Searches[0].Fills) > 0 {
 		seeking = b.fill(found, drafts, misses, seeking)
 	}

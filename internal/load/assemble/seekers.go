@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"longshore.dev/longshore/internal/load/evaluate"
 	"longshore.dev/longshore/internal/load/mapping"
 	"longshore.dev/longshore/internal/load/row"
 )
@@ -12,8 +13,6 @@ import (
 func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*draft) ([]*draft, error) {
 	search := found.Searches[0]
 	switch {
-	case found.CreatesForNewRows():
-		return b.onlyNew(found, drafts), nil
 	case found.Kind == mapping.SurvivorLookup:
 		return except(drafts, func(d *draft) bool { return d.Op != row.Merge }), nil
 	case found.Kind == mapping.ForeignKey && search.Provider != nil && b.pass != First:
@@ -28,18 +27,6 @@ func (b resolver) seekers(ctx context.Context, found *mapping.Lookup, drafts []*
 
 func except(drafts []*draft, skip func(*draft) bool) []*draft {
 	return slices.DeleteFunc(slices.Clone(drafts), skip)
-}
-
-// onlyNew leaves out the drafts whose key is stored. The lookup's column stays unknown for them.
-func (b resolver) onlyNew(found *mapping.Lookup, drafts []*draft) (seeking []*draft) {
-	for _, d := range drafts {
-		if d.Is(row.Existing) {
-			b.postpone(d, found, nil)
-		} else {
-			seeking = append(seeking, d)
-		}
-	}
-	return seeking
 }
 
 // seekersOfOthers is seekers for a search of the target. A row neither inherits from itself nor waits for itself.
@@ -76,4 +63,33 @@ func (b resolver) queue(d *draft, found *mapping.Lookup) {
 		d.Flags |= row.Pending
 		b.postpone(d, found, nil)
 	}
+}
+
+// excuseStored takes the drafts for which a lookup IsForNewRows has found nothing. It returns those that are not known to be stored.
+func (b resolver) excuseStored(ctx context.Context, found *mapping.Lookup, unanswered []*draft, misses map[*draft]*miss) ([]*draft, error) {
+	key := &b.Plan.Key
+	if len(key.Slots) == 0 || !key.Indexed && b.pass == First { // With no index, each batch would scan the table.
+		return unanswered, nil
+	}
+	drafts := map[*row.Row]*draft{}
+	var keyed []*row.Row
+	for _, d := range unanswered {
+		isOpen := func(slot *mapping.Slot) bool { return d.Values[slot.Index] == nil || slot.SQL != nil }
+		if misses[d] != nil && !d.Op.Removes() && !d.Is(row.JustInserted) && !slices.ContainsFunc(key.Slots, isOpen) {
+			drafts[&d.Row] = d
+			keyed = append(keyed, &d.Row)
+		}
+	}
+	isWriting := b.pass == Final || b.pass == Provisional
+	stored, err := evaluate.Present(ctx, b.db, b.Plan, keyed, isWriting && b.Plan.MayUpdate())
+	excused := map[*draft]bool{}
+	for _, r := range stored {
+		d := drafts[r]
+		excused[d] = true
+		d.states[found.Into[0].Index] = absent
+		if b.pass == First { // Its stored row may be gone by its turn.
+			d.Flags |= row.Pending
+		}
+	}
+	return except(unanswered, func(d *draft) bool { return excused[d] }), err
 }

@@ -8,10 +8,13 @@ import (
 	"longshore.dev/longshore/internal/postgres"
 )
 
-// present returns the rows whose key is in the table, and leaves them as they are.
-func present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) (found []*row.Row, err error) {
-	keys := keysIn(plan, rows, plan.Key.Slots)
-	if err := locate(ctx, db, plan, keys, ""); err != nil {
+// Present returns the rows whose key is in the table, and leaves them as they are. It may lock the stored rows for an update.
+func Present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, locks bool) (found []*row.Row, err error) {
+	keys, lock := keysIn(plan, rows, plan.Key.Slots), ""
+	if locks {
+		lock = lockForUpdate
+	}
+	if err := locate(ctx, db, plan, keys, lock); err != nil {
 		return nil, err
 	}
 	for i, r := range rows {
@@ -20,27 +23,6 @@ func present(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*r
 		}
 	}
 	return found, nil
-}
-
-// FlagExisting flags the records of those rows whose key is stored. Where they may be updated, it locks the stored rows.
-func FlagExisting(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row, records []row.Record) error {
-	keys, lock := keysIn(plan, rows, plan.Key.Slots), ""
-	if plan.MayUpdate() {
-		lock = lockForUpdate
-	}
-	var sought []*row.Row
-	for i, r := range rows {
-		if plan.Key.Known(r) && !plan.Key.IsNew(r) {
-			sought = append(sought, keys[i])
-		}
-	}
-	err := locate(ctx, db, plan, sought, lock)
-	for i, key := range keys {
-		if key.Stored.Rows > 0 {
-			records[i].Flags |= row.Existing
-		}
-	}
-	return err
 }
 
 // keysIn returns, for each row, one that holds nothing but a key: the row's values in these slots.

@@ -53,9 +53,9 @@ func Lock(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.
 
 // refresh returns the Fresh rows whose key has been stored since the comparison. They are Fresh no more, and undecided.
 func refresh(ctx context.Context, db *postgres.DB, plan *mapping.Plan, rows []*row.Row) ([]*row.Row, error) {
-	stored, err := present(ctx, db, plan, row.Where(rows, func(r *row.Row) bool {
+	stored, err := Present(ctx, db, plan, row.Where(rows, func(r *row.Row) bool {
 		return r.Is(row.Fresh) && !r.Is(row.Pending) && !plan.Key.IsNew(r)
-	}))
+	}), false)
 	for _, r := range stored {
 		r.Flags &^= row.Fresh
 		r.Reconsider()
@@ -118,7 +118,7 @@ func (p *pass) refuseUnlockable(ctx context.Context, rows []*row.Row) error {
 		return nil
 	}
 	unmatched := func(r *row.Row) bool { return r.Stored.Rows == 0 && !r.Stopped() }
-	seen, err := present(ctx, p.db, p.plan, row.Where(rows, unmatched))
+	seen, err := Present(ctx, p.db, p.plan, row.Where(rows, unmatched), false)
 	if err != nil {
 		return err
 	}

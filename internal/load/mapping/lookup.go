@@ -73,9 +73,9 @@ type Fill struct {
 // IsForKey reports whether the lookup gives a part of the key.
 func (l *Lookup) IsForKey() bool { return l.Kind == ColumnLookup && l.Into[0].InKey }
 
-// CreatesForNewRows reports whether the lookup may add a row, for a column that no update writes.
-func (l *Lookup) CreatesForNewRows() bool {
-	return l.OnMissing == v1alpha1.ActionCreate && l.Into[0].InsertOnly && !l.IsForKey()
+// IsForNewRows reports whether a stored row has no use for what the lookup gives.
+func (l *Lookup) IsForNewRows() bool {
+	return l.Kind == ColumnLookup && l.Into[0].InsertOnly && !l.IsForKey() && !l.LeadsOn
 }
 
 // mayReferToSource reports whether the lookup fills a column outside the key, and may do so from another row of the source.

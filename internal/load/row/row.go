@@ -73,8 +73,6 @@ const (
 	Closing
 	// JustInserted: it is Closing, and its first write was an insert.
 	JustInserted
-	// Existing: it is being made again, and its key is stored.
-	Existing
 )
 
 // Row is one row on its way to the table.

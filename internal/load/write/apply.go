@@ -153,14 +153,7 @@ func (a *applier) remake(ctx context.Context, tx pgx.Tx, rows []*row.Row, pass a
 	if !slices.ContainsFunc(rows, isPending) {
 		return rows, nil
 	}
-	db, pending := a.Committer.DB().Within(tx), row.Where(rows, isPending)
-	records := row.Records(pending)
-	if slices.ContainsFunc(a.Plan.Lookups, (*mapping.Lookup).CreatesForNewRows) {
-		if err := evaluate.FlagExisting(ctx, db, a.Plan, pending, records); err != nil {
-			return nil, err
-		}
-	}
-	remade, err := a.batch.Assemble(ctx, db, records, pass)
+	remade, err := a.batch.Assemble(ctx, a.Committer.DB().Within(tx), row.Records(row.Where(rows, isPending)), pass)
 	if err != nil {
 		return nil, err
 	}

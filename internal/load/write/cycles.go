@@ -75,9 +75,8 @@ func (a *applier) closing(ctx context.Context, tx pgx.Tx, open cycles) ([]*row.R
 		case row.Inserts:
 			records[i].Flags = row.Closing | row.JustInserted
 		case row.Updates:
-			records[i].Flags = row.Closing | row.Existing
+			records[i].Flags = row.Closing
 		default:
-			records[i].Flags = row.Existing
 		}
 	}
 	closing, err := a.closer.Assemble(ctx, a.Committer.DB().Within(tx), records, assemble.Final)
