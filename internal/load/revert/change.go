@@ -108,8 +108,21 @@ func (c *change) leaves(key catalog.ForeignKey) bool {
 }
 
 // oldKey returns the values of the row's key before the run. It is nil if there is none, or a part of it is generated.
-func (c *change) oldKey() (values []*string) {
-	for _, name := range c.table.Key {
+func (c *change) oldKey() []*string { return c.oldValuesOf(c.table.Key) }
+
+// referredTo reports whether the row referred to a parent by a key before the run.
+func (c *change) referredTo(parent *change, key catalog.ForeignKey) bool {
+	if c.isNew() || parent.isNew() {
+		return false
+	}
+	old := c.oldValuesOf(key.Columns)
+	isSame := func(a, b *string) bool { return a != nil && b != nil && *a == *b }
+	return old != nil && slices.EqualFunc(old, parent.oldValuesOf(key.ParentColumns), isSame)
+}
+
+// oldValuesOf is nil if one of the columns is generated.
+func (c *change) oldValuesOf(columns []string) (values []*string) {
+	for _, name := range columns {
 		i := slices.Index(c.table.Columns, name)
 		if i < 0 {
 			return nil

@@ -19,11 +19,13 @@ type holds struct {
 	// held lists those that must stay. holding says which rows each would hold in place if it stayed.
 	held    []*change
 	holding map[*change][]*change
+	// followers has, for a row whose key goes back, the rows that would refer to its old key.
+	followers map[*change][]*change
 }
 
 // release returns those of the found rows that can go back with no effect on any other row. The rest get their reason.
 func (r *Run) release(ctx context.Context, found []*change) ([]*change, error) {
-	h := &holds{tx: r.tx, going: map[oldrows.Place]*change{}, holding: map[*change][]*change{}}
+	h := &holds{tx: r.tx, going: map[oldrows.Place]*change{}, holding: map[*change][]*change{}, followers: map[*change][]*change{}}
 	for _, c := range found {
 		c.why = ""
 		if !c.Deleted {
@@ -39,11 +41,14 @@ func (r *Run) release(ctx context.Context, found []*change) ([]*change, error) {
 		}
 	}
 	followed := 0
-	for followed < len(h.held) { // Holding a parent adds it to the list.
-		child := h.held[followed]
+	for followed < len(h.held) { // Holding a row adds it to the list.
+		stays := h.held[followed]
 		followed++
-		for _, parent := range h.holding[child] {
-			h.hold(parent, referredToBy(child.table.Table))
+		for _, parent := range h.holding[stays] {
+			h.hold(parent, referredToBy(stays.table.Table))
+		}
+		for _, child := range h.followers[stays] {
+			h.hold(child, "its row of "+stays.table.Table+" is left")
 		}
 	}
 	return slices.DeleteFunc(found, func(c *change) bool { return c.why != "" }), nil
@@ -83,6 +88,9 @@ func (h *holds) follow(ctx context.Context, key catalog.ForeignKey, parents []*c
 	_, err := pgx.ForEachRow(rows, []any{&n, &at.Table, &at.TID}, func() error {
 		if child := h.going[at]; child != nil && child.drops(key.Columns) {
 			h.holding[child] = append(h.holding[child], parents[n])
+			if child.referredTo(parents[n], key) {
+				h.followers[parents[n]] = append(h.followers[parents[n]], child)
+			}
 		} else {
 			h.hold(parents[n], why)
 		}

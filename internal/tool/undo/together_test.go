@@ -207,3 +207,21 @@ children:
 		"2 inserted")
 	w.has("select messages[1] like '%is too long or of another type for it, so it cannot be created' from longshore.reject", "t")
 }
+
+func TestAnEditedChildKeepsOnlyItsOwnParentsNewKey(t *testing.T) {
+	w := newWorld(t, `
+		create table t (id int primary key, title text unique);
+		create table part (actor int, film int references t on update cascade, note text, primary key (actor, film));
+		create table copy (id int primary key, film int references t on update cascade);
+		insert into t values (1, 'a'), (2, 'b'), (3, 'c');
+		insert into part values (1, 1), (2, 1), (2, 2), (3, 3); insert into copy values (1, 1), (2, 2), (3, 3)`)
+	w.csv("title,id", "a,101", "b,102", "c,103")
+	w.load("{operation: Update, target: {table: t, key: [title]}}", "3 updated")
+	w.Exec("update part set note = 'edited' where actor = 1")
+	w.undo(
+		"copy id = 1: its row of public.t is left",
+		"part (actor, film) = (1,101): it has changed since",
+		"part (actor, film) = (2,101): its row of public.t is left",
+		"t title = a: a row of public.part refers to it")
+	w.has("select id from t order by title", "101", "2", "3")
+}
