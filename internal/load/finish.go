@@ -28,6 +28,9 @@ func (r *recorder) succeed(ctx context.Context, tx pgx.Tx, confirmed *spool.Log)
 	}
 	foundStored := rows.Unchanged > 0 && !r.target.isEmpty && !r.plan.May(row.Delete)
 	r.record.Loaded = r.record.Loaded || rows.Inserted+rows.Updated > 0 || foundStored
+	if err := r.keeper.KeepEndChecksums(ctx, tx); err != nil {
+		return err
+	}
 	if err := compare.SaveApplied(ctx, tx, r.Claim, confirmed); err != nil {
 		return err
 	}
@@ -129,7 +132,12 @@ func (r *recorder) outcomeOf(ctx context.Context, err error) (v1alpha1.Outcome, 
 		rows = r.source.Tally.Rows()
 	}
 	err = cmp.Or(err, r.keepOutcome(rows))
-	err = r.Claim.Runs().Fail(ctx, r.record, err, func(tx pgx.Tx) error { return r.keepReport(ctx, tx) })
+	err = r.Claim.Runs().Fail(ctx, r.record, err, func(tx pgx.Tx) error {
+		if err := r.keeper.KeepEndChecksums(ctx, tx); err != nil {
+			return err
+		}
+		return r.keepReport(ctx, tx)
+	})
 	return r.record.Outcome, err
 }
 

@@ -50,7 +50,15 @@ func (r *recorder) keeperForRun() *oldrows.Keeper {
 // keepChecksums comes before the first of so many rows is written.
 func (r *recorder) keepChecksums(ctx context.Context, rows int64) error {
 	keeper := r.keeperForRun()
-	if keeper == nil || rows == 0 || r.DB.IsTrial() {
+	if keeper == nil || r.DB.IsTrial() {
+		return nil
+	}
+	if r.history.resumes != nil && !r.assists {
+		if err := r.Claim.Tx(ctx, func(tx pgx.Tx) error { return keeper.Resume(ctx, tx) }); err != nil {
+			return err
+		}
+	}
+	if rows == 0 {
 		return nil
 	}
 	writes := oldrows.Writes{Tables: r.plan.WrittenTables(), Rows: rows, Updates: r.plan.MayUpdate()}

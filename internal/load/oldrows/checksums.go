@@ -33,7 +33,7 @@ type Writes struct {
 
 // KeepChecksums records those of the tables that the writes' effects may change. It does nothing once the run has recorded anything.
 func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) error {
-	changed, err := changedByEffects(ctx, tx, writes)
+	changed, sources, err := changedByEffects(ctx, tx, writes)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) er
 		return err
 	}
 	room := max(checksumRows, checksumsPerRow*writes.Rows)
-	for _, name := range slices.Sorted(maps.Keys(changed)) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(changed)), sources) {
 		table, err := describeReadable(ctx, tx, name)
 		if err != nil {
 			return err
@@ -56,7 +56,15 @@ func (k *Keeper) KeepChecksums(ctx context.Context, tx pgx.Tx, writes Writes) er
 			continue
 		}
 		room -= table.EstimatedRows
-		layout := Layout{Table: name, Culprit: changed[name], Settings: k.settings}
+		k.awaitsEnd = true
+		if err := k.keepLayout(ctx, tx, Layout{Table: name, Checksum: notYet, AtEnd: true, Settings: k.settings}); err != nil {
+			return err
+		}
+		culprit, isChanged := changed[name]
+		if !isChanged {
+			continue
+		}
+		layout := Layout{Table: name, Culprit: culprit, Settings: k.settings}
 		if layout.Checksum, err = checksum(ctx, tx, table); err != nil {
 			return err
 		}
@@ -93,20 +101,29 @@ func doubtsAbout(ctx context.Context, tx pgx.Tx, sql []string) (doubts []string,
 
 // HasItsChecksum reports whether the layout's table holds what it did when its Checksum was taken.
 func (l Layout) HasItsChecksum(ctx context.Context, tx pgx.Tx) (bool, error) {
+	if l.Checksum == notYet {
+		return false, nil
+	}
+	now, err := l.checksumNow(ctx, tx)
+	return now == l.Checksum, err
+}
+
+// checksumNow gives notYet for a table that the role cannot read in full.
+func (l Layout) checksumNow(ctx context.Context, tx pgx.Tx) (string, error) {
 	before, err := l.Settings.Set(ctx, tx)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	table, err := describeReadable(ctx, tx, l.Table)
-	var now string
+	now := notYet
 	if table != nil {
 		now, err = checksum(ctx, tx, table)
 	}
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	_, err = before.Set(ctx, tx)
-	return now == l.Checksum, err
+	return now, err
 }
 
 func checksum(ctx context.Context, tx pgx.Tx, table *catalog.Table) (sum string, err error) {
@@ -130,7 +147,8 @@ func describeReadable(ctx context.Context, tx pgx.Tx, name string) (*catalog.Tab
 }
 
 // changedByEffects returns the tables that the effects of these writes may change, each with its Layout.Culprit.
-func changedByEffects(ctx context.Context, tx pgx.Tx, writes Writes) (map[string]string, error) {
+// sources has the other tables that those changes may depend on.
+func changedByEffects(ctx context.Context, tx pgx.Tx, writes Writes) (changed map[string]string, sources []string, _ error) {
 	var written []uint32
 	for _, table := range writes.Tables {
 		written = append(written, table.OID)
@@ -146,18 +164,25 @@ func changedByEffects(ctx context.Context, tx pgx.Tx, writes Writes) (map[string
 		return table, err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	changed := map[string]string{}
+	changed = map[string]string{}
 	for i := range reached {
 		all, err := effects.Read(ctx, tx, &reached[i], nil)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, effect := range all {
 			names, err := ChangedBy(ctx, tx, effect)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
+			}
+			read, err := SourcesOf(ctx, tx, effect)
+			if err != nil {
+				return nil, nil, err
+			}
+			if len(names) > 0 {
+				sources = slices.Concat(sources, read, []string{reached[i].Name})
 			}
 			var culprit string
 			if !effect.IsTrigger() {
@@ -168,7 +193,12 @@ func changedByEffects(ctx context.Context, tx pgx.Tx, writes Writes) (map[string
 			}
 		}
 	}
-	return changed, nil
+	sources = slices.DeleteFunc(sources, func(name string) bool {
+		_, isChanged := changed[name]
+		return isChanged
+	})
+	slices.Sort(sources)
+	return changed, slices.Compact(sources), nil
 }
 
 // ChangedBy returns the full names of the tables and views that an effect may leave changed. A partition counts with its table.
@@ -178,12 +208,18 @@ func ChangedBy(ctx context.Context, tx pgx.Tx, effect effects.Effect) ([]string,
 	if !effect.IsTrigger() {
 		bareNames = slices.Concat(bareNames, effect.Inserts)
 	}
+	return fullNames(ctx, tx, bareNames)
+}
+
+// fullNames returns the application's tables and views that have one of these names, in any schema.
+func fullNames(ctx context.Context, tx pgx.Tx, bareNames []string) ([]string, error) {
 	if len(bareNames) == 0 {
 		return nil, nil
 	}
 	rows, _ := tx.Query(ctx, `
 		SELECT `+catalog.QualifiedName("c.oid")+` FROM pg_class c
-		WHERE relname = ANY ($1::text[]::name[]) AND relkind IN ('r', 'p', 'v') AND NOT relispartition AND relpersistence <> 't'`, bareNames)
+		WHERE relname = ANY ($1::text[]::name[]) AND relkind IN ('r', 'p', 'v') AND NOT relispartition AND relpersistence <> 't'
+		  AND relnamespace::regnamespace::text NOT IN ('pg_catalog', 'information_schema', 'longshore')`, bareNames)
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	slices.Sort(names)
 	return names, err

@@ -37,6 +37,8 @@ type Keeper struct {
 	scattered sync.Map
 	// settled is the ID of the last page that RunDeferredOfObjects has seen.
 	settled atomic.Int64
+	// awaitsEnd says that the run has checksums to take at its end.
+	awaitsEnd bool
 }
 
 // NewKeeper returns a keeper for writes in transactions like db's.

@@ -31,8 +31,9 @@ type Layout struct {
 	Elsewhere int `json:"elsewhere,omitempty"`
 	// Conversion is the ID of the table's last currency conversion at the time, or 0. The old amounts are in the currency that it gave.
 	Conversion int64 `json:"conversion,omitempty"`
-	// Checksum is set for a page of no rows. It is of all that the table held before the run.
+	// Checksum is set for a page of no rows. It is of all that the table held before the run, or with AtEnd after it.
 	Checksum string `json:"checksum,omitempty"`
+	AtEnd    bool   `json:"atEnd,omitempty"`
 	// Culprit goes with Checksum. It names an expression, such as a check, that may write the table.
 	Culprit string `json:"culprit,omitempty"`
 	// Doubts goes with a Checksum of no table. It has a sentence for each thing that the import's own SQL may have written.

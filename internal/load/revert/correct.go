@@ -68,12 +68,13 @@ func (r *Run) readBack(ctx context.Context, rows []*change) (altered []*change, 
 	return altered, err
 }
 
-// insist writes the old values with the triggers off, if the role may do that. It returns the rows that still differ.
+// insist writes the old values with the triggers off, if the role may do that and they still hold.
+// It returns the rows that still differ.
 func (r *Run) insist(ctx context.Context, altered []*change) ([]*change, error) {
 	t := altered[0].table
-	rows := correctable(altered)
-	if len(rows) == 0 {
-		return altered, nil
+	rows, err := r.withoutOutdated(ctx, correctable(altered))
+	if err != nil || len(rows) == 0 {
+		return altered, err
 	}
 	silence, err := t.silenceFor(ctx, r.tx, rows)
 	if err != nil || silence.off == nil {

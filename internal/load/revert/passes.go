@@ -22,6 +22,9 @@ var errAgain = errors.New("the pass is rolled back")
 // A row that is left may show that others should not have gone back. So a pass that leaves any is rolled back, until
 // one learns nothing new. Only the pass after that names its rows, so that they need not be held in memory.
 func Reverse(ctx context.Context, opened *Run, strangers *Strangers, left func(Left) error) (result Result, err error) {
+	if err := opened.findLaterWrites(ctx); err != nil {
+		return result, err
+	}
 	objects := leftObjects{causes: map[string]string{}, reasons: map[int]string{}}
 	learnt := func() int { return strangers.count + len(objects.causes) }
 	for last := false; ; {

@@ -56,8 +56,13 @@ type Run struct {
 	Elsewhere int64
 
 	tables map[string]*table
-	// checksums is by the name of the table.
-	checksums map[string]oldrows.Layout
+	// checksums is from before the run, by the name of the table.
+	checksums    map[string]oldrows.Layout
+	endChecksums []oldrows.Layout
+	// untouched has the tables that the undo found as the run left them.
+	untouched map[string]bool
+	// outdated has, by table, the columns that triggers work out from tables that are not untouched.
+	outdated map[string][]string
 	// settle runs the checks of deferred keys, and settings are those in force.
 	settle   []postgres.Statement
 	settings postgres.Settings
@@ -102,6 +107,10 @@ func Open(ctx context.Context, tx pgx.Tx, id int64, firstXID string) (*Run, erro
 		var layout oldrows.Layout
 		if err := json.Unmarshal([]byte(text), &layout); err != nil {
 			return nil, fmt.Errorf("reading the layout of old rows: %w", err)
+		}
+		if layout.AtEnd {
+			r.endChecksums = append(r.endChecksums, layout)
+			continue
 		}
 		if layout.Checksum != "" {
 			r.doubt(layout.Doubts)

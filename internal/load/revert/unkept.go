@@ -65,7 +65,8 @@ func (r *Run) suspectParents(rows []*change) {
 	}
 }
 
-// clearSuspects runs the deferred triggers, and then names each suspect table that does not have its checksum from before the run.
+// clearSuspects runs the deferred triggers, and then names each suspect table, unless the undo
+// found it as the run left it, and leaves it as the run found it.
 func (r *Run) clearSuspects(ctx context.Context) error {
 	if _, err := r.tx.Exec(ctx, bypass.SettleDeferred); err != nil {
 		return fmt.Errorf("a deferred trigger refuses the tables as the undo would leave them: %w", postgres.Explain(err))
@@ -77,10 +78,14 @@ func (r *Run) clearSuspects(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if same {
+			switch {
+			case !same:
+				why = "which is not as it was before the run"
+			case !r.untouched[name]:
+				why = "which others may have written since the run"
+			default:
 				continue
 			}
-			why = "which is not as it was before the run"
 		}
 		r.doubt([]string{fmt.Sprintf("%s may have changed rows of %s, %s.", r.suspects[name], name, why)})
 	}
