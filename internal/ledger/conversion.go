@@ -75,6 +75,10 @@ type RecordLayout struct {
 	Partial bool `json:"partial,omitempty"`
 	// AddsLines says that `added` marks the rounding lines.
 	AddsLines bool `json:"addsLines,omitempty"`
+	// CopiesLines says that `posted` holds each rounding line as the conversion left it. Older records have no copies.
+	CopiesLines bool `json:"copiesLines,omitempty"`
+	// Attached has a checksum for each foreign key by which triggers had attached rows to the rounding lines then.
+	Attached []string `json:"attached,omitempty"`
 	// Further says that the table had been converted before.
 	Further bool `json:"further,omitempty"`
 	// Restated is for the ConversionReport.

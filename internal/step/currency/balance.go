@@ -38,6 +38,7 @@ func (e resolver) resolveBalance(spec v1alpha1.Balance) (err error) {
 		return err
 	}
 	e.AddsLines = spec.Adjust == v1alpha1.AdjustNewLine
+	e.CopiesLines = e.AddsLines
 	if e.AddsLines {
 		return e.resolveNewLine()
 	}
@@ -75,6 +76,7 @@ func (e *entry) balanced(lines string, columns []string) string {
 	}
 	if e.AddsLines {
 		list.add("added", "false")
+		list.add("posted", "NULL::jsonb")
 	} else {
 		onDebit := "true"
 		if b.credit >= 0 {

@@ -236,6 +236,11 @@ func (s *step) finish(ctx context.Context, tx pgx.Tx, write func() error) error 
 	if err := dropUnchanged(ctx, tx, s.entries.records()); err != nil {
 		return err
 	}
+	for _, e := range s.entries {
+		if err := e.notePosted(ctx, tx); err != nil {
+			return err
+		}
+	}
 	report := s.run.Report.Conversion
 	totals := report.Totals
 	report.Restated = nil

@@ -176,7 +176,5 @@ func leaveWithHeaders(ctx context.Context, tx pgx.Tx, lines *record, all, leavin
 	if err = cmp.Or(err, rehearsal.Rollback(ctx)); err != nil {
 		return 0, err
 	}
-	moved, err := tx.Exec(ctx, fmt.Sprintf("WITH moved AS (DELETE FROM %s WHERE ctid = ANY ($1) RETURNING *) INSERT INTO %s TABLE moved",
-		lines.Values(), lines.changed()), places)
-	return moved.RowsAffected(), err
+	return lines.setAside(ctx, tx, places)
 }

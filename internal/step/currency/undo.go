@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"longshore.dev/longshore/internal/fault"
 	"longshore.dev/longshore/internal/ledger"
@@ -20,7 +21,8 @@ type Reversal struct {
 	Table, From, To string
 	// Restored rows have their old values again, and Removed ones were rounding lines.
 	Restored, Removed int64
-	// Changed rows no longer held their new values, or their header did not. They are left, and still count as converted.
+	// Changed rows no longer held their new values, or their header did not, or were rounding lines in use.
+	// They are left, and still count as converted.
 	Changed int64
 	// Gone rows were deleted, or have another key.
 	Gone int64
@@ -196,6 +198,11 @@ func setAsideLeft(ctx context.Context, tx pgx.Tx, records []*record, isHalfDone 
 		if err := r.setAsideChanged(ctx, tx, restoreAll, &reversals[i]); err != nil {
 			return nil, err
 		}
+		inUse, err := r.leaveLinesInUse(ctx, tx)
+		if err != nil {
+			return nil, err
+		}
+		reversals[i].Changed += inUse
 	}
 	leaving := slices.DeleteFunc(slices.Clone(records), func(r *record) bool { return reversals[slices.Index(records, r)].Changed == 0 })
 	for i, r := range records {
@@ -246,6 +253,13 @@ func convertedTable(ctx context.Context, tx pgx.Tx, record *ledger.Record) (*cat
 
 // changed names the table that keeps, during an undo, the rows that it will leave.
 func (r *record) changed() string { return r.Values() + "_changed" }
+
+// setAside takes the rows at these places out of the record, so that the undo leaves them.
+func (r *record) setAside(ctx context.Context, tx pgx.Tx, places []pgtype.TID) (rows int64, _ error) {
+	moved, err := tx.Exec(ctx, fmt.Sprintf("WITH moved AS (DELETE FROM %s WHERE ctid = ANY ($1) RETURNING *) INSERT INTO %s TABLE moved",
+		r.Values(), r.changed()), places)
+	return moved.RowsAffected(), err
+}
 
 // setAsideChanged takes out of the record the rows that are not to be restored.
 // restoreAll says that every change was the conversion's own.
