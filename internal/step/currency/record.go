@@ -46,6 +46,16 @@ type record struct {
 	formula string
 	// wholeSums, if set, are what the columns must add up to over the whole table, all of which is in the record.
 	wholeSums []string
+	// isLeft says that the record is not the ledger's, but one of the rows that an undo leaves.
+	isLeft bool
+}
+
+// Values names the table that holds the record's values.
+func (r *record) Values() string {
+	if r.isLeft {
+		return r.Record.Values() + "_left"
+	}
+	return r.Record.Values()
 }
 
 func openRecord(stored *ledger.Record, table *catalog.Table) (r record, err error) {

@@ -141,7 +141,11 @@ func (u *Undoing) reverse(ctx context.Context, tx pgx.Tx, conversion *ledger.Con
 }
 
 // writeBack does all the writes of an undo.
-func (u *Undoing) writeBack(ctx context.Context, tx pgx.Tx, records []*record, reversals []Reversal, state ledger.ConversionState) (err error) {
+func (u *Undoing) writeBack(ctx context.Context, tx pgx.Tx, records []*record, reversals []Reversal, state ledger.ConversionState) error {
+	left, err := recordLeft(ctx, tx, records, reversals)
+	if err != nil {
+		return err
+	}
 	for i, r := range records {
 		if reversals[i].Removed, err = r.removeLines(ctx, tx); err != nil {
 			return err
@@ -157,8 +161,10 @@ func (u *Undoing) writeBack(ctx context.Context, tx pgx.Tx, records []*record, r
 	if err := u.restore(ctx, tx, records, reversals); err != nil {
 		return err
 	}
-	_, err = putRight(ctx, tx, records, oldSide)
-	return err
+	if _, err := putRight(ctx, tx, slices.Concat(records, left), oldSide); err != nil {
+		return err
+	}
+	return dropLeft(ctx, tx, left)
 }
 
 // restore writes the old values, and counts the rows that get them.
@@ -270,7 +276,8 @@ func (r *record) setAsideChanged(ctx context.Context, tx pgx.Tx, restoreAll bool
 	exists := func(condition string) string {
 		return "EXISTS (SELECT FROM " + r.table.Name + " t WHERE " + condition + ")"
 	}
-	ours := r.match(newSide) + " AND " + r.holds(newSide)
+	// A row that has its old values already stays in the record, so that it is put right if a trigger moves it.
+	ours := fmt.Sprintf("%s AND (%s OR %s AND %s)", r.match(newSide), r.holds(newSide), r.original(), r.holds(oldSide))
 	if restoreAll {
 		ours = r.sameKey()
 	}

@@ -140,12 +140,22 @@ func (v verifier) correct(ctx context.Context, tx pgx.Tx, isLast bool) (wrote bo
 				return false, err
 			}
 			if found.corrected == 0 || isLast {
-				return false, fault.New(reasonUnverified,
-					"%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
-					r.table.Name, humanize.Of(found.wrong, "row"))
+				return false, r.unverified(found.wrong)
 			}
 		}
 		v.readings[i] = found
 	}
 	return wrote, nil
+}
+
+// unverified is the failure for rows that cannot be put right.
+func (r *record) unverified(rows int64) error {
+	if r.isLeft {
+		return fault.New(reasonUnverified, "%s: triggers change %s that the undo must leave, which may mix two currencies; "+
+			"take back the changes made since the conversion, or disable those triggers for the undo",
+			r.table.Name, humanize.Of(rows, "row"))
+	}
+	return fault.New(reasonUnverified,
+		"%s: %s did not take the values written; a trigger, rule or cascade changes them or drops the write",
+		r.table.Name, humanize.Of(rows, "row"))
 }
