@@ -25,7 +25,7 @@ func Sieve(ctx context.Context, in Input, rows int64) (*sieve.Sieve, error) {
 		Stored:   true,
 	}
 	stored := sieve.New(in.Scratch)
-	stored.Start(rule, in.Plan.Table.EstimatedRows, in.Strategy.SieveKeys)
+	stored.Start(rule, in.sieveKeys(max(rows, in.Plan.Table.EstimatedRows)))
 	return stored, scanner{in}.scan(ctx, stored)
 }
 
@@ -35,8 +35,13 @@ func sieveApplied(ctx context.Context, in Input, rows int64) (*sieve.Sieve, erro
 		return nil, nil
 	}
 	applied := sieve.New(in.Scratch)
-	applied.Start(sieve.Rule{DigestOf: ofPlainRows((*row.Row).Remembered), LastCounts: true}, rows, in.Strategy.SieveKeys)
+	applied.Start(sieve.Rule{DigestOf: ofPlainRows((*row.Row).Remembered), LastCounts: true}, in.sieveKeys(rows))
 	return applied, in.Applied.load(ctx, applied)
+}
+
+// sieveKeys is the room for about so many keys. The estimate may be low, and a table that grew would take twice the memory.
+func (c Input) sieveKeys(expected int64) int64 {
+	return min(expected+expected/4+1, c.Strategy.SieveKeys)
 }
 
 // ofPlainRows leaves to the merge the rows that have a flag, a reason against them, parts to count, or a gap in their key.

@@ -67,11 +67,11 @@ type Sieve struct {
 // New returns a sieve with no entries.
 func New(scratch string) *Sieve { return &Sieve{scratch: scratch} }
 
-// Start makes the sieve catch rows, under at most so many keys. It makes room for those that are expected.
-func (s *Sieve) Start(rule Rule, expected, mostKeys int64) {
+// Start makes the sieve catch rows, under at most so many keys.
+func (s *Sieve) Start(rule Rule, mostKeys int64) {
 	s.rule = rule
 	s.mostKeys = int(mostKeys)
-	s.marks = hashtable.New[uint64](int(max(0, min(expected+expected/16, mostKeys))))
+	s.marks = hashtable.New[uint64](s.mostKeys)
 }
 
 // HoldsStoredRows is Rule.Stored.

@@ -23,7 +23,7 @@ func start(t *testing.T, entries string, mostKeys int64, lastCounts bool) *sieve
 		Counts:     func(value []byte) bool { return value[0] != '0' },
 		LastCounts: lastCounts,
 	}
-	s.Start(rule, 1, mostKeys)
+	s.Start(rule, mostKeys)
 	out := s.Writer()
 	defer out.Close()
 	for entry := range strings.FieldsSeq(entries) {
