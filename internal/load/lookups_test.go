@@ -162,3 +162,14 @@ func TestALookupForNewRowsCreatesNothingForAStoredOne(t *testing.T) {
 		w.has("select no, code, n from brand left join line on brand = brand.id order by 1", "1|old|5", "2|new|0")
 	})
 }
+
+func TestASearchByAColumnForNewRowsUpdatesNoStoredRow(t *testing.T) {
+	w := newWorld(t, `create table brand (id serial primary key, code text, tax int default 19); insert into brand (code, tax) values ('old', 7);
+		create table t (id int primary key, brand int, tax int); insert into t values (1, 1, 7)`)
+	w.csv("id,code", "1,unused", "2,new")
+	const start = "{operation: Upsert, columns: [{name: brand, writeOn: Insert, lookup: {table: brand, match: {code: code}, select: id, onMissing: Create}}"
+	w.load(start + "], inherit: [{table: brand, match: {id: new.brand}, columns: [tax]}]}").fails("matches new.brand, which has writeOn: Insert")
+	w.load(start + ", {name: tax, lookup: {table: brand, match: {code: code}, select: tax, onMissing: SetNull}}]}").fails("depending on their order")
+	w.load(start + ", {name: tax, writeOn: Insert, lookup: {table: brand, match: {id: new.brand}, select: tax}}]}").gives("1 inserted, 1 unchanged")
+	w.has("select t.id, code, t.tax from brand left join t on brand = brand.id order by 1", "1|old|7", "2|new|19")
+}

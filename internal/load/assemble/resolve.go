@@ -64,7 +64,7 @@ func (b resolver) resolve(ctx context.Context, found *mapping.Lookup, drafts []*
 		}
 		seeking = unanswered
 	}
-	if found.IsForNewRows() {
+	if found.ForNewRows {
 		if seeking, err = b.excuseStored(ctx, found, seeking, misses); err != nil {
 			return err
 		}

@@ -65,7 +65,7 @@ func (b resolver) queue(d *draft, found *mapping.Lookup) {
 	}
 }
 
-// excuseStored takes the drafts for which a lookup IsForNewRows has found nothing. It returns those that are not known to be stored.
+// excuseStored takes the drafts for which a lookup that is ForNewRows has found nothing. It returns those that are not known to be stored.
 func (b resolver) excuseStored(ctx context.Context, found *mapping.Lookup, unanswered []*draft, misses map[*draft]*miss) ([]*draft, error) {
 	key := &b.Plan.Key
 	if len(key.Slots) == 0 || !key.Indexed && b.pass == First { // With no index, each batch would scan the table.

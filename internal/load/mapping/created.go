@@ -36,7 +36,7 @@ func (b createBinder) refuseChanceFinds(n int) error {
 			switch {
 			case search.Table.OID != creating.Table.OID, search.Table == b.Table, slices.ContainsFunc(search.Match, unfilled):
 			case found.OnMissing == v1alpha1.ActionCreate, !lets && i == len(found.Searches)-1:
-			case m > n && b.follows(search, creator):
+			case m > n && b.follows(search, creator) && (found.ForNewRows || !creator.ForNewRows): // A stored row creates nothing for it.
 			default:
 				return fault.New(fault.InvalidSpec, "%s may or may not find the rows that the lookup for %s creates in %s, "+
 					"depending on their order: load that table in an earlier step", found.Label, creator.Label, search.Table.Name)

@@ -25,6 +25,8 @@ type Lookup struct {
 	Follows bool
 	// LeadsOn says that a later search matches the value that it gives.
 	LeadsOn bool
+	// ForNewRows says that a stored row has no use for what it gives.
+	ForNewRows bool
 	// KeepsOnCycle says that a stored row on a cycle keeps its value until the cycle is closed.
 	KeepsOnCycle bool
 	// Waits says that it reads what its row's object writes, and so cannot be answered in the check.
@@ -72,11 +74,6 @@ type Fill struct {
 
 // IsForKey reports whether the lookup gives a part of the key.
 func (l *Lookup) IsForKey() bool { return l.Kind == ColumnLookup && l.Into[0].InKey }
-
-// IsForNewRows reports whether a stored row has no use for what the lookup gives.
-func (l *Lookup) IsForNewRows() bool {
-	return l.Kind == ColumnLookup && l.Into[0].InsertOnly && !l.IsForKey() && !l.LeadsOn
-}
 
 // mayReferToSource reports whether the lookup fills a column outside the key, and may do so from another row of the source.
 func (l *Lookup) mayReferToSource() bool {

@@ -154,6 +154,7 @@ func New(ctx context.Context, tx pgx.Tx, spec v1alpha1.Import, table *catalog.Ta
 		constraints.bindConstraints,
 		providerBinder{b}.bindProviders,
 		func() error { return refuseUnsteadySQL(b.Plan) },
+		func() error { return bindForNewRows(b.Plan) },
 		createBinder{b}.bindCreated,
 		b.bindMissing,
 		b.bindKin,
