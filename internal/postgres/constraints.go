@@ -46,6 +46,12 @@ func TimingOf(ctx context.Context, tx pgx.Tx, chosen string, args ...any) (Timin
 	return Timing{Statements(deferring...), Statements(settling...)}, err
 }
 
+// HasDeferredTriggers reports whether any table has a trigger that waits for the commit, other than those of its keys.
+func HasDeferredTriggers(ctx context.Context, tx pgx.Tx) (has bool, err error) {
+	err = tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred AND NOT tgisinternal)").Scan(&has)
+	return has, err
+}
+
 // SettleAll is one statement that does Timing.Settle for all constraints, even those that the role cannot name.
 func SettleAll() string {
 	return `

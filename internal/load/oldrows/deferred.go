@@ -2,13 +2,12 @@ package oldrows
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"longshore.dev/longshore/internal/postgres"
 	"longshore.dev/longshore/internal/postgres/bypass"
 	"longshore.dev/longshore/internal/postgres/catalog"
 	"longshore.dev/longshore/internal/postgres/effects"
@@ -27,8 +26,7 @@ type exposedPage struct {
 
 // RunDeferred runs the transaction's deferred triggers, and records what they make of the run's rows.
 func (k *Keeper) RunDeferred(ctx context.Context, tx pgx.Tx) error {
-	var defers bool
-	err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred AND NOT tgisinternal)").Scan(&defers)
+	defers, err := postgres.HasDeferredTriggers(ctx, tx)
 	if err != nil || !defers {
 		return err
 	}
@@ -51,9 +49,9 @@ func (k *Keeper) RunDeferredOfObjects(ctx context.Context, tx pgx.Tx) error {
 	}
 	shapes := map[string]Shape{}
 	for _, text := range layouts {
-		var layout Layout
-		if err := json.Unmarshal([]byte(text), &layout); err != nil {
-			return fmt.Errorf("reading the layout of old rows: %w", err)
+		layout, err := ParseLayout(text)
+		if err != nil {
+			return err
 		}
 		at := slices.IndexFunc(k.Members, func(member Member) bool { return member.Table.Name == layout.Table })
 		if at >= 0 {
@@ -111,9 +109,9 @@ func (k *Keeper) exposedShapes(ctx context.Context, tx pgx.Tx) (map[string]Shape
 	shapes := map[string]Shape{}
 	var all effects.Effects
 	for _, text := range layouts {
-		var layout Layout
-		if err := json.Unmarshal([]byte(text), &layout); err != nil {
-			return nil, fmt.Errorf("reading the layout of old rows: %w", err)
+		layout, err := ParseLayout(text)
+		if err != nil {
+			return nil, err
 		}
 		if layout.Checksum != "" || layout.ByTrigger {
 			continue

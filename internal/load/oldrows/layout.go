@@ -1,6 +1,7 @@
 package oldrows
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,15 @@ type Layout struct {
 	Doubts []string `json:"doubts,omitempty"`
 	// Settings are those under which the values were written as text.
 	Settings postgres.Settings `json:"settings"`
+}
+
+// ParseLayout reads a layout as the ledger stores it.
+func ParseLayout(text string) (Layout, error) {
+	var layout Layout
+	if err := json.Unmarshal([]byte(text), &layout); err != nil {
+		return Layout{}, fmt.Errorf("reading the layout of old rows: %w", err)
+	}
+	return layout, nil
 }
 
 // Shape is a Layout, with its table as it is now. Its SQL is about the row called _t.

@@ -7,8 +7,6 @@ package revert
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -104,9 +102,9 @@ func Open(ctx context.Context, tx pgx.Tx, id int64, firstXID string) (*Run, erro
 	}
 	schema := dependants.Schema{}
 	for _, text := range layouts {
-		var layout oldrows.Layout
-		if err := json.Unmarshal([]byte(text), &layout); err != nil {
-			return nil, fmt.Errorf("reading the layout of old rows: %w", err)
+		layout, err := oldrows.ParseLayout(text)
+		if err != nil {
+			return nil, err
 		}
 		if layout.AtEnd {
 			r.endChecksums = append(r.endChecksums, layout)

@@ -13,12 +13,11 @@ import (
 // Any other is taken for a check, which must not run until they are.
 
 // mayDefer reports whether writing the records may leave triggers waiting for the commit, on whichever table.
-func mayDefer(ctx context.Context, tx pgx.Tx, records []*record) (defers bool, err error) {
+func mayDefer(ctx context.Context, tx pgx.Tx, records []*record) (bool, error) {
 	if undisturbed(records) {
 		return false, nil
 	}
-	err = tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tginitdeferred AND NOT tgisinternal)").Scan(&defers)
-	return defers, err
+	return postgres.HasDeferredTriggers(ctx, tx)
 }
 
 // deferredWriters returns the statements that run the records' deferred triggers which may change rows, and leave the checks waiting.
@@ -32,10 +31,8 @@ func deferredWriters(ctx context.Context, tx pgx.Tx, records []*record) ([]postg
 		if err != nil {
 			return nil, err
 		}
-		for _, effect := range all {
-			if effect.Kind == effects.DeferredTrigger && (effect.Opaque || len(effect.Changes) > 0) {
-				writers = append(writers, effect.Name)
-			}
+		for _, effect := range all.DeferredWriters() {
+			writers = append(writers, effect.Name)
 		}
 	}
 	return settling(ctx, tx, writers)
@@ -49,13 +46,4 @@ func settling(ctx context.Context, tx pgx.Tx, triggers []string) ([]postgres.Sta
 	const named = "condeferred AND oid IN (SELECT tgconstraint FROM pg_trigger WHERE tgname = ANY ($1::text[]::name[]))"
 	timing, err := postgres.TimingOf(ctx, tx, named, triggers)
 	return timing.Settle, err
-}
-
-func runAll(ctx context.Context, tx pgx.Tx, statements []postgres.Statement) error {
-	for _, statement := range statements {
-		if _, err := tx.Exec(ctx, statement.SQL); err != nil {
-			return err
-		}
-	}
-	return nil
 }

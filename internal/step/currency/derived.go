@@ -202,5 +202,6 @@ func (r reach) settle(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	return runAll(ctx, tx, statements)
+	_, err = postgres.ExecAll(ctx, tx, statements...)
+	return err
 }

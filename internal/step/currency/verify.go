@@ -86,7 +86,8 @@ func putRight(ctx context.Context, tx pgx.Tx, records []*record, values side) ([
 	}
 	v.settle = postgres.Statements(bypass.SettleDeferred)
 	if !defers {
-		return v.readings, runAll(ctx, tx, v.settle)
+		_, err = postgres.ExecAll(ctx, tx, v.settle...)
+		return v.readings, err
 	}
 	// The deferred triggers of tables that are not listed may change rows too.
 	return v.readings, v.verify(ctx, tx)
@@ -117,7 +118,7 @@ func (v verifier) verify(ctx context.Context, tx pgx.Tx) error {
 		case isSettled || len(v.settle) == 0:
 			return nil
 		default:
-			if err := runAll(ctx, tx, v.settle); err != nil {
+			if _, err := postgres.ExecAll(ctx, tx, v.settle...); err != nil {
 				return err
 			}
 			isSettled = true
